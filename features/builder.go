@@ -23,6 +23,10 @@ type History struct {
 	// Requests holds, for each cutoff, the moment at which its row is asked for.
 	// Nil means at the cutoff itself. See [Feature.AtRequest].
 	Requests []int64
+	// AsOf holds, for each cutoff, the moment that First and Until are held against
+	// in its place, as for a row that is made later than the moment that it
+	// describes. They may not fall. Nil means the cutoffs themselves.
+	AsOf []int64
 }
 
 // A Builder makes the rows of one [Table]. It holds scratch space, so each
@@ -36,16 +40,23 @@ type Builder struct {
 	readings     []reading
 	unpacked     []float64
 	gathered     []float64
+	places       []float64 // stand for the values of a feature that keeps nulls
+	filters      []Filter  // by feature
+	rows         []int32
+	filtered     filtered
 }
 
 // NewBuilder returns a builder for t.
 func (t *Table) NewBuilder() *Builder {
-	b := &Builder{table: t, accumulators: make([]accumulator, len(t.features))}
+	b := &Builder{table: t, accumulators: make([]accumulator, len(t.features)), filters: make([]Filter, len(t.features))}
 	for i, f := range t.features {
 		if f.Derive != nil {
 			continue
 		}
 		b.accumulators[i] = t.kinds[i].start(f)
+		if f.NewFilter != nil {
+			b.filters[i] = f.NewFilter()
+		}
 		if f.Last > 0 {
 			b.accumulators[i] = &newestOnly{inner: b.accumulators[i], limit: f.Last}
 		}
@@ -62,7 +73,11 @@ func (t *Table) NewBuilder() *Builder {
 func (b *Builder) Fill(h History, cutoffs []int64, row int) {
 	t, width := b.table, len(b.table.features)
 	values, found := t.Values[row*width:][:len(cutoffs)*width], t.Found[row:][:len(cutoffs)]
-	b.aggregate(h, cutoffs, found, func(f int, readings []reading) {
+	b.rows = b.rows[:0]
+	for j := range cutoffs {
+		b.rows = append(b.rows, int32(row+j))
+	}
+	b.aggregate(h, cutoffs, b.rows, found, func(f int, readings []reading) {
 		for j, r := range readings {
 			values[j*width+f] = r.value
 			if t.exact[f] != nil {
@@ -79,7 +94,7 @@ func (b *Builder) Fill(h History, cutoffs []int64, row int) {
 // the values summed, is made the true one.
 func (b *Builder) Rebuild(h History, cutoffs []int64, rows []int32, values []float64, found []bool) {
 	t, width := b.table, len(b.table.features)
-	b.aggregate(h, cutoffs, found, func(f int, readings []reading) {
+	b.aggregate(h, cutoffs, rows, found, func(f int, readings []reading) {
 		for j, r := range readings {
 			if t.exact[f] != nil {
 				if truth := t.exact[f][rows[j]]; math.Abs(r.value-truth.value) < truth.noise && !math.IsInf(truth.noise, 0) {
@@ -93,7 +108,7 @@ func (b *Builder) Rebuild(h History, cutoffs []int64, rows []int32, values []flo
 }
 
 // aggregate hands each aggregate's readings at the cutoffs to take.
-func (b *Builder) aggregate(h History, cutoffs []int64, found []bool, take func(feature int, readings []reading)) {
+func (b *Builder) aggregate(h History, cutoffs []int64, rows []int32, found []bool, take func(feature int, readings []reading)) {
 	b.sweep.begin(h, cutoffs)
 	b.sweep.find(window{}, found)
 	b.readings = slices.Grow(b.readings[:0], len(cutoffs))[:len(cutoffs)]
@@ -110,15 +125,52 @@ func (b *Builder) aggregate(h History, cutoffs []int64, found []bool, take func(
 		b.sweep.slide(w)
 		for i, acc := range b.accumulators {
 			if f := &b.table.features[i]; acc != nil && f.window() == w {
-				moments := cutoffs
-				if f.AtRequest && h.Requests != nil {
-					moments = h.Requests
-				}
-				b.follow(acc, h.Times, b.values(h, f.Values), moments)
+				b.read(i, h, rows)
 				take(i, b.readings)
 			}
 		}
 	}
+}
+
+// read takes the i-th feature's reading at each step of the sweep.
+func (b *Builder) read(i int, h History, rows []int32) {
+	f, moments := &b.table.features[i], b.sweep.cutoffs
+	if f.AtRequest && h.Requests != nil {
+		moments = h.Requests
+	}
+	var values []float64
+	if f.KeepNulls {
+		values = b.placesOf(h, f.Among)
+	} else {
+		values = b.values(h, f.Values)
+	}
+	if b.filters[i] != nil {
+		b.followFiltered(b.accumulators[i], b.filters[i], values, moments, rows)
+	} else {
+		b.follow(b.accumulators[i], h.Times, values, moments)
+	}
+	if !f.KeepNulls {
+		return
+	}
+	values = b.values(h, f.Values)
+	for j, r := range b.readings {
+		if !math.IsNaN(r.value) {
+			b.readings[j].value = values[int(r.value)]
+		}
+	}
+}
+
+// placesOf returns each event's place in the history, or NaN where among has that.
+func (b *Builder) placesOf(h History, among Column) []float64 {
+	taken := b.values(h, among)
+	b.places = b.places[:0]
+	for i := range int32(len(h.Times)) {
+		b.places = append(b.places, math.NaN())
+		if hasValue(taken, i) {
+			b.places[i] = float64(i)
+		}
+	}
+	return b.places
 }
 
 // follow takes an aggregate's reading at each step of the sweep. moments are what ages are measured from.

@@ -36,6 +36,13 @@ type Feature struct {
 	// AtRequest measures since_first and since_last up to the moment in
 	// [History.Requests], not up to the cutoff.
 	AtRequest bool
+	// KeepNulls makes first and last take an event whose value is NaN, as an as-of join does.
+	// They then skip only the events that are NaN in Among, if that is not nil.
+	KeepNulls bool
+	Among     Column
+	// NewFilter, if not nil, gives each [Builder] a filter of its own. The feature is
+	// then worked out afresh for each row, at a cost that follows the events in its window.
+	NewFilter func() Filter
 
 	In         time.Duration // the unit of since_first and since_last; 0 means a second
 	Percentile float64       // of percentile, from 0 to 100
@@ -48,6 +55,10 @@ type Feature struct {
 	Round   *int     // a count of decimals; halves go to the even digit
 	Default *float64 // stands in for NaN
 }
+
+// A Filter picks the events that count for one row of a table. It is given their
+// indexes in the log, and sets keep for each.
+type Filter func(row int32, events []int32, keep []bool)
 
 // A Column holds a number for each event of a log.
 type Column interface {
@@ -141,6 +152,8 @@ func (f Feature) aggregate() (aggregate, error) {
 		return aggregate{}, errors.New("decayed_sum needs a half-life")
 	case f.Over < 0 || f.In < 0 || f.Ago < 0 || f.Last < 0:
 		return aggregate{}, errors.New("a feature's durations and its count of events may not be negative")
+	case f.KeepNulls && f.Aggregate != "first" && f.Aggregate != "last":
+		return aggregate{}, fmt.Errorf("%s cannot keep nulls: only first and last can", f.Aggregate)
 	case f.AtRequest && !strings.HasPrefix(f.Aggregate, "since_"):
 		return aggregate{}, fmt.Errorf("%s is no age, so it cannot be measured at the request", f.Aggregate)
 	}

@@ -99,6 +99,10 @@ func (s *sweep) admit(end int64) {
 	h, cutoffs := &s.history, s.cutoffs
 	admitted, earliest, next := slices.Grow(s.admitted[:0], len(h.Times)), len(cutoffs), 0
 	s.retired, s.admittedEnd, s.stale = s.retired[:0], end, false
+	asOf := h.AsOf
+	if asOf == nil {
+		asOf = cutoffs
+	}
 	passed := span.Always // an event before this is in the window of the cutoff next
 	for i, t := range h.Times {
 		if t >= passed {
@@ -111,12 +115,12 @@ func (s *sweep) admit(end int64) {
 			passed = span.Add(cutoffs[next], -end)
 		}
 		j := next
-		if h.First != nil && h.First[i] > cutoffs[j] {
-			j += span.Search(cutoffs[j:], h.First[i])
+		if h.First != nil && h.First[i] > asOf[j] {
+			j += span.Search(asOf[j:], h.First[i])
 		}
 		admitted, earliest = append(admitted, int32(j)), min(earliest, j)
 		if h.Until != nil {
-			s.retired = append(s.retired, int32(j+span.Search(cutoffs[j:], h.Until[i])))
+			s.retired = append(s.retired, int32(j+span.Search(asOf[j:], h.Until[i])))
 		}
 	}
 	s.admitted, s.earliest = admitted, int32(earliest)
