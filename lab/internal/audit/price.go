@@ -15,7 +15,7 @@ import (
 // narrowed returns the study with only the nearest pipeline's policy and watermark.
 func (a *auditor) narrowed() *study.Study {
 	s := new(*a.Study)
-	s.Policies, s.Watermarks, s.Budget, s.Repair, s.Segment = s.Policies[a.policy:][:1], s.Watermarks[a.watermark:][:1], nil, false, ""
+	s.Policies, s.Watermarks, s.Budget, s.Repair, s.Segment, s.Remedies = s.Policies[a.policy:][:1], s.Watermarks[a.watermark:][:1], nil, false, nil, nil
 	return s
 }
 

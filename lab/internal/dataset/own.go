@@ -15,6 +15,8 @@ type Own struct {
 	Read   []Field // are read by expr features
 	// These have no name if the study has none. The first two may be of the table of labels.
 	Label, LabelArrival, ID Field
+	// Weight says how much a row counts in the metric. It has no name if all count alike.
+	Weight Field
 	// All has these, the keys that features go by, and the categories.
 	All []Field
 
@@ -76,6 +78,7 @@ func (l *loader) planLabel() {
 	if !s.Labelled() {
 		return
 	}
+	own.Weight = own.add("metric.weight", Field{Name: s.Metric.Weight})
 	own.Label, own.LabelArrival = Field{Name: s.Label.Column}, Field{Name: s.Label.ArrivalTime, Use: AsTime}
 	switch s.LabelKind() {
 	case study.FromRows:

@@ -6,6 +6,7 @@ import (
 
 	"github.com/latelab/latelab/internal/version"
 	"github.com/latelab/latelab/lab/internal/outage"
+	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/results"
 )
 
@@ -49,7 +50,7 @@ func (j *Judge) method() results.Method {
 	m := results.Method{
 		Seeds: *s.Seeds, Draws: *s.Draws, Redraw: s.Redraw, Metric: j.Metric.Name, HigherIsBetter: j.Metric.HigherIsBetter,
 		WindowS: s.Window.D().Seconds(), WindowOffsetS: s.Window.Offset.D().Seconds(), TimeZone: s.TimeZone,
-		RecentS: s.RecentSpan().D().Seconds(), Segment: s.Segment,
+		RecentS: s.RecentSpan().D().Seconds(), Segment: study.SegmentName(s.Segment),
 	}
 	if s.Labelled() {
 		m.Model, m.Inputs = s.Model.Kind, s.Features.Names()

@@ -9,6 +9,7 @@ import (
 	"github.com/latelab/latelab/lab/internal/metrics"
 	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/serve"
+	"github.com/latelab/latelab/lab/internal/study"
 )
 
 const (
@@ -180,12 +181,40 @@ func (j *Judge) group(sc *schedule) error {
 	if j.Study.Repair {
 		sc.undrawn = newGrouping(t, blocks{}, all, nil)
 	}
-	if column := j.Study.Segment; column != "" {
-		values := t.Category(column)
-		if len(values.Names) > maxSegments {
-			return j.Study.Errorf("segment", "%q has %s, more than the limit of %d: derive a coarser column", column, text.Plural(len(values.Names), "value"), maxSegments)
-		}
-		sc.segments = newGrouping(t, sc.blocks, values.Names, values.Of)
+	if j.Study.Segment == nil {
+		return nil
 	}
+	names, of := segmentsOf(t, j.Study.Segment)
+	if len(names) > maxSegments {
+		return j.Study.Errorf("segment", "%q has %s, more than the limit of %d: derive a coarser column", study.SegmentName(j.Study.Segment), text.Plural(len(names), "value"), maxSegments)
+	}
+	sc.segments = newGrouping(t, sc.blocks, names, of)
 	return nil
+}
+
+// segmentsOf numbers the combinations of some columns' values that the rows have, in alphabetical order.
+func segmentsOf(t *serve.Table, columns []string) (names []string, of []int32) {
+	combinations := [][]string{nil}
+	of = make([]int32, t.Len())
+	for _, column := range columns {
+		values := t.Category(column)
+		pairs, size := make([]int64, len(of)), int64(len(values.Names))
+		for row := range of {
+			pairs[row] = int64(of[row])*size + int64(values.Of[row])
+		}
+		var longer [][]string
+		last := int64(-1)
+		for _, row := range rank.By(pairs, nil) {
+			if pairs[row] != last {
+				last = pairs[row]
+				longer = append(longer, append(slices.Clone(combinations[last/size]), values.Names[last%size]))
+			}
+			of[row] = int32(len(longer) - 1)
+		}
+		combinations = longer
+	}
+	for _, values := range combinations {
+		names = append(names, study.SegmentName(values))
+	}
+	return names, of
 }

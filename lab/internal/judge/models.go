@@ -127,19 +127,20 @@ func (m moved) over(scores []float64) []float64 {
 type Scorer struct {
 	*Models
 	test, train *serve.Table
+	learns      bool           // the model learns from what was served
 	learned     serve.Rows     // the training rows that the pipeline changed
 	trainer     *model.Trainer // nil unless there are any
 }
 
 // NewScorer returns a scorer whose first pipeline learns from the truth.
 func (m *Models) NewScorer(sc *serve.Schedule) *Scorer {
-	return &Scorer{Models: m, test: sc.Test, train: sc.Train}
+	return &Scorer{Models: m, test: sc.Test, train: sc.Train, learns: sc.TrainOn == "served"}
 }
 
 // Learn moves on to a pipeline that changes these training rows.
 func (s *Scorer) Learn(changed serve.Rows) {
 	switch {
-	case changed.Len() == 0:
+	case changed.Len() == 0 || !s.learns:
 		s.trainer = nil
 	case !changed.Equal(s.learned):
 		s.trainer = model.NewTrainer(&s.train.Table, s.train.With(changed), s.Pool)

@@ -42,7 +42,7 @@ func must[T any](value T, err error) func(*testing.T) T {
 func flights(t *testing.T, kind, file string) *trial {
 	s := must(study.Read(testenv.Shared(t, "flights", "study.yaml")))(t)
 	s.Model, s.Draws = &study.Model{Kind: kind, Path: testenv.Shared(t, "flights", file)}, new(0)
-	s.Segment = s.Rows.ID
+	s.Segment = study.Columns{s.Rows.ID}
 	must(0, s.Resolve(nil))(t)
 	d := &data{Input: Input{
 		Study: s, Memory: 1 << 30, Redraws: func(int) func(int, int) int { return nil },

@@ -86,9 +86,10 @@ func (c *rowColumn) numberOf(r *row) float64 {
 
 // rowColumns are those that a study uses. One that it does not is nil.
 type rowColumns struct {
-	inputs, own     []*rowColumn // for the model, and for expr features
-	segment, redraw *rowColumn
-	borrows         bool // some come from the scored source
+	inputs, own    []*rowColumn // for the model, and for expr features
+	segment        []*rowColumn
+	redraw, weight *rowColumn
+	borrows        bool // some come from the scored source
 }
 
 func (d *data) wantOfRow(key string, f form, names ...string) *rowColumn {
@@ -124,8 +125,11 @@ func (d *data) planRows(ctx context.Context) (err error) {
 	for _, name := range d.definition.Own.Names() {
 		d.own = append(d.own, want(name))
 	}
-	if s.Segment != "" {
-		d.segment = d.wantOfRow("segment", asText, s.Segment)
+	for _, name := range s.Segment {
+		d.segment = append(d.segment, d.wantOfRow("segment", asText, name))
+	}
+	if s.Labelled() && s.Metric.Weight != "" {
+		d.weight = d.wantOfRow("metric.weight", asNumber, s.Metric.Weight)
 	}
 	if s.Redraw != "entity" && s.Redraw != "day" {
 		d.redraw = d.wantOfRow("redraw", asText, s.Redraw)

@@ -16,7 +16,7 @@ type schedule struct {
 	*data
 	study.Schedule
 	name        string
-	test, train *frame // train is nil unless a model is trained
+	test, train *frame // train is nil unless something is learned
 	pooled      bool
 	// lines holds the test rows behind each line that a pipeline has in the run's files.
 	lines map[key][]int
@@ -29,7 +29,7 @@ func (d *data) newSchedule(ctx context.Context, entry study.Named[study.Schedule
 	if sc.test, err = d.newFrame(ctx, sc.Schedule, sc.Test, span.Never); err != nil {
 		return nil, err
 	}
-	if d.Study.Trains() {
+	if d.Study.Trains() || d.Study.ServesTraining(sc.Schedule) {
 		if sc.train, err = d.newFrame(ctx, sc.Schedule, *sc.Train, sc.test.cutoffs[0]); err != nil {
 			return nil, err
 		}
@@ -61,7 +61,11 @@ func (sc *schedule) findLines() {
 		r := &sc.test.rows[i]
 		lines := []key{{file: summaryFile}, {file: cutoffFile, line: sc.period(r.time)}}
 		if sc.segment != nil {
-			lines = append(lines, key{file: segmentsFile, line: sc.segment.textOf(r)})
+			var values []string
+			for _, column := range sc.segment {
+				values = append(values, column.textOf(r))
+			}
+			lines = append(lines, key{file: segmentsFile, line: study.SegmentName(values)})
 		}
 		for _, at := range lines {
 			sc.lines[at] = append(sc.lines[at], i)

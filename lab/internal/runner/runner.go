@@ -135,7 +135,7 @@ func (r *Runner) cutoffs() (cutoffs []int64) {
 		return nil
 	}
 	for _, pair := range r.Pairs {
-		if cutoffs = append(cutoffs, pair.TestRows.Cutoffs...); pair.TrainOn == "served" {
+		if cutoffs = append(cutoffs, pair.TestRows.Cutoffs...); r.Study.ServesTraining(pair.Schedule) {
 			cutoffs = append(cutoffs, pair.TrainRows.Cutoffs...)
 		}
 	}

@@ -25,7 +25,7 @@ type Result struct {
 type Part struct {
 	Schedule, Lookup int
 	Test             Rows
-	Train            Rows // if the model learns from what was served
+	Train            Rows // if anything is learned from what was served
 	Final            Rows // after the last correction
 	OnTime           Rows // if the answer did not wait, where the study only assumes that it can
 	Corrected        bool
@@ -127,7 +127,7 @@ func (l *Line) serve(ctx context.Context, p plan, lookup *lookup, schedule int) 
 	if lookup.speaksForSource && l.shard.first {
 		part.Waits, part.Overdue = a.waits(sc, p, test.frame.Cutoffs)
 	}
-	if sc.TrainOn == "served" {
+	if l.shard.Study.ServesTraining(sc) {
 		train := lookup.train[schedule]
 		learned, err := l.rebuild(ctx, over(train, p.answer, sc.OnTime()), false)
 		if err != nil {

@@ -11,7 +11,7 @@ import (
 // Its rows are those that differ from the truth, rising.
 type Pipeline struct {
 	Test        Rows
-	Train       Rows  // if the model learns from what was served
+	Train       Rows  // if anything is learned from what was served
 	Final       *Rows // nil unless results are corrected
 	OnTime      *Rows // nil unless the study only assumes that the answer can wait
 	Missing     Units
@@ -50,7 +50,7 @@ func (sc *Schedule) Pipeline(results []*Result) *Pipeline {
 	}
 	p.byLookup, p.Missing = gather(func(part Part) Rows { return part.Test }), sc.total(missing)
 	p.Test = sc.Test.combine(p.byLookup)
-	if sc.TrainOn == "served" {
+	if sc.servesTraining {
 		p.Train = sc.Train.combine(gather(func(part Part) Rows { return part.Train }))
 	}
 	if corrected {

@@ -23,6 +23,7 @@ type Schedule struct {
 	// feature counts, in the lookup that has the most.
 	OnCutoff int
 
+	servesTraining bool
 	// These are by lookup, until all shards are in.
 	units    [][]Missing
 	onCutoff []int
@@ -53,7 +54,7 @@ func (j *Job) NewSchedules(definition *model.Definition) ([]*Schedule, error) {
 		if err != nil {
 			return nil, err
 		}
-		sc := &Schedule{Pair: pair, Place: place, Test: j.newTable(pair.TestRows, derived), Train: j.newTable(pair.TrainRows, derived)}
+		sc := &Schedule{Pair: pair, Place: place, servesTraining: j.Study.ServesTraining(pair.Schedule), Test: j.newTable(pair.TestRows, derived), Train: j.newTable(pair.TrainRows, derived)}
 		sc.units, sc.onCutoff = make([][]Missing, len(sc.Test.lookups)), make([]int, len(sc.Test.lookups))
 		for policy := range j.Study.Policies {
 			if len(j.Served(Order{Schedules: []int{place}}, policy)) > 0 {

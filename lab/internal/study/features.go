@@ -9,7 +9,6 @@ import (
 
 	"github.com/latelab/latelab/features"
 	"github.com/latelab/latelab/internal/text"
-	"github.com/latelab/latelab/lab/internal/metrics"
 )
 
 // only checks that a mapping has no keys set but the allowed ones, which suit what.
@@ -187,18 +186,6 @@ func (s *Study) resolveModel() error {
 	}
 	if s.Model.Saved() != (s.Model.Path != "") {
 		return s.Errorf("model", "the key path goes with kind: lightgbm or xgboost, as in {kind: lightgbm, path: model.txt}")
-	}
-	if s.Metric == nil {
-		s.Metric = &Metric{Kind: "average_precision"}
-		if s.Label.Agg != "" {
-			s.Metric.Kind = "mae"
-		}
-	}
-	if (s.Metric.Kind == "recall") != (s.Metric.AlertRate != 0) {
-		return s.Errorf("metric", "kind: recall and the key alert_rate go together, as in {kind: recall, alert_rate: 1%%}")
-	}
-	if _, err := metrics.Lookup(s.Metric.Kind, float64(s.Metric.AlertRate)); err != nil {
-		return s.Errorf("metric", "%w", err)
 	}
 	for _, name := range s.Inputs {
 		if slices.Contains(s.Features.Names(), name) {

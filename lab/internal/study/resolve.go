@@ -22,8 +22,8 @@ const (
 // the policies that a Go program supplies.
 func (s *Study) Resolve(custom []string) error {
 	for _, check := range []func() error{
-		s.resolveFiles, s.resolveSources, s.resolveFeatures, s.resolveLabel, s.checkKeys, s.resolveModel, s.resolveDelays,
-		func() error { return s.resolvePolicies(custom) }, s.resolveSchedules, s.resolveWindow, s.resolveGrid,
+		s.resolveFiles, s.resolveSources, s.resolveFeatures, s.resolveLabel, s.checkKeys, s.resolveModel, s.resolveMetric, s.resolveDelays,
+		func() error { return s.resolvePolicies(custom) }, s.resolveSchedules, s.checkRemedies, s.resolveWindow, s.resolveGrid,
 	} {
 		if err := check(); err != nil {
 			return err
@@ -138,8 +138,8 @@ func (s *Study) RecentSpan() Duration { return cmp.Or(s.Recent, s.LongestOver())
 
 // Categories lists the columns by which test rows are split or redrawn, with their keys.
 func (s *Study) Categories() (columns Ordered[string]) {
-	if s.Segment != "" {
-		columns = append(columns, Named[string]{s.Segment, "segment"})
+	for _, column := range s.Segment {
+		columns = append(columns, Named[string]{column, "segment"})
 	}
 	if s.Redraw != "entity" && s.Redraw != "day" {
 		columns = append(columns, Named[string]{s.Redraw, "redraw"})

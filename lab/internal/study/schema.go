@@ -79,6 +79,9 @@ func describeMapping(t reflect.Type, defs *object) object {
 		value := describe(f.typ, defs)
 		if len(f.enum) > 0 {
 			value = object{}.with("enum", array(f.enum, quote))
+			if f.typ.Kind() == reflect.Slice {
+				value = anyOf(typed("array").with("items", value.json()), value)
+			}
 		}
 		properties = properties.with(f.key, slices.Clone(value).with("description", quote(f.doc)).json())
 		if f.required {

@@ -29,7 +29,8 @@ type Study struct {
 	Seeds      *int               `key:"seeds,positive" doc:"How many seeds to run, from 0. Default: 20."`
 	Draws      *int               `key:"draws" doc:"Redraws behind each interval; 0 gives none. Default: 1000."`
 	Redraw     string             `key:"redraw" doc:"What is redrawn: entity, day or a column. Default: entities, and also time or seeds where lateness comes in outages."`
-	Segment    string             `key:"segment" doc:"A column by whose values the cost is split."`
+	Segment    Columns            `key:"segment" doc:"The column or columns by whose values the cost is split."`
+	Remedies   []string           `key:"remedies" enum:"retrain rethreshold" doc:"Also measure what is gained by learning the model, or its threshold, from the training rows as they were served."`
 	Repair     bool               `key:"repair" doc:"Also measure the cost with each feature, in turn, put right."`
 	Budget     *Budget            `key:"budget" doc:"The most that you will pay. The run then ends with a verdict."`
 
@@ -168,12 +169,6 @@ type Model struct {
 
 // Saved reports whether the model is read from a file.
 func (m *Model) Saved() bool { return m != nil && (m.Kind == "lightgbm" || m.Kind == "xgboost") }
-
-// A Metric judges scores.
-type Metric struct {
-	Kind      string `key:"kind,short,required" doc:"average_precision, roc_auc, log_loss, recall, mae or rmse."`
-	AlertRate Share  `key:"alert_rate,positive" doc:"For recall: the share of rows that may raise an alert."`
-}
 
 // A Schedule is a set of cutoffs, and how they are served.
 type Schedule struct {
