@@ -27,7 +27,7 @@ func (a *app) recordCommand() *cobra.Command {
 		Long: `Copy a Kafka topic to Parquet: all that it holds, a span of time or offsets, or what comes from now on.
 A live recording has the column received, which is each record's true arrival time.
 
-It joins no consumer group, commits nothing, and reads only committed records. Values in JSON, or in
+It joins no consumer group, and commits nothing. Values in JSON, or in
 Avro with a Schema Registry, become columns such as value.device. Ctrl-C leaves a whole file.
 
 TLS and SASL are set in a kcat or Java properties file, or in variables such as KAFKA_SASL_PASSWORD.`,
@@ -104,14 +104,21 @@ func (a *app) record(ctx context.Context, out string, o recorder.Options) error 
 	if bar.clear(); err != nil {
 		return err
 	}
-	a.warn(outcome.Doubts.Sentences()...)
-	a.note(fmt.Sprintf("Wrote %s to %s.", text.Plural(outcome.Records, "record"), out))
-	switch {
-	case outcome.Records == 0:
-	case o.Live:
-		a.note("Their arrival times are in the column received: use --arrival-time received --partition partition.")
-	case outcome.CreateTime:
-		a.note("Their timestamps are the producers' (CreateTime), not arrivals: use --offset offset --partition partition, or record --live.")
+	wrote := fmt.Sprintf("%s to %s", text.Plural(outcome.Records, "record"), out)
+	if stopped != nil {
+		a.note("Wrote only " + wrote + ". The file is marked as incomplete, so no check can pass on it.")
+	} else {
+		a.note("Wrote " + wrote + ".")
 	}
+	switch {
+	case outcome.Records == 0 || stopped != nil:
+	case outcome.Topic.Compacted:
+		a.note("The topic is compacted, which removes records, so no check can pass on the file. To get them all, record --live.")
+	case o.Live:
+		a.note("Their arrival times are in the column received: use --arrival-time received.")
+	case outcome.CreateTime:
+		a.note("Their timestamps are the producers' (CreateTime), so only the offsets tell how they arrived. For true arrival times, record --live.")
+	}
+	a.warn(outcome.Doubts.Sentences()...)
 	return stopped
 }

@@ -26,11 +26,22 @@ type topic struct {
 	client     *kgo.Client
 	contact    *contact
 	partitions map[int32]*partition
+	committed  bool   // aborted and open transactions are hidden
+	cleanup    string // the topic's cleanup.policy, if the brokers would tell
 
-	records                    int64
-	deleted, rewritten, behind tally
-	grew                       bool  // partitions were added to it meanwhile
-	outage                     error // why a broker could not be reached meanwhile
+	records                          int64
+	deleted, rewritten, behind, gaps tally
+	grew                             bool  // partitions were added to it meanwhile
+	outage                           error // why a broker could not be reached meanwhile
+	endedAway                        bool  // and none answered at the end
+}
+
+// isolation returns the isolation level, and its number in a request.
+func (t *topic) isolation() (kgo.IsolationLevel, int8) {
+	if t.committed {
+		return kgo.ReadCommitted(), 1
+	}
+	return kgo.ReadUncommitted(), 0
 }
 
 // contact is told of each attempt to reach a broker. The client keeps trying
@@ -64,13 +75,17 @@ func connect(ctx context.Context, s settings, o Options) (*topic, error) {
 		return nil, err
 	}
 	t := &topic{Options: o, name: name, contact: new(contact), partitions: map[int32]*partition{}}
+	if t.committed, err = s.readsCommitted(); err != nil {
+		return nil, err
+	}
+	isolation, _ := t.isolation()
 	// Later versions add nothing that is needed, and librdkafka's mock cluster garbles its answers to them.
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(int16(kmsg.ApiVersions), 2)
 	versions.SetMaxKeyVersion(int16(kmsg.ListOffsets), 3)
 	t.client, err = kgo.NewClient(append(options,
 		kgo.SeedBrokers(brokers...), kgo.ClientID("latelab"), kgo.WithHooks(t.contact), kgo.DisableClientMetrics(),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.FetchIsolationLevel(isolation),
 		kgo.KeepControlRecords(), // a span may end with the mark of a transaction
 		kgo.FetchMaxWait(500*time.Millisecond), kgo.FetchMaxBytes(8<<20), kgo.MetadataMinAge(250*time.Millisecond),
 		kgo.RetryTimeout(3*time.Second), kgo.MaxVersions(versions),
@@ -122,10 +137,28 @@ func (t *topic) describe(ctx context.Context) (kmsg.MetadataResponseTopic, error
 	return answer.Topics[0], kerr.ErrorForCode(answer.Topics[0].ErrorCode)
 }
 
+// cleanupPolicy is empty if the brokers do not tell, as when the right to read is all that was granted.
+func (t *topic) cleanupPolicy(ctx context.Context) string {
+	const key = "cleanup.policy"
+	request, wanted := kmsg.NewPtrDescribeConfigsRequest(), kmsg.NewDescribeConfigsRequestResource()
+	wanted.ResourceType, wanted.ResourceName, wanted.ConfigNames = kmsg.ConfigResourceTypeTopic, t.name, []string{key}
+	request.Resources = append(request.Resources, wanted)
+	answer, err := request.RequestWith(ctx, t.client)
+	if err != nil || len(answer.Resources) != 1 {
+		return ""
+	}
+	for _, c := range answer.Resources[0].Configs {
+		if c.Name == key && c.Value != nil {
+			return *c.Value
+		}
+	}
+	return ""
+}
+
 // What ListOffsets takes in place of a time.
 const latest, earliest = -1, -2
 
-// listOffsets finds each partition's first committed offset at or after a time.
+// listOffsets finds each partition's first offset at or after a time.
 func (t *topic) listOffsets(ctx context.Context, millis int64) (offsets, error) {
 	for {
 		request, wanted := kmsg.NewPtrListOffsetsRequest(), kmsg.NewListOffsetsRequestTopic()
@@ -134,7 +167,8 @@ func (t *topic) listOffsets(ctx context.Context, millis int64) (offsets, error) 
 			p.Partition, p.Timestamp = id, millis
 			wanted.Partitions = append(wanted.Partitions, p)
 		}
-		wanted.Topic, request.IsolationLevel = t.name, 1
+		wanted.Topic = t.name
+		_, request.IsolationLevel = t.isolation()
 		request.Topics = append(request.Topics, wanted)
 		answer, err := request.RequestWith(ctx, t.client)
 		found := offsets{}
@@ -169,6 +203,7 @@ func (t *topic) plan(ctx context.Context) error {
 	for _, p := range described.Partitions {
 		t.partitions[p.Partition] = new(partition)
 	}
+	t.cleanup = t.cleanupPolicy(ctx)
 	from, _ := parseOffsets("", t.FromOffset) // they have been validated
 	to, _ := parseOffsets("", t.ToOffset)
 	for _, id := range slices.Concat(slices.Sorted(maps.Keys(from)), slices.Sorted(maps.Keys(to))) {

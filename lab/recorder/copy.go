@@ -8,12 +8,14 @@ import (
 	"io"
 	"net"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/results"
 )
 
@@ -69,10 +71,10 @@ func (t *topic) follow(ctx context.Context, add sink) error {
 		}
 	}
 	t.outage = t.contact.forget()
-	last, stop := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	last, stop := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer stop()
-	described, _ := t.describe(last) // a broker that is away now has been noted as such
-	t.grew = len(described.Partitions) > len(t.partitions)
+	described, err := t.describe(last)
+	t.grew, t.endedAway = len(described.Partitions) > len(t.partitions), err != nil
 	return nil
 }
 
@@ -136,8 +138,12 @@ func (t *topic) hold(f kgo.FetchPartition) error {
 	}
 	if gone := min(f.LogStartOffset, f.Records[0].Offset, p.end) - p.next; gone > 0 {
 		t.deleted.add(gone, f.Partition, p.next)
+		p.next += gone
 	}
 	for _, r := range f.Records {
+		if gap := min(r.Offset, p.end) - p.next; gap > 0 {
+			t.gaps.add(gap, f.Partition, p.next)
+		}
 		p.isSeeking = p.isSeeking && r.Timestamp.Before(t.From)
 		if r.Offset >= p.next && r.Offset < p.end && !r.Attrs.IsControl() && !p.isSeeking {
 			p.held = append(p.held, r)
@@ -175,6 +181,7 @@ func (t *topic) skipHidden(ctx context.Context) {
 					break
 				}
 				if next = after; next >= p.end {
+					t.gaps.add(p.end-p.next, d.Partition, p.next)
 					p.next = next
 				}
 			}
@@ -184,38 +191,53 @@ func (t *topic) skipHidden(ctx context.Context) {
 
 // pastHidden fetches from an offset, and returns where the next record may be.
 // It returns that same offset if a record is there before end, or it cannot tell.
+// An empty answer tells nothing: a broker gives one while a read from tiered storage is slow.
 func (t *topic) pastHidden(ctx context.Context, id [16]byte, d kmsg.MetadataResponseTopicPartition, offset, end int64) int64 {
 	request, topic, wanted := kmsg.NewPtrFetchRequest(), kmsg.NewFetchRequestTopic(), kmsg.NewFetchRequestTopicPartition()
 	wanted.Partition, wanted.FetchOffset, wanted.PartitionMaxBytes = d.Partition, offset, 1<<20
 	topic.Topic, topic.TopicID, topic.Partitions = t.name, id, append(topic.Partitions, wanted)
-	request.IsolationLevel, request.Topics = 1, append(request.Topics, topic)
+	isolation, level := t.isolation()
+	request.IsolationLevel, request.Topics = level, append(request.Topics, topic)
 	answer, err := request.RequestWith(ctx, t.client.Broker(int(d.Leader)))
 	if err != nil || answer.ThrottleMillis > 0 || len(answer.Topics) != 1 || len(answer.Topics[0].Partitions) != 1 {
 		return offset
 	}
 	raw := &answer.Topics[0].Partitions[0]
-	options := kgo.ProcessFetchPartitionOpts{Offset: offset, IsolationLevel: kgo.ReadCommitted(), Topic: t.name, Partition: d.Partition}
+	options := kgo.ProcessFetchPartitionOpts{Offset: offset, IsolationLevel: isolation, Topic: t.name, Partition: d.Partition}
 	fetched, next := kgo.ProcessFetchPartition(options, raw, kgo.DefaultDecompressor(), nil)
-	switch {
-	case fetched.Err != nil || slices.ContainsFunc(fetched.Records, func(r *kgo.Record) bool { return r.Offset < end }):
+	if fetched.Err != nil || slices.ContainsFunc(fetched.Records, func(r *kgo.Record) bool { return r.Offset < end }) {
 		return offset
-	case len(raw.RecordBatches) == 0 && raw.LastStableOffset >= end:
-		return end
 	}
 	return next
 }
 
-func (t *topic) doubts() results.Doubts {
-	doubts := slices.Concat(
-		t.deleted.doubt("records_deleted", "offset", "records had been deleted from the topic before they could be copied"),
-		t.rewritten.doubt("topic_truncated", "offset", "a broker lost records that had been copied; they are kept, and any that took their offsets are left out"),
-		t.behind.doubt("recorder_behind", "record", "the recording fell behind the topic, so received is later than a job that kept up would have seen"),
+// facts is what the file must say of the topic, so that a check on it can fail closed.
+func (t *topic) facts(cutShort bool) eventlog.Topic {
+	// A live recording gets each record before the cleaner does, unless offsets were skipped.
+	compacted := strings.Contains(t.cleanup, "compact") && (!t.Live || t.gaps.count > 0)
+	incomplete := slices.Concat(
+		t.deleted.say("offset", "records had been deleted from the topic before they could be copied"),
+		t.rewritten.say("offset", "a broker lost records that had been copied, and any that took their offsets are left out"),
+		t.behind.say("record", "the recording fell behind the topic, so received is later than a job that kept up would have seen"),
 	)
-	if t.outage != nil {
-		doubts = append(doubts, results.AboutInput.Doubt("broker_away", "a broker could not be reached for a while, and what came meanwhile was received late"))
+	if t.cleanup == "" {
+		incomplete = append(incomplete, t.gaps.say("offset", "some offsets have no record, and the brokers would not say whether the topic is compacted")...)
+	}
+	if cutShort {
+		incomplete = append(incomplete, "the copy was cut short, so its partitions end at different times")
+	}
+	if t.endedAway {
+		incomplete = append(incomplete, "no broker could be reached when the recording ended, so its last records are missing")
 	}
 	if t.grew {
-		doubts = append(doubts, results.AboutInput.Doubt("partitions_added", "partitions were added to the topic during the recording, and their records are not in it"))
+		incomplete = append(incomplete, "partitions were added to the topic during the recording, and their records are not in it")
 	}
-	return doubts
+	return eventlog.Topic{Name: t.name, Partitions: len(t.partitions), Compacted: compacted, Incomplete: incomplete}
+}
+
+func (t *topic) doubts() results.Doubts {
+	if t.outage == nil || t.endedAway {
+		return nil
+	}
+	return results.Doubts{results.AboutInput.Doubt("broker_away", "a broker could not be reached for a while, and what came meanwhile was received late, as it would have been by a job")}
 }

@@ -26,7 +26,6 @@ type decoder struct {
 
 	createTime bool
 	undecoded  map[string]*tally // by the reason
-	tooWide    tally
 
 	name, packed []byte // of the cell at hand
 	avro         avrorow.Row
@@ -50,7 +49,7 @@ func (d *decoder) add(ctx context.Context, r *kgo.Record, received time.Time) er
 		d.count(why, r)
 	}
 	if d.rows.isTooWide {
-		d.tooWide.add(1, r.Partition, r.Offset)
+		d.count("the records have too many different fields and headers to give each a column", r)
 		d.name = append(d.name[:0], valueColumn...)
 		d.addRaw(r.Value)
 	}
@@ -69,10 +68,9 @@ func (d *decoder) count(why string, r *kgo.Record) {
 
 func (d *decoder) doubts() (doubts results.Doubts) {
 	for _, why := range slices.Sorted(maps.Keys(d.undecoded)) {
-		doubts = append(doubts, d.undecoded[why].doubt("value_not_decoded", "record", "a value is kept as it came, in the column value: "+why)...)
+		doubts = append(doubts, results.AboutInput.Doubt("value_not_decoded", "%s", d.undecoded[why].say("record", "a value is kept as it came, in the column value: "+why)[0]))
 	}
-	return append(doubts, d.tooWide.doubt("too_many_fields", "record",
-		"the records have too many different fields and headers, so the later ones have no column; such a record's value is kept as it came, in the column value")...)
+	return doubts
 }
 
 func (d *decoder) addCell(t exact.Type, spelling []byte) {

@@ -47,7 +47,7 @@ func TestJSONValues(t *testing.T) {
 	for _, c := range r.open().Columns() {
 		columns = append(columns, c.Name)
 	}
-	if got := strings.Join(columns, " "); got != "timestamp timestamp_type partition offset key headers.trace value value.at.city value.id value.mix value.ok value.tags value.x" {
+	if got := strings.Join(columns, " "); got != "timestamp timestamp_type topic partition offset key headers.trace value value.at.city value.id value.mix value.ok value.tags value.x" {
 		t.Errorf("the columns are %s", got)
 	}
 	r.hasColumns(map[string]string{
@@ -75,7 +75,7 @@ func TestFieldsThatAreData(t *testing.T) {
 	}
 	c.produce(records...)
 	r := run(t.Context(), t, recorder.Options{Topic: c.topic})
-	if got := r.column("value")[20]; got != string(records[20].Value) || !slices.Equal(r.codes(), []string{"too_many_fields"}) {
+	if got := r.column("value")[20]; got != string(records[20].Value) || !slices.Equal(r.codes(), []string{"value_not_decoded"}) {
 		t.Errorf("the last value is %s, and it said %v", got, r.Doubts)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/avrorow"
 )
 
@@ -45,7 +46,7 @@ func FuzzRecord(f *testing.F) {
 				t.Fatal(err)
 			}
 		}
-		if err := rows.writeParquet(io.Discard); err != nil {
+		if err := rows.writeParquet(io.Discard, eventlog.Topic{}); err != nil {
 			t.Fatal(err)
 		}
 	})

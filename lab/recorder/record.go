@@ -1,10 +1,10 @@
 // Package recorder copies a Kafka topic to a Parquet file. It joins no consumer
-// group, commits nothing, and reads only committed records.
+// group, and commits nothing.
 //
-// The file has the columns timestamp, timestamp_type, partition, offset and
+// The file has the columns timestamp, timestamp_type, topic, partition, offset and
 // key; headers.NAME for each header; value.FIELD for each field of the values
-// that are JSON or Avro, and value for any other; and, if the topic is followed
-// live, received.
+// that are JSON, Avro or Protobuf, and value for any other; and, if the topic is
+// followed live, received. Its metadata holds an [eventlog.Topic].
 package recorder
 
 import (
@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/results"
 )
 
@@ -59,7 +60,9 @@ type Outcome struct {
 	Records int64
 	// CreateTime says that producers, not brokers, set some of the timestamps.
 	CreateTime bool
-	Doubts     results.Doubts
+	// Topic is what the file says of the topic, and of whether the copy is whole.
+	Topic  eventlog.Topic
+	Doubts results.Doubts
 }
 
 // Validate reports the first option that has a value it cannot take.
@@ -96,9 +99,9 @@ func parseTopic(address string) (brokers []string, topic string, err error) {
 	return strings.Split(hosts, ","), topic, nil
 }
 
-// Run copies a topic to w. If it is cut short, by the context or by an error
-// after the first record, w still gets a whole file of the records so far. The
-// end of the context is no error for a live recording.
+// Run copies a topic to w. A copy that lacks records, or that is cut short after
+// its first, is an error; but w still gets a whole file, which says that it is
+// incomplete. The end of the context is no error for a live recording.
 func Run(ctx context.Context, w io.Writer, o Options) (outcome Outcome, err error) {
 	if err := o.Validate(); err != nil {
 		return outcome, err
@@ -131,21 +134,18 @@ func Run(ctx context.Context, w io.Writer, o Options) (outcome Outcome, err erro
 	if o.Writing != nil {
 		o.Writing(rows.count)
 	}
-	if err := rows.writeParquet(w); err != nil {
+	facts := topic.facts(stopped != nil)
+	if err := rows.writeParquet(w, facts); err != nil {
 		return outcome, errors.Join(stopped, err)
 	}
-	outcome = Outcome{Written: true, Records: rows.count, CreateTime: decoder.createTime, Doubts: append(topic.doubts(), decoder.doubts()...)}
-	switch {
-	case stopped != nil:
-		outcome.Doubts = append(outcome.Doubts, results.AboutInput.Doubt("copy_cut_short",
-			"the copy was cut short, so its partitions may end at different times, and the earlier ones will seem to fall idle"))
-	case rows.count == 0:
-		outcome.Doubts = append(outcome.Doubts, results.AboutInput.Doubt("no_records", "%s had no committed record in that span", topic.name))
+	outcome = Outcome{Written: true, Records: rows.count, CreateTime: decoder.createTime, Topic: facts, Doubts: append(topic.doubts(), decoder.doubts()...)}
+	if stopped == nil && facts.Incomplete != nil {
+		stopped = errors.New(strings.Join(facts.Incomplete, "; "))
 	}
 	return outcome, stopped
 }
 
-// A tally counts the records that one warning is about.
+// A tally counts the records that one clause is about.
 type tally struct {
 	count int64
 	first string
@@ -157,10 +157,10 @@ func (t *tally) add(count int64, partition int32, offset int64) {
 	}
 }
 
-// doubt returns none if nothing was counted.
-func (t tally) doubt(code, noun, what string) results.Doubts {
+// say adds the count and the first place to a clause. It says nothing if nothing was counted.
+func (t tally) say(noun, what string) []string {
 	if t.count == 0 {
 		return nil
 	}
-	return results.Doubts{results.AboutInput.Doubt(code, "%s (%s, first at %s)", what, text.Plural(t.count, noun), t.first)}
+	return []string{fmt.Sprintf("%s (%s, first at %s)", what, text.Plural(t.count, noun), t.first)}
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -128,6 +129,24 @@ func (r recording) column(name string) (cells []string) {
 	return cells
 }
 
+// topic reads back what the file says of its topic.
+func (r recording) topic() eventlog.Topic {
+	r.t.Helper()
+	topics, err := r.open().Topics(r.t.Context())
+	if err != nil || len(topics) != 1 {
+		r.t.Fatalf("the file tells of %v: %v", topics, err)
+	}
+	return topics[0]
+}
+
+// isIncomplete checks that both the file and the error say so.
+func (r recording) isIncomplete(why string) {
+	r.t.Helper()
+	if said := strings.Join(r.topic().Incomplete, ";"); r.err == nil || !strings.Contains(said, why) {
+		r.t.Errorf("the file says %q and the error is %v; want %q", said, r.err, why)
+	}
+}
+
 func (r recording) codes() (codes []string) {
 	for _, d := range r.Doubts {
 		codes = append(codes, d.Code)
@@ -138,7 +157,7 @@ func (r recording) codes() (codes []string) {
 // has checks the field n of all records, and the codes of the doubts.
 func (r recording) has(want []string, codes ...string) {
 	r.t.Helper()
-	if got := r.column("value.n"); r.err != nil || !slices.Equal(got, want) || !slices.Equal(r.codes(), codes) {
+	if got := r.column("value.n"); r.err != nil || !slices.Equal(got, want) || !slices.Equal(r.codes(), codes) || r.topic().Incomplete != nil {
 		r.t.Errorf("got %v, %v and %v; want %v and %v", got, r.Doubts, r.err, want, codes)
 	}
 }
@@ -147,7 +166,7 @@ func TestSpans(t *testing.T) {
 	c := start(t, kfake.NumBrokers(2))
 	c.produce(numbered(0, 300)...)
 	c.Control(func(r kmsg.Request) (kmsg.Response, error, bool) {
-		reads := []kmsg.Key{kmsg.ApiVersions, kmsg.Metadata, kmsg.ListOffsets, kmsg.Fetch, kmsg.OffsetForLeaderEpoch}
+		reads := []kmsg.Key{kmsg.ApiVersions, kmsg.Metadata, kmsg.ListOffsets, kmsg.Fetch, kmsg.OffsetForLeaderEpoch, kmsg.DescribeConfigs}
 		if key := kmsg.Key(r.Key()); !slices.Contains(reads, key) {
 			t.Errorf("the brokers were sent %s", key.Name())
 		}
@@ -167,7 +186,7 @@ func TestSpans(t *testing.T) {
 		run(t.Context(), t, test.Options).has(test.want)
 	}
 	none := run(t.Context(), t, recorder.Options{Topic: c.topic, From: second(999)})
-	if got := none.column("offset"); got != nil || !slices.Equal(none.codes(), []string{"no_records"}) {
+	if got := none.column("offset"); got != nil || none.err != nil || none.topic().Partitions != 2 {
 		t.Errorf("a span with no records has %v, and %v", got, none.Doubts)
 	}
 }
@@ -182,8 +201,8 @@ func TestFastClockDoesNotEndASpan(t *testing.T) {
 	}
 }
 
-func TestOnlyCommittedRecords(t *testing.T) {
-	c := start(t)
+func TestIsolationLevel(t *testing.T) {
+	c, committed := start(t), config(t, "isolation.level=read_committed")
 	begin := func(id string, records ...*kgo.Record) *kgo.Client {
 		client := c.producer(kgo.TransactionalID(id))
 		check(t, client.BeginTransaction())
@@ -192,13 +211,88 @@ func TestOnlyCommittedRecords(t *testing.T) {
 	}
 	check(t, begin("a", numbered(0, 4)...).EndTransaction(t.Context(), kgo.TryCommit))
 	check(t, begin("b", numbered(4, 8)...).EndTransaction(t.Context(), kgo.TryAbort))
-	run(t.Context(), t, recorder.Options{Topic: c.topic}).has(numbers(0, 4))
+	run(t.Context(), t, recorder.Options{Topic: c.topic, Config: committed}).has(numbers(0, 4))
 
 	// The span now ends with an aborted record, whose mark lies past a transaction that is still open.
 	aborted := begin("c", numbered(8, 9)...)
 	begin("d", numbered(10, 12)...)
 	check(t, aborted.EndTransaction(t.Context(), kgo.TryAbort))
-	run(t.Context(), t, recorder.Options{Topic: c.topic, Patience: 30 * time.Second}).has(numbers(0, 4))
+	run(t.Context(), t, recorder.Options{Topic: c.topic, Config: committed, Patience: 30 * time.Second}).has(numbers(0, 4))
+
+	all := append(numbers(0, 9), "10", "11")
+	run(t.Context(), t, recorder.Options{Topic: c.topic}).has(all)
+	run(t.Context(), t, recorder.Options{Topic: c.topic, Config: config(t, "isolation.level=READ_UNCOMMITTED")}).has(all)
+	tryConfig(t, c, "isolation.level=committed", "isolation.level must be")
+}
+
+func config(t *testing.T, properties string) (path string) {
+	path = filepath.Join(t.TempDir(), "client.properties")
+	check(t, os.WriteFile(path, []byte(properties), 0o600))
+	return path
+}
+
+// Tiered storage answers so while a remote read is slow.
+func TestEmptyRepliesEndNoPartition(t *testing.T) {
+	t.Parallel()
+	c := start(t)
+	c.produce(numbered(0, 1000)...)
+	probes := 0 // the fetches by which the recorder asks whether any record is left
+	c.ControlKey(int16(kmsg.Fetch), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		if probes >= 4 {
+			return nil, nil, false
+		}
+		c.KeepControl()
+		request := r.(*kmsg.FetchRequest)
+		if request.MaxWaitMillis == 0 {
+			probes++
+		} else {
+			time.Sleep(20 * time.Millisecond)
+		}
+		answer := request.ResponseKind().(*kmsg.FetchResponse)
+		for _, asked := range request.Topics {
+			topic := kmsg.FetchResponseTopic{Topic: asked.Topic, TopicID: asked.TopicID}
+			for _, p := range asked.Partitions {
+				empty := kmsg.NewFetchResponseTopicPartition()
+				empty.Partition, empty.HighWatermark, empty.LastStableOffset = p.Partition, 500, 500
+				topic.Partitions = append(topic.Partitions, empty)
+			}
+			answer.Topics = append(answer.Topics, topic)
+		}
+		return answer, nil, true
+	})
+	run(t.Context(), t, recorder.Options{Topic: c.topic}).has(numbers(0, 1000))
+}
+
+func TestTheFileKnowsOfAPartitionWithNoRecord(t *testing.T) {
+	c := start(t)
+	c.produce(numbered(0, 1)...)
+	r := run(t.Context(), t, recorder.Options{Topic: c.topic})
+	if got := r.topic(); got.Name != "events" || got.Partitions != 2 || got.Compacted || !slices.Equal(r.column("topic"), []string{"events"}) {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestACompactedTopic(t *testing.T) {
+	c := start(t)
+	check(t, c.DeleteTopic("events"))
+	check(t, c.CreateTopic("events", 2, map[string]string{"cleanup.policy": "compact"}))
+	for n, r := range numbered(0, 10) {
+		r.Key, r.Timestamp = fmt.Append(nil, min(n, 2)), time.Time{}
+		c.produce(r)
+	}
+	c.Compact()
+	if r := run(t.Context(), t, recorder.Options{Topic: c.topic}); r.err != nil || !r.topic().Compacted {
+		t.Errorf("got %+v, %v", r.topic(), r.err)
+	}
+	if r := follow(t, c.topic, 2, func(<-chan int64) { c.produce(numbered(10, 12)...) }); r.err != nil || r.topic().Compacted {
+		t.Errorf("live, got %+v, %v", r.topic(), r.err)
+	}
+	c.ControlKey(int16(kmsg.DescribeConfigs), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		answer := r.ResponseKind().(*kmsg.DescribeConfigsResponse)
+		answer.Resources = []kmsg.DescribeConfigsResponseResource{{ErrorCode: kerr.TopicAuthorizationFailed.Code, ResourceName: "events"}}
+		return answer, nil, true
+	})
+	run(t.Context(), t, recorder.Options{Topic: c.topic}).isIncomplete("would not say whether the topic is compacted")
 }
 
 func TestRecordsThatWereDeleted(t *testing.T) {
@@ -207,7 +301,7 @@ func TestRecordsThatWereDeleted(t *testing.T) {
 	check(t, c.DeleteRecords("events", 0, 2))
 	want := []string{"1", "3", "4", "5", "6", "7", "8", "9"}
 	run(t.Context(), t, recorder.Options{Topic: c.topic}).has(want)
-	run(t.Context(), t, recorder.Options{Topic: c.topic, FromOffset: "0"}).has(want, "records_deleted")
+	run(t.Context(), t, recorder.Options{Topic: c.topic, FromOffset: "0"}).isIncomplete("deleted from the topic before they could be copied (2 offsets, first at partition 0, offset 0)")
 }
 
 // follow records live, calls during once that has begun, and stops at count records.
@@ -308,8 +402,9 @@ func TestSpanThatIsCutShort(t *testing.T) {
 				test.cut()
 			}
 		}})
+		r.isIncomplete("cut short")
 		rows := len(r.column("offset"))
-		if rows == 0 || rows >= count || int64(rows) != r.Records || !strings.Contains(fmt.Sprint(r.err), test.says) || !slices.Contains(r.codes(), "copy_cut_short") {
+		if rows == 0 || rows >= count || int64(rows) != r.Records || !strings.Contains(fmt.Sprint(r.err), test.says) {
 			t.Errorf("got %d rows, %v and %v", rows, r.Doubts, r.err)
 		}
 	}

@@ -64,9 +64,7 @@ func newIdentity(t *testing.T, address net.IP) identity {
 // tryConfig checks that properties let it in, or else that the error has says and no secret.
 func tryConfig(t *testing.T, c cluster, properties, says string) {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "client.properties")
-	check(t, os.WriteFile(path, []byte(properties), 0o600))
-	r := run(t.Context(), t, recorder.Options{Topic: c.topic, Config: path})
+	r := run(t.Context(), t, recorder.Options{Topic: c.topic, Config: config(t, properties)})
 	if said := fmt.Sprint(r.err); r.Written != (says == "") || !strings.Contains(said, says) || strings.Contains(said, "hunter") {
 		t.Errorf("with\n%s\nwant %q, got %v", properties, says, r.err)
 	}

@@ -149,6 +149,15 @@ func (s settings) login() (user, password string) {
 	return cmp.Or(s.get("sasl.username"), options["username"]), cmp.Or(s.get("sasl.password"), options["password"])
 }
 
+// readsCommitted reads isolation.level. Its default is that of Java's consumer, and so of the jobs.
+func (s settings) readsCommitted() (bool, error) {
+	level := strings.ToLower(s.get("isolation.level"))
+	if level != "" && level != "read_committed" && level != "read_uncommitted" {
+		return false, errors.New("isolation.level must be read_uncommitted or read_committed")
+	}
+	return level == "read_committed", nil
+}
+
 // security returns the client's options for TLS and SASL.
 func (s settings) security() ([]kgo.Opt, error) {
 	protocol := strings.ToUpper(cmp.Or(s.get("security.protocol"), "PLAINTEXT"))

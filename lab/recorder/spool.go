@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"container/heap"
 	"encoding/binary"
+	"encoding/json"
 	"io"
 	"slices"
 	"strings"
@@ -208,10 +209,10 @@ func (h laneHeap) Less(i, j int) bool {
 	return cmp.Or(cmp.Compare(a.received, b.received), cmp.Compare(a.timestamp, b.timestamp), cmp.Compare(h[i].partition, h[j].partition)) < 0
 }
 
-func (s *spool) writeParquet(w io.Writer) error {
+func (s *spool) writeParquet(w io.Writer, topic eventlog.Topic) error {
 	carried := slices.Clone(s.all)
 	slices.SortFunc(carried[1:], func(a, b *column) int { return strings.Compare(a.name, b.name) }) // the key stays first
-	columns := []table.Column{{Name: "timestamp", Kind: table.Time}, {Name: "timestamp_type"}, {Name: "partition", Kind: table.Int}, {Name: "offset", Kind: table.Int}}
+	columns := []table.Column{{Name: "timestamp", Kind: table.Time}, {Name: "timestamp_type"}, {Name: "topic"}, {Name: "partition", Kind: table.Int}, {Name: "offset", Kind: table.Int}}
 	for _, c := range carried {
 		columns = append(columns, table.Column{Name: c.name, Kind: table.Exact, Stored: c.field})
 	}
@@ -222,6 +223,11 @@ func (s *spool) writeParquet(w io.Writer) error {
 	if err != nil {
 		return err
 	}
+	facts, err := json.Marshal(topic)
+	if err != nil {
+		return err
+	}
+	out.SetMetadata(eventlog.TopicKey, string(facts))
 	var lanes laneHeap
 	for _, l := range s.lanes {
 		if _, err := l.next(s.file); err != nil { // each has a row
@@ -231,7 +237,7 @@ func (s *spool) writeParquet(w io.Writer) error {
 	}
 	cells := make([]string, len(s.all))
 	for len(lanes) > 0 {
-		if err := s.writeRow(out, lanes[0], carried, cells); err != nil {
+		if err := s.writeRow(out, topic.Name, lanes[0], carried, cells); err != nil {
 			return err
 		}
 		if more, err := lanes[0].next(s.file); err != nil {
@@ -246,7 +252,7 @@ func (s *spool) writeParquet(w io.Writer) error {
 }
 
 // writeRow writes a lane's head. Of two cells in one column, the last counts.
-func (s *spool) writeRow(out *table.Writer, l *lane, carried []*column, cells []string) error {
+func (s *spool) writeRow(out *table.Writer, topic string, l *lane, carried []*column, cells []string) error {
 	r := l.head
 	clear(cells)
 	for len(r.cells) > 0 {
@@ -258,6 +264,7 @@ func (s *spool) writeRow(out *table.Writer, l *lane, carried []*column, cells []
 	} else {
 		out.Text([...]string{"CreateTime", "LogAppendTime"}[r.timestampType])
 	}
+	out.Text(topic)
 	out.Int(int64(l.partition))
 	out.Int(r.offset)
 	for _, c := range carried {

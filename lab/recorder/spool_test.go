@@ -8,6 +8,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/latelab/latelab/lab/eventlog"
 )
 
 // TestTimestampTypes makes its own records, as neither test broker can set their times.
@@ -27,7 +29,7 @@ func TestTimestampTypes(t *testing.T) {
 		}
 	}
 	var file bytes.Buffer
-	if err := rows.writeParquet(&file); err != nil {
+	if err := rows.writeParquet(&file, eventlog.Topic{}); err != nil {
 		t.Fatal(err)
 	}
 	type stamp struct {
