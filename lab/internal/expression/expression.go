@@ -77,7 +77,10 @@ func explain(source string, err error) error {
 	return fmt.Errorf("cannot use %q: %w", source, err)
 }
 
-// quotedNames turns $env["a b"] into the plain name a b.
+// OfRow starts the name of a column of the scored row, as in row.amount.
+const OfRow = "row."
+
+// quotedNames turns $env["a b"] into the plain name a b, and row.a or row["a"] into the name row.a.
 type quotedNames struct{}
 
 func (quotedNames) Visit(node *ast.Node) {
@@ -85,6 +88,8 @@ func (quotedNames) Visit(node *ast.Node) {
 		base, _ := member.Node.(*ast.IdentifierNode)
 		if name, ok := member.Property.(*ast.StringNode); ok && base != nil && base.Value == "$env" {
 			ast.Patch(node, &ast.IdentifierNode{Value: name.Value})
+		} else if ok && base != nil && base.Value+"." == OfRow {
+			ast.Patch(node, &ast.IdentifierNode{Value: OfRow + name.Value})
 		}
 	}
 }
