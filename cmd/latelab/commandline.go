@@ -13,11 +13,11 @@ import (
 )
 
 // commandLine spells the command that was run, for a POSIX shell, without the
-// flags that change no result.
+// flags that change no result, and without any secret.
 func commandLine(cmd *cobra.Command, operands []string) string {
 	words := []string{cmd.CommandPath()}
 	for _, operand := range operands {
-		words = append(words, text.ShellWord(operand))
+		words = append(words, word(operand))
 	}
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		switch list, repeats := f.Value.(pflag.SliceValue); {
@@ -25,18 +25,20 @@ func commandLine(cmd *cobra.Command, operands []string) string {
 		case f.Name == "job": // its flags are spelled out
 		case repeats:
 			for _, value := range list.GetSlice() {
-				words = append(words, "--"+f.Name, text.ShellWord(value))
+				words = append(words, "--"+f.Name, word(value))
 			}
 		case f.NoOptDefVal == "":
-			words = append(words, "--"+f.Name, text.ShellWord(f.Value.String()))
+			words = append(words, "--"+f.Name, word(f.Value.String()))
 		case f.Value.String() == f.NoOptDefVal:
 			words = append(words, "--"+f.Name)
 		default:
-			words = append(words, "--"+f.Name+"="+text.ShellWord(f.Value.String()))
+			words = append(words, "--"+f.Name+"="+word(f.Value.String()))
 		}
 	})
 	return strings.Join(words, " ")
 }
+
+func word(s string) string { return text.ShellWord(text.WithoutSecrets(s)) }
 
 // ignoredFlags returns a warning for each value on the command line that a later
 // one replaced. Flags that take lists keep all of their values.
@@ -60,7 +62,7 @@ func ignoredFlags(cmd *cobra.Command, args []string) (warnings []string) {
 		last := values[len(values)-1]
 		for _, value := range values {
 			if value != last {
-				warnings = append(warnings, fmt.Sprintf("--%s takes one value, so %s is ignored and %s is used.", f.Name, text.ShellWord(value), text.ShellWord(last)))
+				warnings = append(warnings, fmt.Sprintf("--%s takes one value, so %s is ignored and %s is used.", f.Name, word(value), word(last)))
 			}
 		}
 	})

@@ -14,8 +14,8 @@ import (
 // logFlags are the flags of every command that reads a log. A command with a
 // --jobs flag binds it to options.Jobs.
 type logFlags struct {
-	options  eventlog.Options
-	timeZone string
+	options                 eventlog.Options
+	timeZone, eventTimeZone string
 }
 
 func (f *logFlags) add(cmd *cobra.Command) {
@@ -32,6 +32,7 @@ func (f *logFlags) add(cmd *cobra.Command) {
 		{&o.Sheet, "sheet", "the one sheet of a workbook to read", nil},
 		{&o.Snapshot, "snapshot", "the version of a Delta table, snapshot id of an Iceberg table or batch of a Spark sink to read (default: the newest)", nil},
 		{&f.timeZone, "time-zone", "what a time without a zone means, such as Europe/Berlin (default: UTC)", nil},
+		{&f.eventTimeZone, "event-time-zone", "the event times are a wall clock in this zone, even if they are counts or end in Z", nil},
 		{&o.EpochUnit, "epoch-unit", "the unit of times given as numbers: s, ms, us, ns or excel (default: inferred)", []string{"s", "ms", "us", "ns", "excel"}},
 		{&o.DateOrder, "date-order", "how to read a date such as 03/04/26: dmy, mdy or ymd", []string{"dmy", "mdy", "ymd"}},
 	} {
@@ -41,11 +42,16 @@ func (f *logFlags) add(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&o.AllowBadRows, "allow-bad-rows", false, "skip and list rows with a value that cannot be read, instead of stopping")
 }
 
-// check refuses a wrong value, and puts the zone, if one was given, in options.TimeZone.
+// check refuses a wrong value, and puts any zones in the options.
 func (f *logFlags) check() (err error) {
 	if f.timeZone != "" {
 		if f.options.TimeZone, err = span.Zone(f.timeZone); err != nil {
 			return usagef("--time-zone: %w", err)
+		}
+	}
+	if f.eventTimeZone != "" {
+		if f.options.EventTimeZone, err = span.Zone(f.eventTimeZone); err != nil {
+			return usagef("--event-time-zone: %w", err)
 		}
 	}
 	if err := f.options.Validate(); err != nil {

@@ -62,13 +62,16 @@ func (s studyFile) writeSource(p *page) {
 			p.line("    - "+scalar(path), "")
 		}
 	}
-	o, zone := s.Reading, ""
+	o, zone, eventZone := s.Reading, "", ""
+	if o.EventTimeZone != nil {
+		eventZone = o.EventTimeZone.String()
+	}
 	if o.TimeZone != nil && o.TimeZone.String() != "UTC" {
 		zone = o.TimeZone.String()
 	}
 	for _, option := range [][2]string{
 		{"snapshot", o.Snapshot}, {"format", o.Format}, {"separator", o.Separator}, {"decimal", o.Decimal}, {"encoding", o.Encoding}, {"sheet", o.Sheet},
-		{"time_zone", zone}, {"epoch_unit", strings.ToLower(o.EpochUnit)}, {"date_order", strings.ToLower(o.DateOrder)},
+		{"time_zone", zone}, {"event_time_zone", eventZone}, {"epoch_unit", strings.ToLower(o.EpochUnit)}, {"date_order", strings.ToLower(o.DateOrder)},
 	} {
 		if option[1] != "" {
 			p.line("  "+option[0]+": "+scalar(option[1]), "")

@@ -139,6 +139,9 @@ func (l *Log) learnNames(ctx context.Context, file *source.File, list func(*sour
 	for _, name := range fields {
 		if l.surveys[name] == nil && source.Position(l.names[:known], name) < 0 {
 			l.names, l.surveys[name] = append(l.names, name), &survey{view: &source.View{Name: name}, origin: r.Origin()}
+			if name == captureTime {
+				l.surveys[name].monthFirst++
+			}
 		}
 	}
 	if len(l.names) > source.MaxColumns {

@@ -134,7 +134,7 @@ func (c *converter) plain(v *source.Vector, n int, out *column) {
 		}
 		out.values = c.texts.strings()
 	case Time:
-		if v.Form == source.Instant || v.Form > source.Instant && c.zone == nil {
+		if v.Form == source.Instant && !c.wall || v.Form >= source.Instant && c.zone == nil {
 			out.times = withNulls(append(out.times[:0], v.Ints...), v.Marks, NoTime)
 		} else if v.Form == source.Bytes {
 			out.times = c.spelledTimes(resize(out.times, n), v)

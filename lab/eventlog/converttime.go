@@ -16,7 +16,7 @@ func (c *converter) spelledTimes(out []int64, v *source.Vector) []int64 {
 			out[i] = NoTime
 			continue
 		}
-		if stamp, ok := c.iso.Read(v.Bytes(i)); ok && (stamp.Zoned || c.zone == nil) {
+		if stamp, ok := c.iso.Read(v.Bytes(i)); ok && (stamp.Zoned && !c.wall || c.zone == nil) {
 			out[i] = stamp.Micros
 			continue
 		}
@@ -62,7 +62,7 @@ func (c *converter) parseTime(b []byte, mark source.Mark) (int64, error) {
 	switch {
 	case err == nil && stamp.Unsure:
 		return stamp.Micros, errDoubtClock
-	case err == nil && stamp.Zoned:
+	case err == nil && stamp.Zoned && (stamp.Offset || !c.wall):
 		return stamp.Micros, nil
 	case err == nil:
 		return c.instant(stamp.Micros)
@@ -71,7 +71,7 @@ func (c *converter) parseTime(b []byte, mark source.Mark) (int64, error) {
 	}
 	// A lone number among dates is a time only if it is large enough to be a recent one.
 	if t, numberErr := c.unit.FromText(b, '.'); !numeric && numberErr == nil && t > 10*year {
-		return t, nil
+		return c.epoch(t, nil)
 	}
 	return NoTime, err
 }
@@ -87,13 +87,15 @@ func (c *converter) epoch(t int64, err error) (int64, error) {
 		return c.instant(t)
 	case t < year && t > -year && t != 0 && !c.relative: // 0 is a placeholder in any unit
 		return t, errDoubtEpoch
+	case c.wall:
+		return c.instant(t)
 	}
 	return t, nil
 }
 
 // instant places a wall-clock reading in the log's zone.
 func (c *converter) instant(wall int64) (int64, error) {
-	if c.zone == nil {
+	if c.zone == nil || c.wall && wall == 0 { // a placeholder
 		return wall, nil
 	}
 	c.clock.Zone = c.zone

@@ -69,7 +69,8 @@ type Log struct {
 	names    []string
 	surveys  map[string]*survey
 	inside   inside
-	searched bool // names has those of every row of every file
+	events   []string // the columns of event times
+	searched bool     // names has those of every row of every file
 
 	piece *piece // nil unless this is only a piece of a log
 }

@@ -27,6 +27,9 @@ type Options struct {
 	Sheet string
 	// TimeZone is what a time without a zone means. Nil means UTC.
 	TimeZone *time.Location
+	// EventTimeZone, if not nil, says that the event times are a wall clock in
+	// this zone, even if they are counts or end in Z.
+	EventTimeZone *time.Location
 	// EpochUnit is the unit of times given as numbers: s, ms, us or ns since
 	// 1970, or excel for a spreadsheet's count of days.
 	EpochUnit string

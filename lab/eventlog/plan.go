@@ -17,6 +17,7 @@ type reading struct {
 	Column
 	habits
 	zone       *time.Location // nil for UTC
+	wall       bool           // counts and times in UTC are a wall clock in the zone too
 	statedUnit bool
 	relative   bool // the times are small numbers, counted from some start
 	origin     source.Origin
@@ -78,8 +79,14 @@ func (l *Log) plan(ctx context.Context, want []Column) (*plan, error) {
 func (l *Log) reading(c Column, p *plan) (reading, error) {
 	s := l.surveys[c.Name]
 	r := reading{Column: c, habits: l.stated, origin: s.origin, statedUnit: l.stated.unit != cell.AnyUnit}
-	if zone := l.options.TimeZone; zone != nil && zone.String() != "UTC" {
-		r.zone = zone
+	zone, wall := l.options.TimeZone, c.Kind == Time && l.options.EventTimeZone != nil && slices.Contains(l.events, c.Name)
+	if wall {
+		zone = l.options.EventTimeZone
+	} else if c.Name == captureTime {
+		zone = nil
+	}
+	if zone != nil && zone.String() != "UTC" {
+		r.zone, r.wall = zone, wall
 	}
 	r.mark, r.order = cmp.Or(r.mark, s.mark(), p.shown.mark()), cmp.Or(r.order, s.order(), p.shown.order())
 	switch c.Kind {

@@ -6,7 +6,22 @@ import (
 	"github.com/latelab/latelab/results"
 )
 
+// SetEventTime names the columns that hold the event times, and so are in
+// [Options.EventTimeZone] whenever they are read as [Time].
+func (l *Log) SetEventTime(columns ...string) {
+	var found []string
+	for _, name := range columns {
+		if c, err := l.Find(name); err == nil { // the scan that asks for it reports a missing one
+			found = append(found, c.Name)
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.events = found
+}
+
 // TimeColumn says where the log holds the named time, and how its first values are written.
+// Counts and instants have a zone only if they are a wall clock in it.
 func (l *Log) TimeColumn(name string) (results.TimeColumn, error) {
 	c, err := l.Find(name)
 	if err != nil {
@@ -29,7 +44,8 @@ func (l *Log) TimeColumn(name string) (results.TimeColumn, error) {
 		column.Form = form
 	case 2*s.zoned > s.times:
 		column.Form = results.InstantTime
-	case r.zone != nil:
+	}
+	if r.wall || r.zone != nil && column.Form == results.LocalTime {
 		column.Zone = r.zone.String()
 	}
 	return column, nil

@@ -103,6 +103,10 @@ func New(log *eventlog.Log, spec Spec) (*Source, error) {
 		s.Derive(s.setting("derive")+"."+d.Name, d.Name, d.Source)
 	}
 	s.Entity = s.Joined(s.setting("entity"), spec.Entity)
+	log.SetEventTime(append([]string{spec.EventTime}, s.fallbacks[spec.EventTime]...)...)
+	if log.Options().EventTimeZone != nil && s.isDerived(spec.EventTime) && s.fallbacks[spec.EventTime] == nil {
+		return nil, fmt.Errorf("%s is for a column of the log, but %q is worked out: give its zone in its expression", s.setting("event_time_zone"), spec.EventTime)
+	}
 	s.EventTime = s.Named(s.setting("event_time"), spec.EventTime, eventlog.Time)
 	s.ArrivalTime = s.Named(s.setting("arrival_time"), spec.ArrivalTime, eventlog.Time)
 	s.Partition = s.Key(s.setting("partition"), spec.Partition)

@@ -45,7 +45,7 @@ func (r *ISOReader) Read(b []byte) (t Stamp, ok bool) {
 		return t, true
 	}
 	east, rest, ok := offset(b)
-	t.Micros -= int64(east) * second
+	t.Micros, t.Offset = t.Micros-int64(east)*second, east != 0
 	return t, ok && len(rest) == 0
 }
 

@@ -67,7 +67,7 @@ func spelledTime(b []byte, order Order) (Stamp, error) {
 	t, err := s.stamp()
 	if t.Shows = shows; s.zone != nil && !t.Zoned && err == nil {
 		instant, sure := (&Clock{Zone: s.zone}).Instant(t.Micros)
-		t.Micros, t.Zoned, t.Unsure = instant, true, !sure
+		t.Micros, t.Zoned, t.Offset, t.Unsure = instant, true, instant != t.Micros, !sure
 	}
 	return t, err
 }

@@ -25,6 +25,7 @@ var (
 type Stamp struct {
 	Micros int64 // since the Unix epoch; a wall-clock reading unless Zoned
 	Zoned  bool
+	Offset bool  // its zone is not UTC
 	Unsure bool  // a clock change in its named zone repeats or skips it
 	Shows  Order // the only order in which the date makes sense, if it has one
 }
@@ -125,7 +126,7 @@ func (c *civil) stamp() (Stamp, error) {
 	}
 	days := year*365 + year/4 - year/100 + year/400 + (153*month+2)/5 + c.day - 719_469
 	seconds := int64(days)*86_400 + int64(c.hour*3600+c.minute*60+c.second-c.offset)
-	return Stamp{Micros: seconds*second + int64(c.micro), Zoned: c.zoned}, nil
+	return Stamp{Micros: seconds*second + int64(c.micro), Zoned: c.zoned, Offset: c.offset != 0}, nil
 }
 
 func monthLength(year, month int) int {

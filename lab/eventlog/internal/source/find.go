@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -183,9 +184,15 @@ func (f *finder) addObject(object store.Object) *File {
 		}
 		file.keys, file.values = append(file.keys, unescapePath(key)), append(file.values, unescapePath(value))
 	}
+	if place := capturePath.FindStringSubmatch(filepath.ToSlash(whole)); place != nil {
+		file.keys, file.values = append(file.keys, "EventHub", "PartitionId"), append(file.values, place[1:]...)
+	}
 	f.Files = append(f.Files, file)
 	return file
 }
+
+// capturePath is where Event Hubs Capture puts a file: under its hub, its partition and the parts of its time.
+var capturePath = regexp.MustCompile(`([^/]+)/(\d+)/\d{4}(?:/\d\d){5}\.(?:avro|parquet)$`)
 
 func unescapePath(s string) string {
 	if plain, err := url.PathUnescape(s); err == nil {
