@@ -16,9 +16,3 @@ func ProgramScorer(command string, timeout time.Duration) (score Scorer, finish 
 	p := &program.Scorer{Command: command, Timeout: timeout}
 	return p.Score, p.Close
 }
-
-// CommandScorer is [ProgramScorer] for a caller that does not care how the command ends.
-func CommandScorer(command string, timeout time.Duration) (score Scorer, stop func()) {
-	score, finish := ProgramScorer(command, timeout)
-	return score, func() { _ = finish() }
-}

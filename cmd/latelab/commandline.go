@@ -28,7 +28,7 @@ func commandLine(cmd *cobra.Command, operands []string) string {
 				words = append(words, "--"+f.Name, word(value))
 			}
 		case f.NoOptDefVal == "":
-			words = append(words, "--"+f.Name, word(f.Value.String()))
+			words = append(words, "--"+f.Name, shownValue(f, f.Value.String()))
 		case f.Value.String() == f.NoOptDefVal:
 			words = append(words, "--"+f.Name)
 		default:
@@ -36,6 +36,14 @@ func commandLine(cmd *cobra.Command, operands []string) string {
 		}
 	})
 	return strings.Join(words, " ")
+}
+
+// shownValue spells a flag's value. Of a shell command, which may hold a password, it gives only the program.
+func shownValue(f *pflag.Flag, value string) string {
+	if kind, _ := pflag.UnquoteUsage(f); kind == "command" {
+		value = text.Program(value)
+	}
+	return word(value)
 }
 
 func word(s string) string { return text.ShellWord(text.WithoutSecrets(s)) }
@@ -62,7 +70,7 @@ func ignoredFlags(cmd *cobra.Command, args []string) (warnings []string) {
 		last := values[len(values)-1]
 		for _, value := range values {
 			if value != last {
-				warnings = append(warnings, fmt.Sprintf("--%s takes one value, so %s is ignored and %s is used.", f.Name, word(value), word(last)))
+				warnings = append(warnings, fmt.Sprintf("--%s takes one value, so %s is ignored and %s is used.", f.Name, shownValue(f, value), shownValue(f, last)))
 			}
 		}
 	})

@@ -58,7 +58,7 @@ func (s *Scorer) start() (err error) {
 func (s *Scorer) Score(ctx context.Context, rows arrow.Record) ([]float64, error) {
 	if s.cmd == nil {
 		if err := s.start(); err != nil {
-			s.failed = fmt.Errorf("cannot start the scorer %q: %w", s.Command, err)
+			s.failed = fmt.Errorf("cannot start the scorer %q: %w", text.Program(s.Command), err)
 		}
 		s.rows = ipc.NewWriter(s.stdin, ipc.WithSchema(rows.Schema()))
 	}
@@ -109,9 +109,9 @@ func (s *Scorer) explain(err error) error {
 
 func (s *Scorer) withLastWords(err error) error {
 	if words := s.stderr.String(); words != "" {
-		return fmt.Errorf("the scorer %q %w\nIts standard error ends:\n%s", s.Command, err, words)
+		return fmt.Errorf("the scorer %q %w\nIts standard error ends:\n%s", text.Program(s.Command), err, text.WithoutArguments(words, s.Command))
 	}
-	return fmt.Errorf("the scorer %q %w", s.Command, err)
+	return fmt.Errorf("the scorer %q %w", text.Program(s.Command), err)
 }
 
 func (s *Scorer) receive(rows int) (scores []float64, err error) {
@@ -148,9 +148,9 @@ func (s *Scorer) expectMessage() error {
 	if len(start) == 0 || bytes.Equal(start, []byte{0xff, 0xff, 0xff, 0xff}) {
 		return err
 	}
-	start, _ = s.stdout.Peek(min(s.stdout.Buffered(), 60))
+	start, _ = s.stdout.Peek(s.stdout.Buffered())
 	start, _, _ = bytes.Cut(start, []byte{0xff})
-	return fmt.Errorf("wrote %q where an Arrow IPC stream should be: print to standard error instead", start)
+	return fmt.Errorf("wrote %.60q where an Arrow IPC stream should be: print to standard error instead", text.WithoutArguments(string(start), s.Command))
 }
 
 func numbers(column arrow.Array) ([]float64, error) {
@@ -183,7 +183,7 @@ func (s *Scorer) Close() error {
 	if s.cmd == nil || s.failed != nil {
 		return nil
 	}
-	s.failed = fmt.Errorf("the scorer %q has been stopped", s.Command)
+	s.failed = fmt.Errorf("the scorer %q has been stopped", text.Program(s.Command))
 	patience := time.AfterFunc(5*time.Second, func() { kill(s.cmd) })
 	// A program that has left already cannot take the end of the stream, and need not.
 	_ = errors.Join(s.rows.Close(), s.stdin.Close())
@@ -206,7 +206,9 @@ func (t *tail) Write(p []byte) (int, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.kept = append(t.kept, p...)
-	t.kept = t.kept[max(0, len(t.kept)-most):]
+	if over := len(t.kept) - most; over > 0 { // from a word's start, as half a password would not be recognised
+		t.kept = t.kept[over+max(0, bytes.IndexAny(t.kept[over:], " \n")):]
+	}
 	return len(p), nil
 }
 

@@ -187,6 +187,9 @@ func (s *Study) resolveModel() error {
 	if s.Model.Saved() != (s.Model.Path != "") {
 		return s.Errorf("model", "the key path goes with kind: lightgbm or xgboost, as in {kind: lightgbm, path: model.txt}")
 	}
+	if s.Model.Kind != "xgboost" && (s.Model.Missing != "" || s.Model.Categories != nil) {
+		return s.Errorf("model", "the keys missing and categories go with kind: xgboost, whose files may leave them out")
+	}
 	for _, name := range s.Inputs {
 		if slices.Contains(s.Features.Names(), name) {
 			return s.Errorf("inputs", "%q is the name of a feature too: rename the feature", name)

@@ -165,6 +165,9 @@ type Model struct {
 	Kind  string `key:"kind,short,required" enum:"boosted formula scorer lightgbm xgboost" doc:"boosted is trained here; lightgbm and xgboost are saved models; scorer is your program, given with --scorer."`
 	Score string `key:"score" doc:"For formula: an expression over features and inputs."`
 	Path  string `key:"path" doc:"For lightgbm, the model's text file; for xgboost, its JSON file."`
+
+	Missing    string            `key:"missing" doc:"For xgboost: the value that it was trained to take as missing, or nan."`
+	Categories Ordered[[]string] `key:"categories" doc:"For xgboost, if its file lists none: each categorical input's categories in their order, or the word codes."`
 }
 
 // Saved reports whether the model is read from a file.
