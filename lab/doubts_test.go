@@ -141,22 +141,30 @@ watermarks: [0]`, "log.csv", "t,a,page\n0,1,cart\n70,71,cart\n99,99,home\n", "ro
 
 func TestAFeatureThatTheModelIgnoresIsDoubted(t *testing.T) {
 	model := must(filepath.Abs("internal/model/testdata/small/1.txt"))(t)
-	for features, want := range map[string]bool{
-		"smooth_1d: {agg: count}":                true,
-		"smooth: {agg: count}":                   false,
-		"n: {agg: count}, smooth: {expr: n * 2}": false,
+	for features, want := range map[string]string{
+		"n: {agg: count}": "takes none of the features",
+		"code: {agg: count}, smooth_1d: {agg: count}": `takes the row's own "smooth"`,
+		"code: {agg: count}, n: {agg: count}":         "does not take n",
+		"code: {agg: count}":                          "",
+		"n: {agg: count}, code: {expr: n * 2}":        "",
 	} {
-		rows := "t,y,whole_number,sparse,always_there,code\n60,0,1,1,1,1\n80,1,1,1,1,1\n"
-		if want {
+		rows := "t,y,whole_number,sparse,always_there,smooth\n60,0,1,1,1,1\n80,1,-5,1,1,2\n"
+		if !strings.Contains(features, "code") {
 			rows = "t,y,smooth,whole_number,sparse,always_there,code\n60,0,1,1,1,1,1\n80,1,1,1,1,1,1\n"
 		}
-		run := must(write(t, t.TempDir(), seconds+`}
+		run, err := write(t, t.TempDir(), seconds+`}
 rows: {path: rows.csv, epoch_unit: s, time: t, label: y}
 features: {`+features+`}
 model: {kind: lightgbm, path: '`+model+`'}
-watermarks: [0]`, "log.csv", "t,a\n0,1\n70,71\n99,99\n", "rows.csv", rows).Run(context.Background(), lab.Options{}))(t)
-		if doubted(run.Doubts, "feature_unused") != want {
-			t.Errorf("for %s the doubts are %v", features, run.Doubts)
+watermarks: [0]`, "log.csv", "t,a\n0,1\n70,71\n99,99\n", "rows.csv", rows).Run(context.Background(), lab.Options{})
+		said := ""
+		if err != nil {
+			said = err.Error()
+		} else if doubted(run.Doubts, "feature_unused") {
+			said = strings.Join(run.Doubts.Sentences(), " ")
+		}
+		if !strings.Contains(said, want) || want == "" && said != "" {
+			t.Errorf("for %s it says %q", features, said)
 		}
 	}
 }

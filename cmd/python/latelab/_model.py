@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from latelab._errors import LatelabError, warn
+from latelab._errors import LatelabError
 
 
 class Estimator(Protocol):
@@ -31,11 +31,15 @@ class Scoring:
         self._is_estimator = method is not None
         self._predict: Callable[[Any], object] = getattr(model, method or "__call__")
         self._names = _input_names(model) if method else None
-        self._booster = getattr(model, "booster_", model)
-        self._warned = False
+        self._booster = model.get_booster() if hasattr(model, "get_booster") else getattr(model, "booster_", model)
+        _check_classes(model)
 
     def scores(self, rows: pa.RecordBatch) -> pa.Array:
-        answer = self._predict(self._inputs(rows.to_pandas()))
+        inputs = self._inputs(rows.to_pandas())
+        index = inputs.index if isinstance(inputs, pd.DataFrame) else None  # before the model can sort it in place
+        answer = self._predict(inputs)
+        if index is not None and isinstance(answer, pd.Series | pd.DataFrame) and len(answer) == len(index):
+            answer = answer.iloc[_places(answer.index, index)]
         try:
             scores = np.asarray(answer, dtype=np.float64)
         except (TypeError, ValueError) as error:
@@ -54,23 +58,63 @@ class Scoring:
             return rows.set_index(_KEYS)
         offered = [name for name in rows.columns if name not in _KEYS]
         if self._names is None:
-            self._warn_of_order(offered)
+            if len(offered) > 1:
+                raise LatelabError(
+                    "the model was fitted on an array, so it does not know its inputs by name: pass a function that "
+                    f"picks them in their order, such as lambda rows: model.predict_proba(rows[{offered}].values)[:, 1]"
+                )
             return rows[offered].to_numpy()
         if lacking := [name for name in self._names if name not in rows.columns]:
             raise LatelabError(
                 f"the model was fitted on {', '.join(lacking)}, which the study does not give it: "
                 f"its features and inputs are {', '.join(offered)}"
             )
-        return _with_categories(rows[self._names], self._booster)
+        return _with_xgboost_categories(_with_categories(rows[self._names], self._booster), self._booster)
 
-    def _warn_of_order(self, columns: list[str]) -> None:
-        if not self._warned:
-            sentence = (
-                f"the model does not know its inputs by name, so it gets them in this order: {', '.join(columns)}. "
-                "If it was fitted on others, pass a function that picks them."
-            )
-            warn([{"code": "inputs_by_position", "about": "metric", "sentence": sentence}])
-        self._warned = True
+
+def _check_classes(model: object) -> None:
+    """Refuses a classifier whose second class may not be the positive one, as "ok" follows "fraud"."""
+    classes = np.ravel(getattr(model, "classes_", [])).tolist()
+    if len(classes) == 2 and str(classes[1]).lower() not in ("1", "1.0", "true", "yes"):
+        raise LatelabError(
+            f"the model's classes are {classes}, so it cannot be told which is positive: "
+            "pass a function that gives that class's column of predict_proba"
+        )
+
+
+def _places(answered: pd.Index, asked: pd.Index) -> "np.ndarray[Any, Any]":
+    """Returns the place in an answer of each row that was asked for, by their indexes."""
+    in_order = np.arange(len(asked))
+    # A function may have dropped a level of the index, or reset it.
+    readings = [asked, *(asked.get_level_values(str(name)) for name in asked.names if name), pd.Index(in_order)]
+    if any(answered.equals(reading) for reading in readings):
+        return in_order
+    for reading in readings:
+        if answered.is_unique and reading.is_unique and answered.nlevels == reading.nlevels:
+            places = answered.get_indexer(reading)
+            if (places >= 0).all():
+                return places
+    raise LatelabError(
+        "the model's answer has an index that does not tell which score is whose: "
+        "keep the index of the rows, or answer in their order"
+    )
+
+
+def _with_xgboost_categories(rows: pd.DataFrame, booster: Any) -> pd.DataFrame:  # noqa: ANN401
+    """Gives columns the categories that an XGBoost model was fitted on. It would take plain numbers for their codes."""
+    kinds = getattr(booster, "feature_types", None) or []
+    names = [name for name, kind in zip(rows.columns, kinds, strict=False) if kind == "c"]
+    if not names:
+        return rows
+    kept = booster.get_categories(export_to_arrow=True) if hasattr(booster, "get_categories") else None
+    if kept is None or kept.empty():
+        raise LatelabError(
+            f"the model takes {', '.join(names)} as categories and does not list them, as XGBoost before 3.1 keeps "
+            "none: pass a function that makes each a pandas category like the one that it was fitted on"
+        )
+    lists = {name: pd.Index(listed.to_pandas()) for name, listed in kept.to_arrow() if name in names}
+    coded = {name: pd.Categorical.from_codes(listed.get_indexer(rows[name]), listed) for name, listed in lists.items()}
+    return rows.assign(**coded)
 
 
 def _with_categories(rows: pd.DataFrame, booster: object) -> pd.DataFrame:

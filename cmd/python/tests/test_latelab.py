@@ -19,6 +19,7 @@ import lightgbm
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import xgboost
 from sklearn.linear_model import LogisticRegression
 
 import latelab
@@ -124,8 +125,39 @@ class PackageTest(unittest.TestCase):
             latelab.run(STUDY, log=self.events, model=other)
 
         unnamed = LogisticRegression().fit(inputs.to_numpy(), self.truth.label)
-        with self.assertWarnsRegex(latelab.LatelabWarning, "in this order: lines, spend"):
+        with self.assertRaisesRegex(latelab.LatelabError, "does not know its inputs by name"):
             latelab.run(STUDY, log=self.events, model=unnamed)
+
+        worded = LogisticRegression().fit(inputs, self.truth.label.map({1: "bought", 0: "left"}))
+        with self.assertRaisesRegex(latelab.LatelabError, "which is positive"):
+            latelab.run(STUDY, log=self.events, model=worded)
+
+    def test_a_series_is_matched_by_its_index(self) -> None:
+        for model in (lambda rows: rows.lines.sort_values(), lambda rows: rows.reset_index().lines.sort_values()):
+            self.assert_as_plain(latelab.run(STUDY, log=self.events, model=model))
+        with self.assertRaisesRegex(latelab.LatelabError, "which score is whose"):
+            latelab.run(STUDY, log=self.events, model=lambda rows: rows.lines.sort_values().droplevel("cutoff"))
+        with self.assertRaisesRegex(latelab.LatelabError, "in the order of the rows"):
+            latelab.run(STUDY, log=self.events, model=lambda rows: rows.lines.sort_values().to_numpy())
+
+    def test_xgboost_gets_its_missing_value_and_its_categories(self) -> None:
+        rows = self.truth[["entity", "cutoff", "label"]].assign(
+            age=self.truth.spend.where(self.truth.index % 4 > 0, -999),
+            tier=pd.Categorical((self.truth.label + self.truth.index % 2).map({0: 3, 1: 10, 2: 20})),
+        )
+        study = {key: STUDY[key] for key in ("log", "features", "watermarks", "seeds", "draws")}
+        study["rows"] = {"entity": "entity", "time": "cutoff", "label": "label"}
+        for column in ("age", "tier"):
+            inputs = rows[[column]].assign(lines=self.truth.lines)
+            fitted = xgboost.XGBClassifier(n_estimators=5, missing=-999, enable_categorical=True).fit(
+                inputs, rows.label
+            )
+            if column == "tier" and not hasattr(xgboost.Booster, "get_categories"):
+                with self.assertRaisesRegex(latelab.LatelabError, "does not list them"):
+                    latelab.run(study, log=self.events, rows=rows, model=fitted)
+                continue
+            result = latelab.run(study, log=self.events, rows=rows, model=fitted, export_rows=True)
+            self.assertEqual(sorted(result.table("rows/true").score), sorted(fitted.predict_proba(inputs)[:, 1]))
 
     def test_lightgbm_gets_its_categories(self) -> None:
         rows = self.truth[["entity", "cutoff", "label"]].assign(

@@ -1,6 +1,7 @@
 package model_test
 
 import (
+	"context"
 	"encoding/csv"
 	"fmt"
 	"math"
@@ -11,6 +12,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/latelab/latelab/internal/testenv"
 	"github.com/latelab/latelab/lab/eventlog"
@@ -53,13 +57,14 @@ func readRows(t *testing.T, dir string) (inputs *model.Table, scores []model.Col
 	return inputs, scores
 }
 
-func score(t *testing.T, kind, path string, rows *model.Table) ([]float64, error) {
+// score takes the first column for the study's one feature. keys are more keys of the model.
+func score(t *testing.T, kind, path, keys string, rows *model.Table) ([]float64, error) {
 	s, err := study.Parse("s.yaml", fmt.Appendf(nil, `
 log: {path: log.csv, event_time: t, arrival_time: a}
 rows: {path: rows.csv, time: t, label: y}
-features: {events: {agg: count}}
+features: {smooth: {agg: count}}
 watermarks: 0
-model: {kind: %s, path: %q}`, kind, path))
+model: {kind: %s, path: %q, %s}`, kind, path, keys))
 	if err != nil || s.Resolve(nil) != nil {
 		t.Fatal(err)
 	}
@@ -76,7 +81,7 @@ model: {kind: %s, path: %q}`, kind, path))
 		return nil, err
 	}
 	scores := make([]float64, rows.Len())
-	return scores, m.Score(t.Context(), model.All(rows, make([]float64, rows.Len())), scores)
+	return scores, m.Score(t.Context(), model.All(rows, rows.Inputs[0].Numbers), scores)
 }
 
 func checkScores(t *testing.T, dir string, models int) {
@@ -87,7 +92,8 @@ func checkScores(t *testing.T, dir string, models int) {
 	for _, want := range all {
 		kind := kinds[filepath.Ext(want.Name)]
 		tolerance := map[string]float64{"lightgbm": 1e-12, "xgboost": 3e-6}[kind] // XGBoost adds up in single precision
-		got, err := score(t, kind, filepath.Join(dir, want.Name), rows)
+		keys, _ := os.ReadFile(filepath.Join(dir, want.Name+".keys"))             // most have none
+		got, err := score(t, kind, filepath.Join(dir, want.Name), string(keys), rows)
 		if err != nil {
 			t.Errorf("%s: %v", want.Name, err)
 		}
@@ -123,7 +129,13 @@ func TestRefusals(t *testing.T) {
 		{"0.txt", "feature_names=smooth", "feature_names=Column_0", "its inputs have no names"},
 		{"0.txt", "feature_names=smooth", "feature_names=smoth", `"smoth" is not a feature or a column of the row, but the model takes it: did you mean "smooth"?`},
 		{"0.txt", "left_child=", "left_child=0 ", "differ in length"},
-		{"0.txt", "pandas_categorical:", "", `"town" is text, and the model does not list its categories`},
+		{"0.txt", "pandas_categorical:", "pandas_categorical:null\n", "pandas_categorical cannot be read"},
+		{"0.txt", "pandas_categorical:", "pandas_cat", "cut short, before the list of its categories"},
+		{"0.txt", "tree_sizes=", "tree_sizes=900 ", "it has 1 tree, and says that it has 2"},
+		{"0.txt", "Tree=0", "Tree=1", "it lacks tree 0"},
+		{"0.json", `"num_trees":"6"`, `"num_trees":"7"`, "it has 6 trees, and says that it has 7"},
+		{"0.json", `"cats"`, `"none"`, `takes "town" as a category, and its file lists no categories`},
+		{"1.json", "", "", "{code: codes}"},
 		{"0.json", "binary:logistic", "multi:softprob", `the objective "multi:softprob" is not supported`},
 		{"0.json", `"name":"gbtree"`, `"name":"gblinear"`, `the booster "gblinear" is not supported`},
 		{"0.json", `"num_target":"1"`, `"num_target":"2"`, "several outputs is not supported"},
@@ -137,8 +149,70 @@ func TestRefusals(t *testing.T) {
 		if err != nil || os.WriteFile(path, []byte(strings.Replace(string(content), c.old, c.new, 1)), 0o600) != nil {
 			t.Fatal(err)
 		}
-		if _, err := score(t, kinds[filepath.Ext(c.file)], path, rows); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := score(t, kinds[filepath.Ext(c.file)], path, "", rows); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("with %q: got %v, want %q", c.new, err, c.want)
+		}
+	}
+}
+
+func TestXGBoostsMissingValue(t *testing.T) {
+	const path = "testdata/small/0.json"
+	rows, _ := readRows(t, "testdata/small")
+	want, _ := score(t, "xgboost", path, "", rows)
+	for row, value := range rows.Inputs[0].Numbers {
+		if math.IsNaN(value) {
+			rows.Inputs[0].Numbers[row] = -999
+		}
+	}
+	if _, err := score(t, "xgboost", path, "", rows); err == nil || !strings.Contains(err.Error(), "missing: -999") {
+		t.Errorf("with no key: %v", err)
+	}
+	for keys, same := range map[string]bool{"missing: -999": true, "missing: .nan": false} {
+		if got, err := score(t, "xgboost", path, keys, rows); err != nil || slices.Equal(got, want) != same {
+			t.Errorf("with %s: %v, %v", keys, got, err)
+		}
+	}
+}
+
+// Wherever a file is cut, it is refused or scores the same. Only the cut that leaves
+// just what LightGBM's own command would have written is past telling, and a text still shows it.
+func TestAFileThatIsCutShort(t *testing.T) {
+	rows, _ := readRows(t, "testdata/small")
+	for _, name := range []string{"0.txt", "1.txt", "0.json"} {
+		kind, path := kinds[filepath.Ext(name)], filepath.Join(t.TempDir(), name)
+		content, _ := os.ReadFile("testdata/small/" + name)
+		want, _ := score(t, kind, "testdata/small/"+name, "", rows)
+		for size := 0; size < len(content); size += 1 + len(content)/150 {
+			if err := os.WriteFile(path, content[:size], 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if got, err := score(t, kind, path, "", rows); want == nil || err == nil && !slices.Equal(got, want) {
+				t.Fatalf("the first %d bytes of %s give other scores", size, name)
+			}
+		}
+	}
+}
+
+func TestAScorerMustKeepTheOrderOfItsRows(t *testing.T) {
+	rows, _ := readRows(t, "testdata/small")
+	rows.Entities, rows.Entity = []string{""}, make([]int32, rows.Len())
+	for name, spoil := range map[string]func([]float64){
+		"kept": func([]float64) {}, "sorted": slices.Sort[[]float64], "reversed": slices.Reverse[[]float64],
+		"ranked": func(x []float64) {
+			sorted := slices.Sorted(slices.Values(x))
+			for i := range x {
+				x[i] = float64(slices.Index(sorted, x[i]))
+			}
+		},
+	} {
+		m := model.NewScorer(func(_ context.Context, r arrow.Record) ([]float64, error) {
+			scores := slices.Clone(r.Column(2).(*array.Float64).Float64Values())
+			spoil(scores)
+			return scores, nil
+		}, []string{"x"})
+		err := m.Score(t.Context(), model.All(rows, rows.Inputs[0].Numbers), make([]float64, rows.Len()))
+		if (err == nil) != (name == "kept") {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 }
@@ -151,7 +225,7 @@ func TestSavedOnWindows(t *testing.T) {
 		t.Fatal(err)
 	}
 	near := func(a, b float64) bool { return math.Abs(a-b) < 1e-12 }
-	if got, err := score(t, "lightgbm", path, rows); err != nil || !slices.EqualFunc(got, all[0].Numbers, near) {
+	if got, err := score(t, "lightgbm", path, "", rows); err != nil || !slices.EqualFunc(got, all[0].Numbers, near) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }

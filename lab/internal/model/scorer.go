@@ -1,8 +1,12 @@
 package model
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -20,6 +24,7 @@ type scorer struct {
 	mu       sync.Mutex
 	score    ScoreFunc
 	features []string
+	checked  bool
 }
 
 // NewScorer returns a model that hands rows to score, one record at a time.
@@ -29,17 +34,62 @@ func NewScorer(score ScoreFunc, features []string) Model {
 
 func (m *scorer) Score(ctx context.Context, rows Rows, scores []float64) error {
 	return inChunks(ctx, nil, 1<<16, rows, scores, func(rows Rows, scores []float64) error {
-		record := m.record(rows)
-		defer record.Release()
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		got, err := m.score(ctx, record)
-		if err == nil && len(got) != len(scores) {
-			err = fmt.Errorf("the scorer gave %s for %s: it must give one for each", text.Plural(len(got), "score"), text.Plural(len(scores), "row"))
+		if err := m.ask(ctx, rows, scores); err != nil || m.checked {
+			return err
 		}
-		copy(scores, got)
-		return err
+		return m.checkEachAlone(ctx, rows, scores)
 	})
+}
+
+func (m *scorer) ask(ctx context.Context, rows Rows, scores []float64) error {
+	record := m.record(rows)
+	defer record.Release()
+	got, err := m.score(ctx, record)
+	if err == nil && len(got) != len(scores) {
+		err = fmt.Errorf("the scorer gave %s for %s: it must give one for each", text.Plural(len(got), "score"), text.Plural(len(scores), "row"))
+	}
+	copy(scores, got)
+	return err
+}
+
+// checkEachAlone asks again for a few rows, from the lowest score to the highest, in a random
+// order. A model that answers in an order of its own, or scales by its batch, then gives other scores.
+func (m *scorer) checkEachAlone(ctx context.Context, rows Rows, scores []float64) error {
+	const (
+		asked = 64
+		noise = 0.01 // of the scores' range: half precision rounds otherwise in a batch of another size
+	)
+	var ranked []int
+	for row, score := range scores {
+		if !math.IsNaN(score - score) {
+			ranked = append(ranked, row)
+		}
+	}
+	slices.SortStableFunc(ranked, func(a, b int) int { return cmp.Compare(scores[a], scores[b]) })
+	if len(ranked) == 0 || scores[ranked[0]] == scores[ranked[len(ranked)-1]] {
+		return nil
+	}
+	m.checked = true
+	n, again := min(asked, len(ranked)), Rows{Table: rows.Table}
+	picked := rand.New(rand.NewPCG(1, 1)).Perm(n)
+	for k, step := range picked {
+		picked[k] = ranked[step*(len(ranked)-1)/(n-1)]
+		one := rows.slice(picked[k], picked[k]+1)
+		again.Index, again.Values = append(again.Index, one.Index...), append(again.Values, one.Values...)
+	}
+	second := make([]float64, n)
+	if err := m.ask(ctx, again, second); err != nil {
+		return err
+	}
+	for k, row := range picked {
+		if !(math.Abs(second[k]-scores[row]) <= noise*(scores[ranked[len(ranked)-1]]-scores[ranked[0]])) {
+			return fmt.Errorf("the model scored %s as %.4g, and among other rows as %.4g: it must answer in the order of the rows, and score each by that row alone",
+				rows.Table.Describe(rows.Index[row]), scores[row], second[k])
+		}
+	}
+	return nil
 }
 
 // record lays rows out as entity, cutoff, the features and the inputs.

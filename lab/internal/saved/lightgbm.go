@@ -32,11 +32,14 @@ func LightGBM(file []byte) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{score: score}
+	if err := checkWhole(head, trees, tail); err != nil {
+		return nil, err
+	}
+	m := &Model{score: score, Missing: new(math.NaN())}
 	if m.Inputs, err = lightInputs(head, tail); err != nil {
 		return nil, err
 	}
-	g := grower{width: len(m.Inputs)}
+	g := newGrower(m.Inputs)
 	for i, lines := range trees {
 		if lines["is_linear"] == "1" {
 			return nil, unsupported("linear_tree")
@@ -49,8 +52,32 @@ func LightGBM(file []byte) (*Model, error) {
 			return nil, err
 		}
 	}
-	m.forest = boost.NewForest(g.trees, g.width)
+	m.forest = boost.NewForest(g.trees, len(m.Inputs))
 	return m, nil
+}
+
+// checkWhole refuses a file that lacks a tree, or the end in which pandas' categories are listed.
+func checkWhole(head section, trees []section, tail string) error {
+	stated := len(trees)
+	if sizes, ok := head["tree_sizes"]; ok {
+		stated = len(strings.Fields(sizes))
+	}
+	if err := checkCount(len(trees), stated); err != nil {
+		return err
+	}
+	hasCategories := false
+	for i, tree := range trees {
+		if tree["Tree"] != strconv.Itoa(i) {
+			return fmt.Errorf("it lacks tree %d: save or copy it again", i)
+		}
+		hasCategories = hasCategories || tree["cat_threshold"] != ""
+	}
+	// Python ends a file with its categories, and LightGBM's other interfaces end it with the parameters.
+	ended := strings.Contains(tail, "\npandas_categorical:") || strings.HasSuffix(strings.TrimSpace(tail), "end of parameters")
+	if !ended && (hasCategories || strings.TrimSpace(tail) != "") {
+		return errors.New("it is cut short, before the list of its categories: save or copy it again")
+	}
+	return nil
 }
 
 func lightSections(body string) []section {

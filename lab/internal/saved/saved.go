@@ -21,6 +21,9 @@ const (
 // A Model is a sum of trees, and a function that makes a score of the sum.
 type Model struct {
 	Inputs []Input
+	// Missing is the value that the model takes for a missing one, besides NaN.
+	// It is nil if the model may have one, and its file does not say.
+	Missing *float64
 
 	forest *boost.Forest
 	score  func(sum float64) float64
@@ -31,6 +34,11 @@ type Input struct {
 	Name string
 	// Categories, if the model recorded them, are the values that the codes 0, 1, … stand for.
 	Categories []string
+	// Unlisted says that the model splits on the codes of categories, and that
+	// the file cannot tell whether the input's values are those codes.
+	Unlisted bool
+	// Lowest is the lowest value at which the model splits the input.
+	Lowest float64
 }
 
 // Score writes a score for each row of x, which is row-major, to out. A missing
@@ -55,9 +63,16 @@ var errNoNames = errors.New("its inputs have no names, by which they could be ma
 
 // A grower links nodes that a file gives by number, and checks that they make trees.
 type grower struct {
-	width  int
+	inputs []Input
 	trees  []*boost.Branch
 	leaves int
+}
+
+func newGrower(inputs []Input) *grower {
+	for i := range inputs {
+		inputs[i].Lowest = math.Inf(1)
+	}
+	return &grower{inputs: inputs}
 }
 
 // A nodeReader returns a node without its children, and their numbers unless it is a leaf.
@@ -82,8 +97,11 @@ func (g *grower) grow(root int, read nodeReader) error {
 			g.leaves++
 			return node, nil
 		}
-		if node.Feature < 0 || node.Feature >= g.width {
-			return nil, fmt.Errorf("a split is on input %d, of %d", node.Feature+1, g.width)
+		if node.Feature < 0 || node.Feature >= len(g.inputs) {
+			return nil, fmt.Errorf("a split is on input %d, of %d", node.Feature+1, len(g.inputs))
+		}
+		for _, cut := range node.Cuts {
+			g.inputs[node.Feature].Lowest = min(g.inputs[node.Feature].Lowest, cut)
 		}
 		if node.Left, err = link(children[0]); err != nil {
 			return nil, err
@@ -99,6 +117,17 @@ func (g *grower) grow(root int, read nodeReader) error {
 		return unsupported(fmt.Sprintf("a model of more than %s leaves", text.Count(maxLeaves)))
 	}
 	g.trees = append(g.trees, tree)
+	return nil
+}
+
+// checkCount holds the trees that a file has to the number that it states.
+func checkCount(has, states int) error {
+	if has != states {
+		return fmt.Errorf("it has %s, and says that it has %s: save or copy it again", text.Plural(has, "tree"), text.Count(states))
+	}
+	if has == 0 {
+		return errors.New("it has no trees: save the model after training it")
+	}
 	return nil
 }
 

@@ -18,6 +18,7 @@ import (
 type xgLearner struct {
 	Attributes map[string]string `json:"attributes"`
 	Names      []string          `json:"feature_names"`
+	Types      []string          `json:"feature_types"`
 	Booster    xgBooster         `json:"gradient_booster"`
 	Settings   struct {
 		BaseScore string `json:"base_score"`
@@ -35,6 +36,7 @@ type xgBooster struct {
 		Weights  []float32 `json:"weight_drop"` // of the trees, if they were trained with dart
 		Settings struct {
 			Parallel string `json:"num_parallel_tree"`
+			Trees    string `json:"num_trees"`
 		} `json:"gbtree_model_param"`
 		Categories struct {
 			Lists []xgCategories `json:"enc"`
@@ -102,13 +104,16 @@ func XGBoost(file []byte) (*Model, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its base_score, %.40q, is not a number", l.Settings.BaseScore)
 	}
+	if err := booster.checkWhole(l.Booster.Weights); err != nil {
+		return nil, err
+	}
 	start := objective.sum(base)
-	m := &Model{score: func(sum float64) float64 { return objective.score(start + sum) }}
-	if m.Inputs, err = xgInputs(l.Names, booster.Model.Categories.Lists); err != nil {
+	m := &Model{Missing: l.missing(), score: func(sum float64) float64 { return objective.score(start + sum) }}
+	if m.Inputs, err = l.inputs(booster.Model.Categories.Lists); err != nil {
 		return nil, err
 	}
 	weights := slices.Concat(booster.Model.Weights, l.Booster.Weights)
-	g := grower{width: len(m.Inputs)}
+	g := newGrower(m.Inputs)
 	for i, t := range l.treesInUse(booster) {
 		weight := 1.0
 		if i < len(weights) {
@@ -118,7 +123,7 @@ func XGBoost(file []byte) (*Model, error) {
 			return nil, err
 		}
 	}
-	m.forest = boost.NewForest(g.trees, g.width)
+	m.forest = boost.NewForest(g.trees, len(m.Inputs))
 	return m, nil
 }
 
@@ -159,11 +164,39 @@ func (l *xgLearner) treesInUse(booster *xgBooster) []xgTree {
 	return trees[:min(len(trees), (best+1)*min(max(perRound, 1), len(trees)))]
 }
 
-func xgInputs(names []string, lists []xgCategories) ([]Input, error) {
-	inputs := make([]Input, len(names))
-	for i, name := range names {
+func (b *xgBooster) checkWhole(outerWeights []float32) error {
+	trees := len(b.Model.Trees)
+	if weights := len(b.Model.Weights) + len(outerWeights); weights > 0 && weights != trees {
+		return checkCount(trees, weights)
+	}
+	stated, err := strconv.Atoi(b.Model.Settings.Trees)
+	if err != nil {
+		stated = trees
+	}
+	return checkCount(trees, stated)
+}
+
+// missing returns the estimator's missing value, which only versions before 2.0 save.
+func (l *xgLearner) missing() *float64 {
+	found := xgMissing.FindStringSubmatch(l.Attributes["scikit_learn"])
+	if found == nil {
+		return nil
+	}
+	value, err := strconv.ParseFloat(found[1], 64)
+	if err != nil {
+		return nil
+	}
+	return &value
+}
+
+var xgMissing = regexp.MustCompile(`"missing": *([^,}]+)`)
+
+func (l *xgLearner) inputs(lists []xgCategories) ([]Input, error) {
+	inputs := make([]Input, len(l.Names))
+	for i, name := range l.Names {
 		inputs[i].Name = name
 		if i >= len(lists) || len(lists[i].Values) == 0 {
+			inputs[i].Unlisted = i < len(l.Types) && l.Types[i] == "c"
 			continue
 		}
 		var ok bool

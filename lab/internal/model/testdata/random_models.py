@@ -2,6 +2,7 @@
 
 Usage: random_models.py FOLDER COUNT ROWS. The folder gets rows.csv, which has
 the inputs and a column of scores for each model, named like the model's file.
+What a study must say of a model is in a file of that name and .keys.
 """
 
 import sys
@@ -68,8 +69,13 @@ def save_lightgbm(rng: np.random.Generator, k: int, train: pd.DataFrame, test: p
 
 def save_xgboost(rng: np.random.Generator, k: int, train: pd.DataFrame, test: pd.DataFrame, path: Path) -> np.ndarray:
     objective = XGBOOST_OBJECTIVES[k % len(XGBOOST_OBJECTIVES)]
-    labels, named = make_labels(rng, train, objective), XGBOOST_NAMES_CATEGORIES and k % 2 == 0
+    labels, named = make_labels(rng, train, objective), k % 2 == 0
     columns = [*NUMBERS, "town", "size"] if named else [*NUMBERS, "code"]
+    keys = Path(f"{path}.keys")
+    if not named:
+        keys.write_text("categories: {code: codes}")
+    elif not XGBOOST_NAMES_CATEGORIES:
+        keys.write_text(f"categories: {{town: {TOWNS}, size: [10, 20, 50]}}", encoding="utf-8")
 
     def matrix(rows: pd.DataFrame, label: np.ndarray | None = None) -> xgboost.DMatrix:
         if named:
@@ -78,7 +84,8 @@ def save_xgboost(rng: np.random.Generator, k: int, train: pd.DataFrame, test: pd
         return xgboost.DMatrix(rows[columns].to_numpy(), label, feature_names=columns, feature_types=kinds, enable_categorical=True)
 
     if k % 7 == 6:  # an estimator that stops early
-        estimator = xgboost.XGBRegressor(early_stopping_rounds=2, learning_rate=0.9, n_jobs=1)
+        estimator = xgboost.XGBRegressor(early_stopping_rounds=2, learning_rate=0.9, n_jobs=1, missing=[-3, 0][k % 2])
+        keys.write_text(f"missing: {estimator.missing}")
         half = len(train) // 2
         estimator.fit(train[NUMBERS][:half], labels[:half], eval_set=[(train[NUMBERS][half:], labels[half:])], verbose=False)
         estimator._estimator_type = "regressor"  # which XGBoost 2 needs, and scikit-learn no longer sets
