@@ -1,5 +1,4 @@
-// Package delays says when events arrive. It draws seeded delays from models,
-// and profiles real ones to recommend a grace period.
+// Package delays says when events arrive. It draws seeded delays from models.
 //
 // Instants are microseconds since the Unix epoch.
 package delays

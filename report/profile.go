@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/report/internal/grid"
@@ -15,7 +14,7 @@ import (
 )
 
 // Profile prints a log's lags and its disorder, then its warnings, and then how long to wait.
-func (t Terminal) Profile(p *delays.Profile) error {
+func (t Terminal) Profile(p *results.Profile) error {
 	return t.print(func(s *grid.Screen) {
 		v := profileView{p}
 		s.Heading(v.title())
@@ -32,9 +31,9 @@ func (t Terminal) Profile(p *delays.Profile) error {
 				s.Line(grid.Faint, fmt.Sprintf("These are the largest %d of %s; --json and --out give them all.", most, text.Plural(len(p.Groups), "group")))
 			}
 		}
-		if len(p.Warnings) > 0 {
+		if len(p.Doubts) > 0 {
 			s.Gap()
-			printDoubts(s, v.doubts())
+			printDoubts(s, v.Doubts)
 		}
 		s.Heading("How long to wait" + v.scope())
 		for _, a := range v.advice() {
@@ -52,7 +51,7 @@ func (t Terminal) Profile(p *delays.Profile) error {
 }
 
 // A profileView words a profile, the same for the terminal and the page.
-type profileView struct{ *delays.Profile }
+type profileView struct{ *results.Profile }
 
 func (v profileView) binned() bool   { return v.Whole().Disorder == nil }
 func (v profileView) byName() string { return cmp.Or(v.Settings.By, "group") }
@@ -62,13 +61,6 @@ func (v profileView) title() string {
 		return "Disorder of " + cmp.Or(v.Settings.Source, "the log")
 	}
 	return "Logged lags of " + cmp.Or(v.Settings.Source, "the log")
-}
-
-func (v profileView) doubts() (doubts results.Doubts) {
-	for _, w := range v.Warnings {
-		doubts = append(doubts, results.Subject(w.About).Doubt(w.Code, "%s", w))
-	}
-	return doubts
 }
 
 // outOfOrder counts the events that the advised watermark is there for.
@@ -124,7 +116,7 @@ func (v profileView) fixedClocks() string {
 	return fmt.Sprintf("Clock offsets were taken out of %s: %s.", text.Plural(len(v.Clocks), "key"), text.List(offsets, "and"))
 }
 
-func clockWords(c delays.KeyClock) string {
+func clockWords(c results.KeyClock) string {
 	if c.Offset < 0 {
 		return span.SecondsWords(-c.Offset) + " ahead"
 	}
@@ -133,7 +125,7 @@ func clockWords(c delays.KeyClock) string {
 
 func (v profileView) summaryTable() grid.Table {
 	t := grid.Table{Header: []string{"", "min", "mean", "p50", "p90", "p95", "p99", "p99.9", "max"}}
-	add := func(name string, s *delays.LagSummary) {
+	add := func(name string, s *results.LagSummary) {
 		if s == nil {
 			return
 		}
@@ -154,15 +146,15 @@ func (v profileView) summaryTable() grid.Table {
 }
 
 // largest returns up to n groups with the most events, in order of name.
-func (v profileView) largest(n int) []delays.ProfileGroup {
+func (v profileView) largest(n int) []results.ProfileGroup {
 	groups := slices.Clone(v.Groups)
-	slices.SortStableFunc(groups, func(a, b delays.ProfileGroup) int { return cmp.Compare(b.Events, a.Events) })
+	slices.SortStableFunc(groups, func(a, b results.ProfileGroup) int { return cmp.Compare(b.Events, a.Events) })
 	groups = groups[:min(n, len(groups))]
-	slices.SortFunc(groups, func(a, b delays.ProfileGroup) int { return text.CompareNames(a.Name, b.Name) })
+	slices.SortFunc(groups, func(a, b results.ProfileGroup) int { return text.CompareNames(a.Name, b.Name) })
 	return groups
 }
 
-func (v profileView) groupTable(groups []delays.ProfileGroup) grid.Table {
+func (v profileView) groupTable(groups []results.ProfileGroup) grid.Table {
 	t := grid.Table{Header: []string{v.byName(), "events", "negative", "out of order", "lag p50", fmt.Sprintf("lag p%g", v.Settings.Percentile),
 		"grace", "covers", "unclamped", "watermark", "buffer"}}
 	for _, g := range groups {
@@ -185,7 +177,7 @@ func (v profileView) groupTable(groups []delays.ProfileGroup) grid.Table {
 	return t
 }
 
-func graceTone(g *delays.Grace) grid.Tone {
+func graceTone(g *results.Grace) grid.Tone {
 	if g.Clamp == "max" {
 		return grid.Warn
 	}
@@ -254,7 +246,7 @@ func (v profileView) watermarkAdvice() profileAdvice {
 	return a
 }
 
-func (v profileView) waitAdvice(name, measure string, g *delays.Grace, fits string) profileAdvice {
+func (v profileView) waitAdvice(name, measure string, g *results.Grace, fits string) profileAdvice {
 	a := profileAdvice{tone: graceTone(g), headline: fmt.Sprintf("%s: %s, which covers %s of events.", name, span.SecondsWords(g.Seconds), text.Percent(g.Covered))}
 	a.lines = []string{fits, fmt.Sprintf("The %s at p%g is %s (95%% interval %s to %s); × %g makes %s.",
 		measure, v.Settings.Percentile, span.SecondsWords(g.PercentileLag), span.SecondsWords(g.Low), span.SecondsWords(g.High), v.Settings.Margin, span.SecondsWords(g.Unclamped.Seconds))}
@@ -266,7 +258,7 @@ func (v profileView) waitAdvice(name, measure string, g *delays.Grace, fits stri
 
 // blameClocks says so if a wait would fall by over a third without the clocks' offsets.
 // A clock that is ahead makes disorder, but no lag.
-func (v profileView) blameClocks(a *profileAdvice, now, fixed *delays.Grace, ahead bool) {
+func (v profileView) blameClocks(a *profileAdvice, now, fixed *results.Grace, ahead bool) {
 	if fixed == nil || fixed.Seconds == now.Seconds && now.Clamp == "min" || fixed.Unclamped.Seconds > now.Unclamped.Seconds*2/3 {
 		return
 	}
@@ -293,7 +285,7 @@ func (v profileView) choiceTable() grid.Table {
 	t := grid.Table{Header: []string{"unclamped", "lag", "grace", "covers", "disorder", "watermark", "covers"}}
 	for i, name := range []string{"p95", "p99", "p99.9", "knee"} {
 		row := []grid.Cell{grid.Text(name)}
-		for _, g := range []*delays.Grace{v.Whole().Grace, v.Watermark()} {
+		for _, g := range []*results.Grace{v.Whole().Grace, v.Watermark()} {
 			switch {
 			case g == nil:
 				row = append(row, grid.Cell{}, grid.Cell{}, grid.Cell{})

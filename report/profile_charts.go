@@ -3,16 +3,16 @@ package report
 import (
 	"math"
 
-	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/report/internal/chart"
+	"github.com/latelab/latelab/results"
 )
 
 func (v profileView) completenessChart() chart.Chart {
 	g := v.Whole()
 	// A log axis cannot show a wait of zero, and the first few percent would only stretch it.
 	var panel chart.Panel
-	add := func(name string, style chart.Style, curve []delays.Wait, knee delays.Wait) {
+	add := func(name string, style chart.Style, curve []results.Wait, knee results.Wait) {
 		s := chart.Series{Name: name, Kind: chart.Curve, Style: style}
 		if len(curve) < 30 && !v.binned() {
 			s.Kind = chart.Steps
@@ -49,14 +49,14 @@ func (v profileView) completenessChart() chart.Chart {
 	return c
 }
 
-func waitRule(name string, g *delays.Grace) []chart.Rule {
+func waitRule(name string, g *results.Grace) []chart.Rule {
 	if g.Seconds == 0 {
 		return nil
 	}
 	return []chart.Rule{{At: g.Seconds, Upright: true, Label: name + " " + span.SecondsWords(g.Seconds)}}
 }
 
-func (v profileView) histogramChart(name string, groups []delays.ProfileGroup) chart.Chart {
+func (v profileView) histogramChart(name string, groups []results.ProfileGroup) chart.Chart {
 	c := chart.Chart{Name: name, Title: "How late events are", Note: "Logged lags. Both scales are logarithmic, so that the tail shows; the first bar holds all shorter lags too.",
 		X: chart.Axis{Label: "lag", Unit: chart.Seconds, Log: true}, Y: chart.Axis{Label: "events", Log: true}}
 	for _, g := range groups {
@@ -74,13 +74,13 @@ func (v profileView) histogramChart(name string, groups []delays.ProfileGroup) c
 	return c
 }
 
-func (v profileView) timelineChart(name string, groups []delays.ProfileGroup) chart.Chart {
+func (v profileView) timelineChart(name string, groups []results.ProfileGroup) chart.Chart {
 	c := chart.Chart{Name: name, Title: "Lag over time", Note: "Logged lags, in runs of equally many arrivals.",
 		X: chart.Axis{Label: "arrival", Unit: chart.Time}, Y: chart.Axis{Label: "lag", Unit: chart.Seconds, Log: true}}
 	for _, g := range groups {
 		series := []chart.Series{{Name: "longest", Kind: chart.Dots, Style: 1}, {Name: "p95", Kind: chart.Curve, Style: 2}, {Name: "median", Kind: chart.Curve}}
 		// A run that spans a long silence breaks the lines, which would otherwise bridge it.
-		longest := (g.LastArrival - g.FirstArrival) / delays.Instant(max(len(g.Timeline)/12, 1))
+		longest := (g.LastArrival - g.FirstArrival) / results.Instant(max(len(g.Timeline)/12, 1))
 		for _, p := range g.Timeline {
 			for i, y := range []float64{p.Max, p.P95, p.Median} {
 				if y < 1e-6 || i > 0 && p.To-p.From > longest {

@@ -4,25 +4,25 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/report/internal/chart"
 	"github.com/latelab/latelab/report/internal/grid"
 	"github.com/latelab/latelab/report/internal/page"
+	"github.com/latelab/latelab/results"
 )
 
 // A driftView words how a log kept to one of the two saved waits.
 type driftView struct {
 	profileView
-	wait   string              // "grace" or "watermark"
-	groups []delays.DriftGroup // those that drifted first
+	wait   string               // "grace" or "watermark"
+	groups []results.DriftGroup // those that drifted first
 }
 
 func (v profileView) driftViews() (views []driftView) {
-	add := func(wait string, groups []delays.DriftGroup) {
-		only := func(drifted bool) []delays.DriftGroup {
-			return slices.DeleteFunc(slices.Clone(groups), func(g delays.DriftGroup) bool { return g.Drifted != drifted })
+	add := func(wait string, groups []results.DriftGroup) {
+		only := func(drifted bool) []results.DriftGroup {
+			return slices.DeleteFunc(slices.Clone(groups), func(g results.DriftGroup) bool { return g.Drifted != drifted })
 		}
 		if len(groups) > 0 {
 			views = append(views, driftView{v, wait, append(only(true), only(false)...)})
@@ -102,8 +102,8 @@ func (v profileView) driftBlocks() []page.Block {
 	return blocks
 }
 
-func periodsOver(g delays.DriftGroup) (over []delays.DriftPeriod) {
-	return slices.DeleteFunc(slices.Clone(g.Periods), func(p delays.DriftPeriod) bool { return !p.Over })
+func periodsOver(g results.DriftGroup) (over []results.DriftPeriod) {
+	return slices.DeleteFunc(slices.Clone(g.Periods), func(p results.DriftPeriod) bool { return !p.Over })
 }
 
 func (v driftView) table(most int) grid.Table {
@@ -119,7 +119,7 @@ func (v driftView) table(most int) grid.Table {
 	return t
 }
 
-func driftPeriodTable(g delays.DriftGroup, most int) grid.Table {
+func driftPeriodTable(g results.DriftGroup, most int) grid.Table {
 	t := grid.Table{Header: []string{"period from", "events", "late", "share", ""}}
 	for _, p := range g.Periods[max(len(g.Periods)-most, 0):] {
 		var mark grid.Cell

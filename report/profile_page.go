@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/report/internal/chart"
 	"github.com/latelab/latelab/report/internal/grid"
 	"github.com/latelab/latelab/report/internal/page"
+	"github.com/latelab/latelab/results"
 )
 
 const (
@@ -21,18 +21,14 @@ const (
 
 // WriteProfile saves a profile's report.html and plots/ in the folder dir.
 // command, which may be empty, is shown as the way to make it again.
-func WriteProfile(dir string, p *delays.Profile, command string) error {
+func WriteProfile(dir string, p *results.Profile, command string) error {
 	return profileView{p}.page(command).Write(dir)
 }
 
 func (v profileView) page(command string) page.Page {
 	whole := v.Whole()
 	p := page.Page{Kind: "Lag profile", Title: cmp.Or(shortName(v.Settings.Source), "Lags"), Tags: v.tags()}
-	doubts := v.doubts()
-	for i, d := range doubts { // each starts with its cause, which is a plain phrase
-		doubts[i].Sentence = strings.ToUpper(d.Sentence[:1]) + d.Sentence[1:]
-	}
-	opening := doubtBlocks(doubts)
+	opening := doubtBlocks(v.Doubts)
 	if v.Drift != nil {
 		opening = append(opening, v.driftOpening()...)
 	}
@@ -95,8 +91,8 @@ func (v profileView) tags() []string {
 	if v.Settings.FixClocks {
 		tags = append(tags, "clock offsets taken out")
 	}
-	if len(v.Warnings) > 0 {
-		tags = append(tags, text.Plural(len(v.Warnings), "warning"))
+	if len(v.Doubts) > 0 {
+		tags = append(tags, text.Plural(len(v.Doubts), "warning"))
 	}
 	return tags
 }
@@ -123,7 +119,7 @@ func (v profileView) facts() page.Facts {
 }
 
 func (v profileView) lagBlocks() []page.Block {
-	whole := []delays.ProfileGroup{*v.Whole()}
+	whole := []results.ProfileGroup{*v.Whole()}
 	blocks := []page.Block{page.Text(strings.Join(v.counts(), " ")), page.Table{Table: v.summaryTable()}}
 	if whole[0].Grace != nil {
 		blocks = append(blocks, page.Figure(v.histogramChart("lags", whole)))
@@ -155,7 +151,7 @@ func (v profileView) groupBlocks() []page.Block {
 		table.Note += fmt.Sprintf(" These are the largest %s of %s; profile.json has them all.", text.Count(profileRows), text.Count(len(v.Groups)))
 	}
 	blocks := []page.Block{table}
-	if drawn := slices.DeleteFunc(v.largest(profilePanels), func(g delays.ProfileGroup) bool { return g.Grace == nil }); len(drawn) > 1 {
+	if drawn := slices.DeleteFunc(v.largest(profilePanels), func(g results.ProfileGroup) bool { return g.Grace == nil }); len(drawn) > 1 {
 		for _, c := range []chart.Chart{v.histogramChart("lags-by-group", drawn), v.timelineChart("lag-over-time-by-group", drawn)} {
 			if c.Title += ", by " + v.byName(); len(v.Groups) > len(drawn) {
 				c.Note += fmt.Sprintf(" Only the largest %d groups are drawn.", len(drawn))

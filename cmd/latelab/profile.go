@@ -10,12 +10,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/internal/folder"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/profile"
 	"github.com/latelab/latelab/report"
+	"github.com/latelab/latelab/results"
 )
 
 type profileFlags struct {
@@ -27,7 +27,7 @@ type profileFlags struct {
 }
 
 func (a *app) profileCommand() *cobra.Command {
-	f := profileFlags{options: profile.Options{Rule: delays.DefaultGraceRule()}}
+	f := profileFlags{options: profile.Options{Rule: profile.DefaultRule()}}
 	cmd := &cobra.Command{
 		Use:   "profile LOG...",
 		Short: "Measure how late a log's events are, and how long to wait for them",
@@ -105,7 +105,7 @@ func (f *profileFlags) check(cmd *cobra.Command, paths []string) (err error) {
 }
 
 // inherit takes each setting that the command line does not give from a saved profile.
-func (f *profileFlags) inherit(given func(flag string) bool, saved delays.ProfileSettings) {
+func (f *profileFlags) inherit(given func(flag string) bool, saved results.ProfileSettings) {
 	o := &f.options
 	o.EventTime, o.ArrivalTime = cmp.Or(o.EventTime, saved.EventTime), cmp.Or(o.ArrivalTime, saved.ArrivalTime)
 	for flag, take := range map[string]func(){
@@ -134,7 +134,7 @@ func (f *profileFlags) run(ctx context.Context, a *app, paths []string, command 
 		}
 		defer draft.Discard()
 	}
-	var p *delays.Profile
+	var p *results.Profile
 	var tally eventlog.Tally
 	if f.histogram != "" {
 		p, tally.Notes, err = f.profileHistogram(a)
@@ -145,7 +145,7 @@ func (f *profileFlags) run(ctx context.Context, a *app, paths []string, command 
 		return err
 	}
 	a.note(tally.Notes...)
-	if doubts := profile.Doubts(p); f.json {
+	if doubts := p.Doubts; f.json {
 		a.warn(doubts.Sentences()...)
 		err = profile.Write(a.stdout, p)
 	} else {
@@ -166,7 +166,7 @@ func (f *profileFlags) run(ctx context.Context, a *app, paths []string, command 
 	return err
 }
 
-func (f *profileFlags) profileLog(ctx context.Context, a *app, paths []string) (*delays.Profile, eventlog.Tally, error) {
+func (f *profileFlags) profileLog(ctx context.Context, a *app, paths []string) (*results.Profile, eventlog.Tally, error) {
 	log, err := f.feed.open(ctx, a, paths)
 	if err != nil {
 		return nil, eventlog.Tally{}, err
@@ -178,7 +178,7 @@ func (f *profileFlags) profileLog(ctx context.Context, a *app, paths []string) (
 	return profile.Run(ctx, log, f.options)
 }
 
-func (f *profileFlags) profileHistogram(a *app) (*delays.Profile, []string, error) {
+func (f *profileFlags) profileHistogram(a *app) (*results.Profile, []string, error) {
 	in, name := a.stdin, "standard input"
 	if f.histogram != "-" {
 		file, err := os.Open(f.histogram)
@@ -188,7 +188,7 @@ func (f *profileFlags) profileHistogram(a *app) (*delays.Profile, []string, erro
 		defer func() { _ = file.Close() }() // only read
 		in, name = file, f.histogram
 	}
-	var p *delays.Profile
+	var p *results.Profile
 	h, err := f.bins.Read(in)
 	if err == nil {
 		p, err = h.Bins.Profile(f.options.Rule)
@@ -207,7 +207,7 @@ func isProfileFolder(dir string) bool {
 	return errors.Join(pageErr, err) == nil
 }
 
-func writeProfileFolder(ctx context.Context, draft *folder.Draft, p *delays.Profile, tally eventlog.Tally, command string) error {
+func writeProfileFolder(ctx context.Context, draft *folder.Draft, p *results.Profile, tally eventlog.Tally, command string) error {
 	err := errors.Join(profile.Save(filepath.Join(draft.Dir, profile.FileName), p), report.WriteProfile(draft.Dir, p, command), tally.SaveBad(draft.Dir))
 	if err != nil {
 		return err

@@ -97,7 +97,7 @@ func (f *Finder) shapes() []shape {
 }
 
 // Offsets returns, for each of so many keys, the microseconds to add to its
-// event times, or 0 if its clock is fine. delays.ClockOffsets gives the rule.
+// event times, or 0 if its clock is fine. [Offsets] gives the rule.
 func (f *Finder) Offsets(keys int) []int64 {
 	shapes := f.shapes()
 	var floors, spreads []int64

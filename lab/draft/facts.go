@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/internal/clocks"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
@@ -181,7 +180,7 @@ func (g *gatherer) conclude() facts {
 
 // findClocks counts the entities that log.fix_clocks would move by over a second.
 func (g *gatherer) findClocks() {
-	for _, offset := range delays.ClockOffsets(g.entity, len(g.counts), g.time, g.arrival) {
+	for _, offset := range clocks.Offsets(g.entity, len(g.counts), g.time, g.arrival) {
 		if size := max(offset, -offset); size > clocks.Tolerance {
 			g.clocks, g.worstClock = g.clocks+1, max(g.worstClock, size)
 		}

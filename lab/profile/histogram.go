@@ -1,174 +1,194 @@
 package profile
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"maps"
 	"math"
-	"slices"
-	"strconv"
-	"strings"
+	"math/bits"
+	"time"
 
-	"github.com/latelab/latelab/delays"
-	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/results"
 )
 
-const maxHistogramBytes = 16 << 20
+// Lags under 256 µs have a bucket each. Above that, every doubling is cut into
+// 128 buckets, so the middle of a bucket is within 0.4% of all that it holds.
+const (
+	octaveBits  = 7
+	bucketCount = (64 - octaveBits) << octaveBits
+)
 
-// HistogramOptions say how to read a histogram. Both may be empty.
-type HistogramOptions struct {
-	Metric string // picks one of several Prometheus histograms
-	Unit   string // of edges that are bare numbers: ns, us, ms, s, min, h or d
+func bucketOf(lag int64) int {
+	shift := (bits.Len64(uint64(lag)|1<<octaveBits) - octaveBits - 1) & 63
+	return shift<<octaveBits + int(lag>>shift)
 }
 
-// Validate refuses an unknown unit.
-func (o HistogramOptions) Validate() error {
-	if o.Unit != "" && unitsPerSecond(o.Unit) == 0 {
-		return fmt.Errorf("--unit is ns, us, ms, s, min, h or d, not %q", o.Unit)
-	}
-	return nil
+// bucketBounds returns the least and the greatest lag of bucket i.
+func bucketBounds(i int) (least, most int64) {
+	shift := max(i>>octaveBits-1, 0)
+	least = int64(i-shift<<octaveBits) << shift
+	return least, least + (1<<shift - 1)
 }
 
-// A Histogram is a file of lags in bins, as it was understood.
+// A Histogram counts lags of any size, to the microsecond, and gives their
+// percentiles within 0.5%. It takes 256 bytes for each doubling between its
+// shortest and its longest lag: under 6 KB from a millisecond to an hour.
+//
+// The zero Histogram is empty and ready to use. It must not be copied after
+// use, and is not safe for concurrent use: give each goroutine its own, and
+// [Histogram.Merge] them.
 type Histogram struct {
-	Bins  delays.Bins
-	Notes []string
-	// AssumedSeconds is set if neither the file nor the options gave the unit of the edges.
-	AssumedSeconds bool
+	first    int           // the bucket of low[0]
+	low      []uint16      // the low 16 bits of each count
+	high     map[int]int64 // the other bits, for the few buckets that have any
+	count    int64
+	negative int64
+	min, max int64
+	sum      float64
 }
 
-// Read reads lags in bins: from Prometheus's text format or its query API, from
-// JSON with edges and counts, or from a table. docs/profile.md shows each.
-func (o HistogramOptions) Read(r io.Reader) (Histogram, error) {
-	if err := o.Validate(); err != nil {
-		return Histogram{}, err
+// Add counts one lag. A negative one is counted by [Histogram.Negative] and
+// left out of everything else.
+func (h *Histogram) Add(lag time.Duration) {
+	if lag < 0 {
+		h.negative++
+		return
 	}
-	data, err := readText(r, maxHistogramBytes)
-	if err != nil {
-		return Histogram{}, err
-	}
-	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	var h Histogram
-	edges := &edgeReader{stated: unitsPerSecond(o.Unit)}
-	switch start := bytes.TrimSpace(data); {
-	case len(start) == 0:
-		err = errors.New("the file is empty, so the histogram has no counts")
-	case isExposition(start):
-		h.Bins, h.Notes, err = readExposition(string(data), o.Metric, edges)
-	case start[0] == '{':
-		h.Bins, h.Notes, err = readJSONBins(data, o.Metric, edges)
-	default:
-		h.Bins, err = readTableBins(string(data), edges)
-	}
-	if err != nil {
-		return Histogram{}, err
-	}
-	h.AssumedSeconds = edges.assumed
-	return h, h.Bins.Validate()
+	h.addAll([]int64{lag.Microseconds()})
 }
 
-// ReadHistogram is [HistogramOptions.Read] with no unit stated. metric may be
-// empty if the file holds one histogram. The notes say how it was understood.
-func ReadHistogram(r io.Reader, metric string) (bins delays.Bins, notes []string, err error) {
-	h, err := HistogramOptions{Metric: metric}.Read(r)
-	return h.Bins, h.Notes, err
-}
-
-func parseCount(s string) (float64, error) {
-	x, err := strconv.ParseFloat(s, 64)
-	if err != nil || !(x >= 0) || math.IsInf(x, 0) {
-		return 0, fmt.Errorf("the count %.40q is not a number of 0 or more", s)
+// addAll counts lags, none of which is negative, and returns the longest.
+func (h *Histogram) addAll(lags []int64) (most int64) {
+	if len(lags) == 0 {
+		return 0
 	}
-	return x, nil
-}
-
-// roundingSlack is the share of a count by which Prometheus lets the next differ
-// from it, and still takes the two as equal.
-const roundingSlack = 1e-12
-
-// fromCumulative turns counts of lags up to each edge into bins.
-func fromCumulative(edges, totals []float64) (delays.Bins, error) {
-	if len(edges) != len(totals) {
-		return delays.Bins{}, fmt.Errorf("there are %s but %s", text.Plural(len(edges), "le edge"), text.Plural(len(totals), "count"))
-	}
-	b, below := delays.Bins{Edges: []float64{0}}, 0.0
-	for i, edge := range edges {
-		total := totals[i]
-		if math.Abs(total-below) <= roundingSlack*(total+below) {
-			total = below
+	least, most, sum := measureLags(lags)
+	h.admit(int64(len(lags)), least, most, sum)
+	for len(lags) > 0 {
+		n := countLags(h.low, h.first, lags)
+		if n < len(lags) {
+			h.carry(bucketOf(lags[n]), 1)
+			n++
 		}
-		switch {
-		case i > 0 && edge <= edges[i-1]:
-			return delays.Bins{}, fmt.Errorf("the histogram's edges do not rise: %v follows %v", edge, edges[i-1])
-		case total < below:
-			return delays.Bins{}, fmt.Errorf("the count falls from %v to %v at le=%v, but le buckets are cumulative. For a count in each bin, use the columns lower, upper and count", below, total, edge)
-		case i == 0 && edge < 0:
-			b.Edges[0] = math.Inf(-1)
-		case i == 0 && edge == 0:
-			edge = 1e-9 // the bucket of lags that are exactly zero
-		}
-		b.Edges, b.Counts, below = append(b.Edges, edge), append(b.Counts, total-below), total
+		lags = lags[n:]
 	}
-	return b, nil
+	return most
 }
 
-// A jsonFigure is a JSON number or string, as written.
-type jsonFigure string
-
-func (f *jsonFigure) UnmarshalJSON(data []byte) error {
-	*f = jsonFigure(strings.Trim(string(data), `"`))
-	return nil
+func measureLags(lags []int64) (least, most int64, sum float64) {
+	var low, high uint64
+	least = lags[0]
+	for _, lag := range lags {
+		var carry uint64
+		low, carry = bits.Add64(low, uint64(lag), 0)
+		high, _ = bits.Add64(high, 0, carry)
+		least, most = min(least, lag), max(most, lag)
+	}
+	return least, most, float64(high)*(1<<64) + float64(low)
 }
 
-func parseAll(figures []jsonFigure, parse func(string) (float64, error)) ([]float64, error) {
-	values := make([]float64, len(figures))
-	for i, f := range figures {
-		var err error
-		if values[i], err = parse(string(f)); err != nil {
-			return nil, err
+// countLags counts lags until a count wraps round, and returns the index of
+// the lag that wrapped it, or len(lags). With no call in it, the loop stays in
+// registers.
+func countLags(low []uint16, first int, lags []int64) int {
+	for i, lag := range lags {
+		count := &low[bucketOf(lag)-first]
+		if *count++; *count == 0 {
+			return i
 		}
 	}
-	return values, nil
+	return len(lags)
 }
 
-func readJSONBins(data []byte, metric string, reader *edgeReader) (delays.Bins, []string, error) {
-	var file struct {
-		Edges, Le, Counts []jsonFigure
-		BinEdges          []jsonFigure `json:"bin_edges"`
-		Buckets           map[string]jsonFigure
-		Data              struct{ Result []querySample }
+// admit makes room for count lags from least to most, and updates the totals.
+func (h *Histogram) admit(count, least, most int64, sum float64) {
+	if h.count > 0 {
+		least, most = min(least, h.min), max(most, h.max)
 	}
-	const shapes = `JSON must be {"edges": […], "counts": […]}, {"le": […], "counts": […]}, {"buckets": {"0.5": 12, …}} or the answer to a Prometheus instant query`
-	if err := json.Unmarshal(data, &file); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			return delays.Bins{}, nil, fmt.Errorf("line %d: %w", 1+bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n")), err)
-		}
-		return delays.Bins{}, nil, errors.New(shapes)
+	h.count, h.min, h.max, h.sum = h.count+count, least, most, h.sum+sum
+	const octave = 1<<octaveBits - 1
+	first, end := bucketOf(least)&^octave, bucketOf(most)|octave+1
+	if end-first == len(h.low) {
+		return
 	}
-	if file.Data.Result != nil {
-		return readQuery(file.Data.Result, metric, reader)
+	low := make([]uint16, end-first)
+	if h.low != nil {
+		copy(low[h.first-first:], h.low)
 	}
-	if file.Buckets != nil {
-		all := bucketSeries{}
-		for _, le := range slices.Sorted(maps.Keys(file.Buckets)) {
-			if err := all.add("", "", le, string(file.Buckets[le])); err != nil {
-				return delays.Bins{}, nil, err
-			}
-		}
-		return all.bins("", reader)
+	h.first, h.low = first, low
+}
+
+func (h *Histogram) carry(bucket int, n int64) {
+	if h.high == nil {
+		h.high = map[int]int64{}
 	}
-	given := slices.Concat(file.Edges, file.BinEdges, file.Le)
-	if len(given) == 0 {
-		return delays.Bins{}, nil, errors.New("the histogram has no edges and so no counts: " + shapes)
+	h.high[bucket] += n
+}
+
+func (h *Histogram) bump(bucket int, n int64) {
+	n += int64(h.low[bucket-h.first])
+	h.low[bucket-h.first] = uint16(n)
+	if n>>16 != 0 {
+		h.carry(bucket, n>>16)
 	}
-	edges, edgeErr := parseAll(given, func(s string) (float64, error) { return reader.parse(s, 0) })
-	counts, countErr := parseAll(file.Counts, parseCount)
-	if err := errors.Join(edgeErr, countErr); err != nil || file.Le == nil {
-		return delays.Bins{Edges: edges, Counts: counts}, nil, err
+}
+
+// counts returns the count of each bucket from h.first on.
+func (h *Histogram) counts() []int64 {
+	counts := make([]int64, len(h.low))
+	for i, n := range h.low {
+		counts[i] = int64(n)
 	}
-	bins, err := fromCumulative(edges, counts)
-	return bins, nil, err
+	for bucket, n := range h.high {
+		counts[bucket-h.first] += n << 16
+	}
+	return counts
+}
+
+// Merge adds the lags of other, as if each had been given to h.
+func (h *Histogram) Merge(other *Histogram) {
+	h.negative += other.negative
+	if other.count == 0 {
+		return
+	}
+	first, counts := other.first, other.counts()
+	h.admit(other.count, other.min, other.max, other.sum)
+	for i, n := range counts {
+		h.bump(first+i, n)
+	}
+}
+
+// Count returns the number of lags that are not negative.
+func (h *Histogram) Count() int64 { return h.count }
+
+// Negative returns the number of negative lags.
+func (h *Histogram) Negative() int64 { return h.negative }
+
+// Percentile returns the lag at p, from 0 to 100, interpolating linearly
+// between ranks. It is 0 for an empty histogram.
+func (h *Histogram) Percentile(p float64) time.Duration {
+	if h.count == 0 || math.IsNaN(p) {
+		return 0
+	}
+	return span.FromSeconds(rankLags(h, nil).quantile(min(max(p, 0), 100) / 100))
+}
+
+// Covered returns the share of lags that are no longer than wait. It is 0 for
+// an empty histogram.
+func (h *Histogram) Covered(wait time.Duration) float64 {
+	if h.count == 0 {
+		return 0
+	}
+	return rankLags(h, nil).covered(wait.Seconds())
+}
+
+// Recommend applies rule to the lags. A histogram does not know their order,
+// so the percentile's interval takes them to be independent.
+func (h *Histogram) Recommend(rule Rule) (results.Grace, error) {
+	if err := rule.Validate(); err != nil {
+		return results.Grace{}, err
+	}
+	if h.count == 0 {
+		return results.Grace{}, errors.New("the histogram has no lags to recommend a grace period from")
+	}
+	return rule.apply(rankLags(h, nil), independentLags(float64(h.count))), nil
 }

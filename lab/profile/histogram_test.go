@@ -1,179 +1,230 @@
-package profile_test
+package profile
 
 import (
-	"io"
 	"math"
+	"math/rand/v2"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"golang.org/x/text/encoding/unicode"
+	"pgregory.net/rapid"
 
-	"github.com/latelab/latelab/delays"
-	"github.com/latelab/latelab/lab/profile"
+	"github.com/latelab/latelab/results"
 )
 
-// sameHistogram is one histogram, written in every way that can be read.
-func sameHistogram() map[string]string {
-	const table = "lower,upper,count\n0,0.5,90\n0.5,2,9\n2,+Inf,1\n"
-	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(table)
-	return map[string]string{
-		"bins":             table,
-		"UTF-16":           utf16,
-		"from Excel":       "\ufeffFrom;To;Count\r\n0;0,5;90\r\n0,5;2;9\r\n2;;1\r\n;;\r\n",
-		"no header":        "0 0.5 90\n0.5 2   9\n2 inf 1",
-		"units in headers": "# lags\ncount\tbin_start (ms)\tbin_end (ms)\n90\t0\t500\n9\t500\t2000\n1\t2000\tInf\n",
-		"durations":        "upper, count\n500ms, 90\n2 s, 9\n+Inf, 1\n",
-		"lower edges":      "lower,count\n0,90\n0.5,9\n2,1\n",
-		"edges":            "edge,count\n0,90\n0.5,9\n2,1\ninf\n",
-		"le":               "le,count\n0.5,90\n2,99\n\"+Inf\",100\n",
-		"JSON edges":       `{"edges": [0, 0.5, "2s", "+Inf"], "counts": [90, 9, 1]}`,
-		"JSON le":          `{"le": [0.5, 2, "+Inf"], "counts": [90, 99, 100]}`,
-		"JSON buckets":     `{"buckets": {"+Inf": 100, "0.5": 90, "2": 99}}`,
-		"query": `{"status": "success", "data": {"resultType": "vector", "result": [{"metric": {"le": "+Inf"}, "value": [1.5, "100"]},
-			{"metric": {"le": "0.5"}, "value": [1.5, "90"]}, {"metric": {"le": "2.0"}, "value": [1.5, "99"]}]}}`,
-		"federated":        "lag_bucket{le=\"+Inf\"} 100\nlag_bucket{le=\"2\"} 99\nlag_bucket{le=\"0.5\"} 90",
-		"carriage returns": "a{le=\"0.5\"} 90\ra{le=\"2\"} 99\ra{le=\"+Inf\"} 100\r",
-		"quoted names": `{"a.b_bucket",le="0.5","k.8"="x"} 90
-{"a.b_bucket","k.8"="x",le="2"} 99
-{"a.b_bucket","le"="+Inf","k.8"="x"} 100`,
-		"two spellings of an edge": "a{le=\"0.5\"} 90\na{le=\"2\"} 50\na{le=\"2.0\"} 49\na{le=\"+Inf\"} 100",
-		"Prometheus": `# HELP lag_milliseconds How late {they} are.
-# TYPE lag_milliseconds histogram
-lag_milliseconds_bucket{pod="a \"}, le=\"7",le="500"} 40 1700000000
-lag_milliseconds_bucket{pod="a \"}, le=\"7",le="2e3"} 44 # {trace="x"} 0.7
-lag_milliseconds_bucket{pod="a \"}, le=\"7",le="+Inf",} 45
-lag_milliseconds_sum{pod="a"} 12.5
-lag_milliseconds_bucket{le="500", pod="b"} 50
-lag_milliseconds_bucket{le="2000", pod="b"} 55
-lag_milliseconds_bucket{le="+Inf", pod="b"} 55
-up 1
-`,
+// plainPercentile is the textbook percentile of sorted values, interpolating linearly.
+func plainPercentile(sorted []int64, p float64) float64 {
+	rank := p / 100 * float64(len(sorted)-1)
+	below := int(rank)
+	above := min(below+1, len(sorted)-1)
+	return float64(sorted[below]) + (rank-float64(below))*float64(sorted[above]-sorted[below])
+}
+
+func wantClose(t interface{ Errorf(string, ...any) }, what string, got, want, tolerance float64) {
+	if !(math.Abs(got-want) <= tolerance) {
+		t.Errorf("%s is %v, want %v ± %v", what, got, want, tolerance)
 	}
 }
 
-func TestEverySpellingGivesOneHistogram(t *testing.T) {
-	want := delays.Bins{Edges: []float64{0, 0.5, 2, math.Inf(1)}, Counts: []float64{90, 9, 1}}
-	for name, file := range sameHistogram() {
-		got, _, err := profile.ReadHistogram(strings.NewReader(file), "")
-		if diff := cmp.Diff(want, got); err != nil || diff != "" {
-			t.Errorf("%s: %v\n%s", name, err, diff)
-		}
+func histogramOf(lags []int64) *Histogram {
+	var h Histogram
+	for _, lag := range lags {
+		h.Add(time.Duration(lag) * time.Microsecond)
 	}
+	return &h
 }
 
-func TestHistogramsWithGapsAndChoices(t *testing.T) {
-	for file, want := range map[string]delays.Bins{
-		"lower,upper,count\n1,2,5\n4,8,7":                {Edges: []float64{1, 2, 4, 8}, Counts: []float64{5, 0, 7}},
-		"le,count\n0,5\n1,7":                             {Edges: []float64{0, 1e-9, 1}, Counts: []float64{5, 2}},
-		"a_bucket{le=\"1\"} 2\nlag_bucket{le=\"3\"} 4\n": {Edges: []float64{0, 3}, Counts: []float64{4}},
-	} {
-		got, _, err := profile.ReadHistogram(strings.NewReader(file), "lag")
-		if diff := cmp.Diff(want, got); err != nil || diff != "" {
-			t.Errorf("%q: %v\n%s", file, err, diff)
-		}
-	}
+func anyLags() *rapid.Generator[[]int64] {
+	return rapid.SliceOfN(rapid.Custom(func(t *rapid.T) int64 {
+		return rapid.Int64Range(0, 1<<rapid.IntRange(0, 52).Draw(t, "bits")).Draw(t, "lag")
+	}), 1, 200)
 }
 
-func TestCountsThatDipAreLevelledAsPrometheusDoes(t *testing.T) {
-	for second, wantNotes := range map[string]int{"1000": 0, "998": 1} {
-		file := "a{le=\"1\"} 1000.0000000000002\na{le=\"2\"} " + second + "\na{le=\"+Inf\"} 1000"
-		got, notes, err := profile.ReadHistogram(strings.NewReader(file), "")
-		if diff := cmp.Diff([]float64{1000.0000000000002, 0, 0}, got.Counts); err != nil || diff != "" || len(notes) != wantNotes {
-			t.Errorf("then %s: %v, notes %q\n%s", second, err, notes, diff)
-		}
-	}
-}
-
-func TestUnitIsStatedNamedOrAssumed(t *testing.T) {
-	const nameless = `{"data": {"result": [{"metric": {"le": "5000"}, "value": [1, "9"]}]}}`
-	for _, c := range []struct {
-		file, unit string
-		edge       float64
-		assumed    bool
-	}{
-		{nameless, "", 5000, true},
-		{nameless, "ms", 5, false},
-		{"le,count\n5000,9", "", 5000, true},
-		{`{"edges": [0, 2], "counts": [9]}`, "min", 120, false},
-		{"le,count\n5s,9\n+Inf,9", "", 5, false},
-		{"lag_ms_bucket{le=\"5000\"} 9", "ms", 5, false},
-		{"lag_seconds_bucket{le=\"5\"} 9", "", 5, false},
-	} {
-		h, err := profile.HistogramOptions{Unit: c.unit}.Read(strings.NewReader(c.file))
-		if err != nil || h.Bins.Edges[1] != c.edge || h.AssumedSeconds != c.assumed {
-			t.Errorf("%+v: got %+v, %v", c, h, err)
-		}
-	}
-	for unit, want := range map[string]string{"ms": "another unit", "parsec": "--unit is"} {
-		_, err := profile.HistogramOptions{Unit: unit}.Read(strings.NewReader("lag_seconds_bucket{le=\"5\"} 9"))
-		if err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("--unit %s: %v, want %q", unit, err, want)
-		}
-	}
-}
-
-func badHistograms() map[string]string {
-	return map[string]string{
-		"":                                               "no counts",
-		"le,count\n":                                     "no counts",
-		"le,count\n1,0\n2,0":                             "no counts",
-		`{"edges": [0, 1], "counts": []}`:                "no counts",
-		"# TYPE up gauge\nup 1":                          "no counts",
-		"lower,upper,count\n0,2,1\n1,3,1":                "line 3: the histogram's edges do not rise: 1 follows 2",
-		"le,count\n2,1\n2,2":                             "line 3: the histogram's edges do not rise",
-		`{"edges":[0,2,1],"counts":[1,1]}`:               "edges do not rise",
-		"a{le=\"2\"} 1\na{le=\"1\"} 2":                   "cumulative",
-		"a{le=\"2\"} 1\na{le=\"2\"} 2":                   "line 2: the histogram's edges do not rise",
-		"a_bucket{le=\"+Inf\"} 7":                        "native histogram",
-		"# TYPE a histogram\na {count:7,sum:3,schema:0}": "native histogram",
-		`{"data":{"result":[{"metric":{},"histogram":[1,{"count":"7"}]}]}}`: "native histogram",
-		"le,count\n1,5\n2,3":                  "cumulative",
-		"upper,cumulative\n1,5\n2,9":          "needs the header",
-		"edge,count\n1,5\n2,3":                "not clear whether",
-		"edge,count\n1,\n2,3":                 "line 3: a row follows",
-		"1,5\n2,3":                            "needs the header",
-		"le,count\nsoon,5":                    `line 2: the edge "soon"`,
-		"le,count\n1,-5":                      `line 2: the count "-5"`,
-		"lo,low,n\n1,2,3":                     "mean the same",
-		"{\n\"edges\": [0,":                   "line 2",
-		`{"edges": 3}`:                        "JSON must be",
-		"a{le=\"1\"} 1\nb{le=\"1\"} 1":        "pick one with --metric",
-		"a{le=\"1\"} 1\na{le=\"2":             "line 2: the labels are cut off",
-		"a{le=\"1\"} 1\na{x=\"\",le=\"2\"} 1": "other buckets",
-	}
-}
-
-func TestBadHistogramsAreRefused(t *testing.T) {
-	for file, want := range badHistograms() {
-		if _, _, err := profile.ReadHistogram(strings.NewReader(file), ""); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%q: %v, want %q", file, err, want)
-		}
-	}
-	if _, _, err := profile.ReadHistogram(strings.NewReader(strings.Repeat("#\n", 9<<20)), ""); err == nil || !strings.Contains(err.Error(), "16 MiB") {
-		t.Errorf("a long file: %v", err)
-	}
-}
-
-// Whatever is read must give advice that can be written as JSON, which has no NaN.
-func FuzzReadHistogram(f *testing.F) {
-	for _, file := range sameHistogram() {
-		f.Add(file)
-	}
-	for file := range badHistograms() {
-		f.Add(file)
-	}
-	f.Fuzz(func(t *testing.T, file string) {
-		bins, _, err := profile.ReadHistogram(strings.NewReader(file), "")
-		if err != nil {
-			return
-		}
-		p, err := bins.Profile(delays.DefaultGraceRule())
-		if err != nil {
-			return
-		}
-		if g := p.Whole().Grace; profile.Write(io.Discard, p) != nil || g.Covered < 0 || g.Covered > 1+1e-9 || g.PercentileLag < 0 {
-			t.Errorf("%+v gives %+v", bins, g)
+func TestHistogramIsWithinHalfAPercent(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		lags := anyLags().Draw(t, "lags")
+		h := histogramOf(lags)
+		slices.Sort(lags)
+		for _, p := range []float64{0, 10, 50, 90, 99, 99.9, 100} {
+			want := plainPercentile(lags, p)
+			wantClose(t, "a percentile", float64(h.Percentile(p).Microseconds()), want, 0.005*want+1)
 		}
 	})
+}
+
+func TestHistogramsMerge(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		a, b := append(anyLags().Draw(t, "a"), -1), append(anyLags().Draw(t, "b"), -5, -6)
+		merged, whole := histogramOf(a), histogramOf(slices.Concat(a, b))
+		merged.Merge(histogramOf(b))
+		merged.Merge(new(Histogram))
+		if merged.Count() != int64(len(a)+len(b)-3) || merged.Negative() != 3 {
+			t.Fatalf("counted %d and %d negative", merged.Count(), merged.Negative())
+		}
+		for p := 0.0; p <= 100; p += 12.5 {
+			if merged.Percentile(p) != whole.Percentile(p) {
+				t.Fatalf("p%v is %v when merged, and %v in one piece", p, merged.Percentile(p), whole.Percentile(p))
+			}
+		}
+	})
+}
+
+func TestHistogramCountsPastSixteenBits(t *testing.T) {
+	var h Histogram
+	for range 70_000 {
+		h.Add(100 * time.Microsecond)
+	}
+	for range 30_000 {
+		h.Add(time.Hour)
+	}
+	for range 20 {
+		h.Merge(&h)
+	}
+	if h.Count() != 100_000<<20 || h.Covered(time.Second) != 0.7 || h.Covered(100*time.Microsecond) != 0.7 || h.Covered(99*time.Microsecond) != 0 {
+		t.Errorf("%d lags, of which %v are under a second", h.Count(), h.Covered(time.Second))
+	}
+}
+
+func TestHistogramIsAFewKilobytes(t *testing.T) {
+	var read Histogram
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	read.Add(time.Millisecond)
+	read.Add(time.Hour)
+	runtime.ReadMemStats(&after)
+	if held := after.TotalAlloc - before.TotalAlloc; held > 8192 {
+		t.Errorf("%d bytes", held)
+	}
+}
+
+func TestGraceFollowsTheRule(t *testing.T) {
+	var lags []int64 // 0, 1 … 200 µs, where a histogram is exact
+	for lag := range int64(201) {
+		lags = append(lags, lag)
+	}
+	const us = time.Microsecond
+	for _, c := range []struct {
+		min, max time.Duration
+		want     float64
+		clamp    string
+	}{{0, 0, 150, ""}, {150 * us, 150 * us, 150, ""}, {151 * us, 0, 151, "min"}, {0, 149 * us, 149, "max"}} {
+		g, err := histogramOf(lags).Recommend(Rule{Percentile: 50, Margin: 1.5, Min: c.min, Max: c.max})
+		if err != nil || g.Clamp != c.clamp {
+			t.Fatalf("%+v: clamp %q, error %v", c, g.Clamp, err)
+		}
+		wantClose(t, "the grace", g.Seconds*1e6, c.want, 1e-6)
+		wantClose(t, "covered", g.Covered, (c.want+1)/201, 1e-12)
+		wantClose(t, "unclamped", g.Unclamped.Seconds*1e6, 150, 1e-6)
+		wantClose(t, "the interval's low end", g.Low*1e6, 85.8, 0.1) // Wilson's bounds for half of 201: 0.429 and 0.571
+		wantClose(t, "the interval's high end", g.High*1e6, 114.2, 0.1)
+		wantClose(t, "the wait for p95", g.Choices[0].Seconds*1e6, 285, 1e-6)
+	}
+	if _, err := new(Histogram).Recommend(DefaultRule()); err == nil {
+		t.Error("an empty histogram gave advice")
+	}
+}
+
+func TestGraceRuleIsChecked(t *testing.T) {
+	for want, rule := range map[string]Rule{
+		"did you mean 99?": {Percentile: 0.99, Margin: 1},
+		"from 1 to 100":    {Percentile: 101, Margin: 1},
+		"NaN":              {Percentile: math.NaN(), Margin: 1},
+		"1.15 adds 15%":    {Percentile: 99, Margin: 0.15},
+		"negative":         {Percentile: 99, Margin: 1, Min: -1e9},
+		"above the max":    {Percentile: 99, Margin: 1, Min: 2e9, Max: 1e9},
+	} {
+		if err := rule.Validate(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: %v, want %q", rule, err, want)
+		}
+	}
+}
+
+func recommend(b Bins) (*results.Grace, results.Doubts, error) {
+	p, err := b.Profile(DefaultRule())
+	if err != nil {
+		return nil, nil, err
+	}
+	return p.Whole().Grace, p.Doubts, nil
+}
+
+func TestBinsOfTwoPopulations(t *testing.T) {
+	var bins Bins
+	for i := range 50 {
+		bins.Edges = append(bins.Edges, float64(i)/10)
+	}
+	for edge := 5.0; edge <= 121; edge += 2 {
+		bins.Edges = append(bins.Edges, edge)
+	}
+	bins.Counts = make([]float64, len(bins.Edges)-1)
+	r := rand.New(rand.NewPCG(1, 1))
+	lags := make([]int64, 100_000)
+	for i := range lags {
+		lag := 0.5 * r.ExpFloat64()
+		if i >= 95_000 {
+			lag = 30 + 60*r.Float64()
+		}
+		above, _ := slices.BinarySearch(bins.Edges, lag)
+		lags[i] = int64(lag * 1e6)
+		bins.Counts[above-1]++
+	}
+	slices.Sort(lags)
+	g, warnings, err := recommend(bins)
+	if err != nil {
+		t.Fatal(err)
+	}
+	exact := plainPercentile(lags, 99) / 1e6
+	t.Logf("p99 %.2f s, exact %.2f s; the grace of %.1f s covers %.4f; knee %+v", g.PercentileLag, exact, g.Seconds, g.Covered, g.Knee)
+	wantClose(t, "p99", g.PercentileLag, exact, 2)
+	wantClose(t, "the knee", g.Knee.Seconds, 2.57, 0.15) // where the density, 1.9 exp(−2x), falls to 1 / 88.8 s
+	if g.PercentileLag <= 30 || g.Covered < 0.98 || g.Knee.Seconds > 5 {
+		t.Errorf("got %+v", g)
+	}
+	wantCodes(t, warnings, "two_populations")
+}
+
+func TestBinsInterpolateAndWarn(t *testing.T) {
+	inf := math.Inf(1)
+	for name, c := range map[string]struct {
+		bins                Bins
+		p99, grace, covered float64
+		causes              []string
+	}{
+		"all under 0.1 s": {Bins{Edges: []float64{0, 0.1, 0.2}, Counts: []float64{5000, 0}}, 0.099, 5, 1, nil},
+		"wide":            {Bins{Edges: []float64{0, 10, 110}, Counts: []float64{9800, 200}}, 60, 69, 0.9918, []string{"wide_bin"}},
+		"narrow":          {Bins{Edges: []float64{0, 50, 60, 70}, Counts: []float64{9800, 200, 0}}, 55, 63.25, 1, nil},
+		"open":            {Bins{Edges: []float64{0, 10, inf}, Counts: []float64{9000, 1000}}, 10, 11.5, 0.9, []string{"wide_bin"}},
+		"negative":        {Bins{Edges: []float64{-inf, -1, 1}, Counts: []float64{50, 4000}}, 0.99, 5, 1, []string{"negative_lags"}},
+		"few":             {Bins{Edges: []float64{0, 1}, Counts: []float64{999}}, 0.99, 5, 1, []string{"few_events"}},
+		"just enough":     {Bins{Edges: []float64{0, 1}, Counts: []float64{1000}}, 0.99, 5, 1, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, warnings, err := recommend(c.bins)
+			if err != nil {
+				t.Fatal(err)
+			}
+			wantClose(t, "p99", g.PercentileLag, c.p99, 1e-9)
+			wantClose(t, "the grace", g.Seconds, c.grace, 1e-9)
+			wantClose(t, "covered", g.Covered, c.covered, 1e-9)
+			wantCodes(t, warnings, c.causes...)
+		})
+	}
+}
+
+func TestBinsAreChecked(t *testing.T) {
+	for want, b := range map[string]Bins{
+		"no counts":          {},
+		"every bin is empty": {Edges: []float64{0, 1}, Counts: []float64{0}},
+		"1 follows 1":        {Edges: []float64{0, 1, 1}, Counts: []float64{1, 1}},
+		"NaN follows":        {Edges: []float64{0, math.NaN()}, Counts: []float64{1}},
+		"one more edge":      {Edges: []float64{0, 1}, Counts: []float64{1, 1}},
+		"is -1":              {Edges: []float64{0, 1}, Counts: []float64{-1}},
+		"too far":            {Edges: []float64{0, 1e300}, Counts: []float64{1}},
+		"is negative":        {Edges: []float64{-1, 0}, Counts: []float64{1}},
+	} {
+		if _, _, err := recommend(b); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: %v, want %q", b, err, want)
+		}
+	}
 }

@@ -1,6 +1,7 @@
-// Package profile feeds an event log to the profiler of package delays, in order
-// of arrival whatever the order of its rows, and reads and writes the files
-// that go with a profile: histograms and saved profiles.
+// Package profile measures how late a log's events are, and advises how long to
+// wait for them. [Run] profiles a log, whatever the order of its rows. A [Profiler]
+// takes events in order of arrival, a [Histogram] takes lags one at a time, and
+// [Bins] takes the edges and counts that a monitoring system keeps.
 package profile
 
 import (
@@ -11,10 +12,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/results"
 )
 
 // Options say which columns to profile, and how. By, Key and Partition may each
@@ -28,11 +29,11 @@ type Options struct {
 	Key string
 	// FixClocks takes each key's steady clock offset out first.
 	FixClocks bool
-	// Rule is the zero value for [delays.DefaultGraceRule].
-	Rule delays.GraceRule
+	// Rule is the zero value for [DefaultRule].
+	Rule Rule
 	// Against, if set, is an earlier profile to hold the log to, in periods of
 	// Period. A Period of 0 is chosen to suit the log.
-	Against *delays.Profile
+	Against *results.Profile
 	Period  time.Duration
 	// Progress, if set, is told how many rows of a pass are done. total is an estimate.
 	Progress func(stage string, done, total int64)
@@ -48,10 +49,10 @@ type Options struct {
 // Run profiles a log. The tally is that of one reading of it.
 //
 // A log in order of arrival is read once, in memory that does not grow with it
-// past [delays.MaxExactEvents]. Any other is sorted first, through a
+// past [maxExactEvents]. Any other is sorted first, through a
 // temporary file if it is long. Wrong clocks and Against cost a pass each.
-func Run(ctx context.Context, log *eventlog.Log, o Options) (*delays.Profile, eventlog.Tally, error) {
-	o.Rule, o.By = cmp.Or(o.Rule, delays.DefaultGraceRule()), cmp.Or(o.By, o.Partition)
+func Run(ctx context.Context, log *eventlog.Log, o Options) (*results.Profile, eventlog.Tally, error) {
+	o.Rule, o.By = cmp.Or(o.Rule, DefaultRule()), cmp.Or(o.By, o.Partition)
 	if o.Partition == "" && o.By == feed.LikelyPartition(log) {
 		o.Partition = o.By
 	}
@@ -77,7 +78,7 @@ func Run(ctx context.Context, log *eventlog.Log, o Options) (*delays.Profile, ev
 	return p, s.account.Tally, nil
 }
 
-func (s *source) run(ctx context.Context) (*delays.Profile, error) {
+func (s *source) run(ctx context.Context) (*results.Profile, error) {
 	p, err := s.profile(ctx)
 	if err == nil && s.FixClocks && len(p.Clocks) > 0 {
 		p, err = s.fixClocks(ctx, p)
@@ -85,22 +86,22 @@ func (s *source) run(ctx context.Context) (*delays.Profile, error) {
 	if err == nil && s.Against != nil {
 		err = s.holdAgainst(ctx, p)
 	}
-	if err == nil && slices.ContainsFunc(p.Warnings, aboutClocks) {
+	if err == nil && slices.ContainsFunc(p.Doubts, hasCode(wrongClocks)) {
 		err = s.weighClocks(ctx, p)
 	}
 	return p, err
 }
 
 // profile makes one profile of the log.
-func (s *source) profile(ctx context.Context) (*delays.Profile, error) {
-	limit := int64(delays.MaxExactEvents)
+func (s *source) profile(ctx context.Context) (*results.Profile, error) {
+	limit := int64(maxExactEvents)
 	if s.account.Rows == 0 { // a count from a file's size is rough, and the profiler lets go of exact lags by itself
 		limit += limit / 2
 	}
 	exact := s.account.Events <= limit
-	var profiler *delays.Profiler
-	err := s.each(ctx, func() (_ func(delays.ProfileBatch) error, err error) {
-		if profiler, err = delays.NewProfiler(s.Rule, exact); err != nil {
+	var profiler *Profiler
+	err := s.each(ctx, func() (_ func(Batch) error, err error) {
+		if profiler, err = NewProfiler(s.Rule, exact); err != nil {
 			return nil, err
 		}
 		profiler.EstimatedArrivals = s.Estimated()
@@ -113,16 +114,14 @@ func (s *source) profile(ctx context.Context) (*delays.Profile, error) {
 		return nil, fmt.Errorf("%s has no rows", s.Log.Name())
 	case s.account.Events == 0:
 		return nil, fmt.Errorf("no row of %s is left to profile: %s", s.Log.Name(), s.LeftOut(s.account))
-	case !exact && s.account.Events <= delays.MaxExactEvents:
+	case !exact && s.account.Events <= maxExactEvents:
 		return s.profile(ctx) // the log looked too long for exact percentiles, but is not
 	}
 	return profiler.Profile(s.groups(), s.Texts(s.key))
 }
 
-func aboutClocks(w delays.Warning) bool { return w.Code == "wrong_clocks" }
-
 // fixClocks profiles the log again without the clock offsets that raw found.
-func (s *source) fixClocks(ctx context.Context, raw *delays.Profile) (*delays.Profile, error) {
+func (s *source) fixClocks(ctx context.Context, raw *results.Profile) (*results.Profile, error) {
 	var clocks []feed.Clock
 	for _, c := range raw.Clocks {
 		clocks = append(clocks, feed.Clock{Key: c.Key, Offset: span.Round(c.Offset * 1e6)})
@@ -133,21 +132,21 @@ func (s *source) fixClocks(ctx context.Context, raw *delays.Profile) (*delays.Pr
 		return nil, err
 	}
 	// Whatever looks like a wrong clock now is only measured against a new median key.
-	fixed.Clocks, fixed.Warnings = raw.Clocks, slices.DeleteFunc(fixed.Warnings, aboutClocks)
+	fixed.Clocks, fixed.Doubts = raw.Clocks, slices.DeleteFunc(fixed.Doubts, hasCode(wrongClocks))
 	return fixed, nil
 }
 
 // weighClocks adds to a profile what fixing its clocks would do to the advice.
-func (s *source) weighClocks(ctx context.Context, p *delays.Profile) error {
+func (s *source) weighClocks(ctx context.Context, p *results.Profile) error {
 	fixed, err := s.fixClocks(ctx, p)
 	if err != nil {
 		return err
 	}
-	p.IfFixed = &delays.Advice{Grace: fixed.Whole().Grace, Watermark: fixed.Watermark()}
-	change := func(now, then *delays.Grace) string {
+	p.IfFixed = &results.ProfileAdvice{Grace: fixed.Whole().Grace, Watermark: fixed.Watermark()}
+	change := func(now, then *results.Grace) string {
 		return fmt.Sprintf("%s (now %s)", span.SecondsWords(then.Seconds), span.SecondsWords(now.Seconds))
 	}
-	detail, watermark := &p.Warnings[slices.IndexFunc(p.Warnings, aboutClocks)].Detail, change(p.Watermark(), p.IfFixed.Watermark)
+	detail, watermark := &p.Doubts[slices.IndexFunc(p.Doubts, hasCode(wrongClocks))].Sentence, change(p.Watermark(), p.IfFixed.Watermark)
 	if p.Whole().Grace != nil && p.IfFixed.Grace != nil {
 		*detail += fmt.Sprintf(" The grace would then be %s, and the watermark %s.", change(p.Whole().Grace, p.IfFixed.Grace), watermark)
 	} else {
@@ -156,11 +155,11 @@ func (s *source) weighClocks(ctx context.Context, p *delays.Profile) error {
 	return nil
 }
 
-func (s *source) holdAgainst(ctx context.Context, p *delays.Profile) error {
-	period := cmp.Or(s.Period, delays.DriftPeriodFor(p))
-	var check *delays.DriftCheck
-	err := s.each(ctx, func() (_ func(delays.ProfileBatch) error, err error) {
-		if check, err = delays.NewDriftCheck(s.Against, s.groups(), period); err != nil {
+func (s *source) holdAgainst(ctx context.Context, p *results.Profile) error {
+	period := cmp.Or(s.Period, driftPeriodFor(p))
+	var check *driftCheck
+	err := s.each(ctx, func() (_ func(Batch) error, err error) {
+		if check, err = newDriftCheck(s.Against, s.groups(), period); err != nil {
 			return nil, err
 		}
 		check.EstimatedArrivals = s.Estimated()
@@ -176,6 +175,6 @@ func (s *source) holdAgainst(ctx context.Context, p *delays.Profile) error {
 	case len(drift.Groups)+len(drift.Watermarks) == 0:
 		return errors.New("the saved profile has only a grace period, and this log has no true lags to hold against it: use a log with arrival times")
 	}
-	p.Drift, p.Warnings = drift, append(p.Warnings, warnings...)
+	p.Drift, p.Doubts = drift, append(p.Doubts, warnings...)
 	return nil
 }

@@ -15,10 +15,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/internal/testenv"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/profile"
+	"github.com/latelab/latelab/results"
 )
 
 func Example() {
@@ -40,7 +40,7 @@ func Example() {
 	// Output: 1 out of order, by up to 8 s
 }
 
-func run(t *testing.T, path string, o profile.Options) *delays.Profile {
+func run(t *testing.T, path string, o profile.Options) *results.Profile {
 	t.Helper()
 	events, err := eventlog.Open(t.Context(), []string{path}, eventlog.Options{})
 	if err != nil {
@@ -102,11 +102,11 @@ func TestKnownValuesOfRealLogs(t *testing.T) {
 		"umts-phones.csv": {profile.Options{EventTime: "S.Client.Detection.Time", ArrivalTime: "S.Message.received.time.ms", Key: "S.Device.ID"},
 			figures{9600, 0, 1544, map[string]float64{"mean": 0.1238479, "p50": 0.107, "p95": 0.264, "max": 4.673}, []string{"bursts"}}},
 		"seismic": {profile.Options{EventTime: "device_t", ArrivalTime: "cloud_t", Key: "device_id"},
-			figures{7331, 5044, 4331, nil, []string{"wrong clocks", "negative lags"}}},
+			figures{7331, 5044, 4331, nil, []string{"wrong_clocks", "negative_lags"}}},
 		"lorawan.ndjson.gz": {profile.Options{EventTime: "reported_at", ArrivalTime: "_timestamp", Key: "dev_eui"},
 			figures{8110, 0, 0, map[string]float64{"p50": 0.471, "max": 12.691}, []string{"outage"}}},
 		"dengue.csv": {profile.Options{EventTime: "onset_week", ArrivalTime: "report_week"},
-			figures{52987, 0, 21448, map[string]float64{"p50": 7 * day, "p99": 42 * day, "max": 182 * day}, []string{"clamped by --max"}}},
+			figures{52987, 0, 21448, map[string]float64{"p50": 7 * day, "p99": 42 * day, "max": 182 * day}, []string{"clamped"}}},
 	} {
 		p := run(t, testenv.Shared(t, "arrivals", name), c.o)
 		g := p.Whole()
@@ -117,8 +117,8 @@ func TestKnownValuesOfRealLogs(t *testing.T) {
 		for name := range c.want.Lags {
 			got.Lags[name] = math.Round(1e7*map[string]float64{"mean": g.Lag.Mean, "p50": g.Lag.P50, "p95": g.Lag.P95, "p99": g.Lag.P99, "max": g.Lag.Max}[name]) / 1e7
 		}
-		for _, w := range p.Warnings {
-			got.Causes = append(got.Causes, w.Cause)
+		for _, w := range p.Doubts {
+			got.Causes = append(got.Causes, w.Code)
 		}
 		if diff := cmp.Diff(c.want, got); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
@@ -140,7 +140,7 @@ func TestAdviceFromHalfOfARealLogHoldsForTheRest(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	o := profile.Options{EventTime: "S.Client.Detection.Time", ArrivalTime: "S.Message.received.time.ms", Rule: delays.GraceRule{Percentile: 99, Margin: 1.15}}
+	o := profile.Options{EventTime: "S.Client.Detection.Time", ArrivalTime: "S.Message.received.time.ms", Rule: profile.Rule{Percentile: 99, Margin: 1.15}}
 	o.Against = run(t, writeCSV(t, rows[0], rows[1:4801]), o)
 	drift := run(t, writeCSV(t, rows[0], rows[4801:]), o).Drift
 	g := drift.Groups[0]

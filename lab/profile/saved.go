@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/internal/folder"
 	"github.com/latelab/latelab/results"
 )
@@ -24,31 +23,22 @@ const FileName = "profile.json"
 const maxSavedBytes = 256 << 20
 
 // Write writes p as JSON, which [Load] reads.
-func Write(w io.Writer, p *delays.Profile) error {
+func Write(w io.Writer, p *results.Profile) error {
 	e := json.NewEncoder(w)
 	e.SetIndent("", "  ")
 	e.SetEscapeHTML(false)
-	return e.Encode(savedProfile{p, Doubts(p)})
+	return e.Encode(savedProfile{p, p.Doubts.Sentences()})
 }
 
-// Doubts returns a profile's warnings in the form that every other answer gives them.
-func Doubts(p *delays.Profile) results.Doubts {
-	doubts := results.Doubts{}
-	for _, w := range p.Warnings {
-		doubts = append(doubts, results.Subject(w.About).Doubt(w.Code, "%s", w))
-	}
-	return doubts
-}
-
-// A savedProfile gives a profile's warnings twice: as sentences, and with their codes.
+// A savedProfile gives a profile's doubts a second time, as sentences alone.
 type savedProfile struct {
-	*delays.Profile
-	Doubts results.Doubts `json:"doubts"`
+	*results.Profile
+	Warnings []string `json:"warnings"`
 }
 
 // Save writes p to a file, whole or not at all. It replaces an earlier profile,
 // and refuses to replace anything else.
-func Save(path string, p *delays.Profile) error {
+func Save(path string, p *results.Profile) error {
 	if info, err := os.Stat(path); err == nil && (info.IsDir() || info.Size() > 0 && !isProfile(path)) {
 		return fmt.Errorf("%s exists and is not a saved profile: give another file's name, or remove it", path)
 	}
@@ -61,7 +51,7 @@ func isProfile(path string) bool {
 }
 
 // Load reads a saved profile: a file, or a folder that holds [FileName].
-func Load(path string) (*delays.Profile, error) {
+func Load(path string) (*results.Profile, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, FileName)
 	}
@@ -77,29 +67,25 @@ func Load(path string) (*delays.Profile, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	// Unmarshal fills in what it can, so a newer format is named even if the rest has changed shape.
-	var p delays.Profile
-	saved := savedProfile{Profile: &p}
-	switch err = json.Unmarshal(data, &saved); {
-	case p.Format > delays.ProfileFormat:
-		return nil, fmt.Errorf("%s is a profile of format %d, and this latelab reads format %d: update latelab", path, p.Format, delays.ProfileFormat)
+	var p results.Profile
+	switch err = json.Unmarshal(data, &p); {
+	case p.Format > results.ProfileFormat:
+		return nil, fmt.Errorf("%s is a profile of format %d, and this latelab reads format %d: update latelab", path, p.Format, results.ProfileFormat)
 	case err == nil:
 		err = checkSaved(&p)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a whole saved profile (%w): make one with latelab profile --save", path, err)
 	}
-	for i, d := range saved.Doubts[:min(len(saved.Doubts), len(p.Warnings))] {
-		p.Warnings[i].Code, p.Warnings[i].About = d.Code, string(d.About)
-	}
 	return &p, nil
 }
 
-func checkSaved(p *delays.Profile) error {
+func checkSaved(p *results.Profile) error {
 	if p.Format < 1 || len(p.Groups) == 0 {
 		return errors.New("it has no format or no groups")
 	}
-	sound := func(g *delays.Grace) bool { return g == nil || g.Seconds >= 0 && g.Covered >= 0 && g.Covered <= 1 }
-	for _, g := range append([]delays.ProfileGroup{*p.Whole()}, p.Groups...) {
+	sound := func(g *results.Grace) bool { return g == nil || g.Seconds >= 0 && g.Covered >= 0 && g.Covered <= 1 }
+	for _, g := range append([]results.ProfileGroup{*p.Whole()}, p.Groups...) {
 		if !sound(g.Grace) || !sound(g.Watermark) || !sound(p.Watermark()) {
 			return fmt.Errorf("the grace or the watermark of %q is out of range", g.Name)
 		}

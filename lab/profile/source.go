@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/feed"
@@ -51,7 +49,7 @@ func (s *source) groups() []string {
 }
 
 // each hands the events to what start returns. It may have to start again.
-func (s *source) each(ctx context.Context, start func() (func(delays.ProfileBatch) error, error)) error {
+func (s *source) each(ctx context.Context, start func() (func(Batch) error, error)) error {
 	_, account, err := feed.Run(ctx, s.Source, func() (*pass, error) {
 		add, err := start()
 		return &pass{source: s, add: add, noKey: -1}, err
@@ -60,10 +58,10 @@ func (s *source) each(ctx context.Context, start func() (func(delays.ProfileBatc
 	return err
 }
 
-// A pass turns the feed's rows into the batches of package delays.
+// A pass turns the feed's rows into batches.
 type pass struct {
 	*source
-	add func(delays.ProfileBatch) error
+	add func(Batch) error
 
 	keys      []int32
 	keysKnown int   // how many have been looked through for the empty one
@@ -77,7 +75,7 @@ func (p *pass) Take(rows *feed.Rows) error {
 		}
 		return rows.Columns[column].Codes
 	}
-	return p.add(delays.ProfileBatch{
+	return p.add(Batch{
 		Times: rows.Times, Arrivals: rows.Arrivals, Place: rows.Where,
 		Groups: codes(p.by), Partitions: codes(p.Source.Partition), Keys: p.withoutEmpty(codes(p.key)),
 	})
@@ -105,26 +103,16 @@ func (p *pass) Close() error { return nil }
 
 // remark puts the feed's doubts before the profile's own, since they bear on all of
 // it, and then counts the rows that the profile does not hold.
-func (s *source) remark(p *delays.Profile) {
-	own := p.Warnings
-	p.Warnings = []delays.Warning{}
-	warn := func(cause string, doubts ...results.Doubt) {
-		for _, d := range doubts {
-			p.Warnings = append(p.Warnings, delays.Warning{Cause: cause, Detail: d.Sentence, Code: d.Code, About: string(d.About)})
-		}
-	}
+func (s *source) remark(p *results.Profile) {
 	a := &s.account
 	note, assumed := s.OnePartition()
 	if note != "" {
 		a.Notes = append(a.Notes, note)
 	}
-	for _, d := range slices.Concat(a.Doubts[len(a.Tally.Doubts):], assumed) {
-		warn(strings.ReplaceAll(d.Code, "_", " "), d)
-	}
-	p.Warnings = append(p.Warnings, own...)
+	p.Doubts = append(slices.Concat(a.Doubts[len(a.Tally.Doubts):], assumed), p.Doubts...)
 	leftOut := func(o feed.Omission, why, more string) {
 		if o.Rows > 0 {
-			warn("rows left out", results.AboutInput.Doubt("rows_left_out", "%s with %s, the first at %s.%s", text.Plural(o.Rows, "row"), why, o.First, more))
+			p.Doubts = append(p.Doubts, results.AboutInput.Doubt("rows_left_out", "rows left out: %s with %s, the first at %s.%s", text.Plural(o.Rows, "row"), why, o.First, more))
 		}
 	}
 	leftOut(a.LeftOut[feed.NoTime], fmt.Sprintf("no event time in %q", s.Options.EventTime), "")
@@ -133,7 +121,7 @@ func (s *source) remark(p *delays.Profile) {
 	} else {
 		leftOut(a.LeftOut[feed.NoArrival], fmt.Sprintf("no arrival time in %q", s.Options.ArrivalTime), " If they are still on their way, the true tail is longer than this.")
 	}
-	warn("reading the log", a.Tally.Doubts...)
+	p.Doubts = append(p.Doubts, a.Tally.Doubts...)
 	if a.LeftOut[feed.Filtered].Rows+a.LeftOut[feed.OutsideSpan].Rows > 0 {
 		a.Notes = append(a.Notes, s.LeftOut(*a)+".")
 	}

@@ -11,12 +11,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/profile"
 	"github.com/latelab/latelab/lab/reorder"
 	"github.com/latelab/latelab/lab/replay"
 	"github.com/latelab/latelab/policies"
+	"github.com/latelab/latelab/results"
 )
 
 // untidyRows have wrong clocks, retries, missing times and placeholders, in order
@@ -47,7 +47,7 @@ func untidyRows(r *rand.Rand) []string {
 
 // figures are all that three commands make of a log, but for their words.
 type figures struct {
-	Profile *delays.Profile
+	Profile *results.Profile
 	Doubts  []string
 	Runs    []policies.Summary
 	Reorder *reorder.Outcome
@@ -80,14 +80,14 @@ func figuresOf(t *testing.T, rows []string, seed uint64) (f figures) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f.Runs, f.Doubts = replayed.Runs, []string{codes(profile.Doubts(f.Profile)), codes(replayed.Doubts), codes(f.Reorder.Doubts)}
+	f.Runs, f.Doubts = replayed.Runs, []string{codes(f.Profile.Doubts), codes(replayed.Doubts), codes(f.Reorder.Doubts)}
 	return f
 }
 
 func TestShufflingTheRowsChangesNoFigure(t *testing.T) {
 	// Sentences name rows.
 	words := cmp.Options{
-		cmpopts.IgnoreFields(delays.Warning{}, "Detail"), cmpopts.IgnoreFields(reorder.Outcome{}, "Notes", "Warnings", "Doubts"),
+		cmpopts.IgnoreFields(results.Doubt{}, "Sentence"), cmpopts.IgnoreFields(reorder.Outcome{}, "Notes", "Warnings", "Doubts"),
 		cmpopts.IgnoreUnexported(policies.ErrorSize{}), cmpopts.EquateNaNs(),
 	}
 	for seed := range uint64(12) {

@@ -1,4 +1,4 @@
-package delays
+package profile
 
 import (
 	"cmp"
@@ -9,18 +9,19 @@ import (
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/results"
 )
 
-// profileFacts is what a group's warnings need to know of the whole profile.
-type profileFacts struct {
-	rule   GraceRule
+// logFacts is what a group's warnings need to know of the whole profile.
+type logFacts struct {
+	rule   Rule
 	keyed  bool
-	noLags bool       // the arrivals are estimates
-	clocks []KeyClock // worst first
+	noLags bool               // the arrivals are estimates
+	clocks []results.KeyClock // worst first
 }
 
 // futureWarning names events far ahead of their arrival that no wrong clock explains.
-func (p *Profiler) futureWarning(offsets []int64, keys []string) []Warning {
+func (p *Profiler) futureWarning(offsets []int64, keys []string) results.Doubts {
 	usualLead := 0.0 // where negative lags are common, an event must stand out from them
 	if p.whole.early.count > max(3, p.whole.events/20) {
 		usualLead = rankLags(&p.whole.early, nil).quantile(0.9) * 1e6
@@ -50,8 +51,8 @@ func (p *Profiler) futureWarning(offsets []int64, keys []string) []Warning {
 	if key >= 0 {
 		where = append(where, fmt.Sprintf("key %q", keys[key]))
 	}
-	where = append(where, fmt.Sprintf("stamped %s but arrived %s", Instant(f.time), Instant(f.arrival)))
-	return warnf(causeFuture, "%s came over 5 s before its own time, the worst by %s (%s). One is enough to drag a watermark forward and make what follows late, and the disorder here shows it. Set such events aside before the watermark, as replay --max-ahead does.",
+	where = append(where, fmt.Sprintf("stamped %s but arrived %s", results.Instant(f.time), results.Instant(f.arrival)))
+	return doubt(results.AboutFigures, fromTheFuture, "events from the future: %s came over 5 s before its own time, the worst by %s (%s). One is enough to drag a watermark forward and make what follows late, and the disorder here shows it. Set such events aside before the watermark, as replay --max-ahead does.",
 		futureCount(count), span.SecondsWords(float64(f.lead())/1e6), strings.Join(where, ", "))
 }
 
@@ -62,13 +63,13 @@ func futureCount(n int64) string {
 	return "each of " + text.Plural(n, "event")
 }
 
-func (p *Profiler) negativeWarning(f *profileFacts) []Warning {
+func (p *Profiler) negativeWarning(f *logFacts) results.Doubts {
 	early := &p.whole.early
 	if early.count == 0 || f.noLags {
 		return nil
 	}
 	hint := ""
-	switch ahead := len(slices.DeleteFunc(slices.Clone(f.clocks), func(c KeyClock) bool { return c.Offset > 0 })); {
+	switch ahead := len(slices.DeleteFunc(slices.Clone(f.clocks), func(c results.KeyClock) bool { return c.Offset > 0 })); {
 	case ahead > 0:
 		hint = fmt.Sprintf(" %s %s steadily ahead, which --fix-clocks takes out.", text.Plural(ahead, "key"), isOrAre(ahead))
 	case early.count > p.whole.events/10*9:
@@ -76,36 +77,36 @@ func (p *Profiler) negativeWarning(f *profileFacts) []Warning {
 	case !f.keyed && early.count > 3:
 		hint = " Name the device or producer with --key to find the clocks that are ahead."
 	}
-	return warnf(causeNegative, "%s of %s (%s) arrived before their own event time, by %s at the median. They count as in time, and are left out of the percentiles.%s",
+	return doubt(results.AboutInput, negativeLags, "negative lags: %s of %s (%s) arrived before their own event time, by %s at the median. They count as in time, and are left out of the percentiles.%s",
 		text.Count(early.count), text.Plural(p.whole.events, "event"), text.Percent(float64(early.count)/float64(p.whole.events)), span.SecondsWords(rankLags(early, nil).quantile(0.5)), hint)
 }
 
 // shapeWarnings are those that need only the lags' distribution.
-func (f *profileFacts) shapeWarnings(g *ProfileGroup, lags lagShares, grain float64) []Warning {
-	var warnings []Warning
+func (f *logFacts) shapeWarnings(g *results.ProfileGroup, lags lagShares, grain float64) results.Doubts {
+	var warnings results.Doubts
 	if g.Grace.Clamp == "max" {
-		warnings = warnf(causeClamp, "the grace of %s covers only %s of events. The lags call for %s, which covers %s: raise --max, or lift it with --max 0.",
+		warnings = doubt(results.AboutFigures, "clamped", "clamped by --max: the grace of %s covers only %s of events. The lags call for %s, which covers %s: raise --max, or lift it with --max 0.",
 			span.SecondsWords(g.Grace.Seconds), text.Percent(g.Grace.Covered), span.SecondsWords(g.Grace.Unclamped.Seconds), text.Percent(g.Grace.Unclamped.Covered))
 	}
 	warnings = append(warnings, f.fewWarning(g.Events-g.Negative)...)
 	if g.Lag.P50 <= 0.001 && g.Lag.P99 <= 0.005 && g.Negative <= g.Events/2 {
-		warnings = append(warnings, warnf(causeNearZero, "99%% of lags are %s or less. The arrival column is probably the producer's own clock (as Kafka's CreateTime is), or too coarse to show a lag. Use a time stamped by the receiver, such as LogAppendTime.", span.SecondsWords(g.Lag.P99))...)
+		warnings = append(warnings, doubt(results.AboutInput, lagsNearZero, "lags near zero: 99%% of lags are %s or less. The arrival column is probably the producer's own clock (as Kafka's CreateTime is), or too coarse to show a lag. Use a time stamped by the receiver, such as LogAppendTime.", span.SecondsWords(g.Lag.P99))...)
 	}
 	return append(warnings, f.populationWarning(g, lags, grain)...)
 }
 
-func (f *profileFacts) fewWarning(lags int64) []Warning {
+func (f *logFacts) fewWarning(lags int64) results.Doubts {
 	const leastBeyond = 10 // lags past a percentile, for it to be more than luck
 	tail := 1 - f.rule.Percentile/100
 	need := math.Ceil(leastBeyond/tail - 1e-6)
 	if tail <= 0 || float64(lags) >= need {
 		return nil
 	}
-	return warnf(causeFew, "p%g needs %s lags, so that ten lie beyond it, and has %s. The true one may be above even its interval: use a longer log or a lower --percentile.",
+	return doubt(results.AboutIntervals, fewEvents, "too few events: p%g needs %s lags, so that ten lie beyond it, and has %s. The true one may be above even its interval: use a longer log or a lower --percentile.",
 		f.rule.Percentile, text.Count(int64(need)), text.Count(lags))
 }
 
-func (f *profileFacts) populationWarning(g *ProfileGroup, lags lagShares, grain float64) []Warning {
+func (f *logFacts) populationWarning(g *results.ProfileGroup, lags lagShares, grain float64) results.Doubts {
 	count := float64(g.Events - g.Negative)
 	cut, ok := valleyOf(lags, count, grain)
 	if !ok {
@@ -127,7 +128,7 @@ func (f *profileFacts) populationWarning(g *ProfileGroup, lags lagShares, grain 
 	case !f.keyed && slow(0.9) < 1.2*slow(0.1):
 		hint = "The slow ones are so steady that they may be wrong clocks and not late data: name the device or producer with --key."
 	}
-	return warnf(causePopulations, "%s of lags are about %s and %s about %s, with few in between. %s",
+	return doubt(results.AboutFigures, twoPopulations, "two populations: %s of lags are about %s and %s about %s, with few in between. %s",
 		text.Percent(fast), span.SecondsWords(lags.quantile(fast/2)), text.Percent(1-fast), span.SecondsWords(slow(0.5)), hint)
 }
 
@@ -159,7 +160,7 @@ func valleyOf(lags lagShares, count, grain float64) (cut float64, ok bool) {
 
 // tailWarning fires when the lags reach so far into the log's own span that
 // longer ones would have arrived after its end.
-func (f *profileFacts) tailWarning(g *ProfileGroup) []Warning {
+func (f *logFacts) tailWarning(g *results.ProfileGroup) results.Doubts {
 	length := float64(g.LastArrival-g.FirstArrival) / 1e6
 	// A steady lag is no tail, and it is not cut off.
 	reach, longest := g.Grace.PercentileLag-g.Lag.Min, g.Lag.Max-g.Lag.Min
@@ -167,6 +168,6 @@ func (f *profileFacts) tailWarning(g *ProfileGroup) []Warning {
 	if g.Lag.Max <= 1.02*g.Lag.P99 || reach < length/12 || longest < length/3 || f.clocksExplain(g.Grace.PercentileLag) {
 		return nil
 	}
-	return warnf(causeTail, "arrivals span %s, while p%g is %s and the longest lag %s. Slower events were still on their way when the log ended, so the true p%g may be several times higher. Use a log at least 20 times as long as it.",
+	return doubt(results.AboutFigures, shortLog, "log too short for its tail: arrivals span %s, while p%g is %s and the longest lag %s. Slower events were still on their way when the log ended, so the true p%g may be several times higher. Use a log at least 20 times as long as it.",
 		span.SecondsWords(length), f.rule.Percentile, span.SecondsWords(g.Grace.PercentileLag), span.SecondsWords(g.Lag.Max), f.rule.Percentile)
 }

@@ -1,4 +1,4 @@
-package delays
+package profile
 
 import (
 	"cmp"
@@ -10,13 +10,14 @@ import (
 	"github.com/latelab/latelab/internal/quantile"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/results"
 )
 
-func timelineOf(blocks []lagBlock) []LagPeriod {
-	var periods []LagPeriod
+func timelineOf(blocks []lagBlock) []results.LagPeriod {
+	var periods []results.LagPeriod
 	for _, b := range mergeBlocks(blocks, (len(blocks)+199)/200) {
 		if len(b.counts) > 0 {
-			periods = append(periods, LagPeriod{Instant(b.from), Instant(b.to), b.quantile(0.5) / 1e6, b.quantile(0.95) / 1e6, float64(b.worst) / 1e6})
+			periods = append(periods, results.LagPeriod{From: results.Instant(b.from), To: results.Instant(b.to), Median: b.quantile(0.5) / 1e6, P95: b.quantile(0.95) / 1e6, Max: float64(b.worst) / 1e6})
 		}
 	}
 	return periods
@@ -61,7 +62,7 @@ func withoutStragglers(blocks []lagBlock, newest int64) []lagBlock {
 // findBursts looks for runs of blocks with more long lags than chance allows,
 // when events travel in clusters of this size. A lag is long from three times
 // the usual 95th percentile.
-func findBursts(blocks []lagBlock, cluster float64) []Burst {
+func findBursts(blocks []lagBlock, cluster float64) []results.Burst {
 	if len(blocks) < 8 {
 		return nil
 	}
@@ -72,7 +73,7 @@ func findBursts(blocks []lagBlock, cluster float64) []Burst {
 		return float64(b.atLeast(edge)) > min(3*rate, (1+rate)/2)*float64(b.atLeast(0))
 	}
 
-	var bursts []Burst
+	var bursts []results.Burst
 	for from := 0; from < len(blocks); from++ {
 		to := from
 		for to < len(blocks) && raised(&blocks[to]) {
@@ -86,20 +87,20 @@ func findBursts(blocks []lagBlock, cluster float64) []Burst {
 		// Lags of one size in one block are one late order, not a burst.
 		varied := to-from > 2 || long > run.counts[len(run.counts)-1]
 		if varied && long >= max(8, whole.events/5000) && surprise(long, run.atLeast(0), rate)/cluster > math.Log(float64(len(blocks)))+10 {
-			bursts = append(bursts, Burst{From: Instant(run.from), To: Instant(run.to), Events: long,
-				Above: float64(coarseEdge(edge)) / 1e6, MaxLag: float64(run.worst) / 1e6, Since: Instant(run.worstAt - run.worst)})
+			bursts = append(bursts, results.Burst{From: results.Instant(run.from), To: results.Instant(run.to), Events: long,
+				Above: float64(coarseEdge(edge)) / 1e6, MaxLag: float64(run.worst) / 1e6, Since: results.Instant(run.worstAt - run.worst)})
 		}
 		from = to
 	}
 	return bursts
 }
 
-func burstWarning(bursts []Burst) []Warning {
+func burstWarning(bursts []results.Burst) results.Doubts {
 	if len(bursts) == 0 {
 		return nil
 	}
 	largest := slices.Clone(bursts)
-	slices.SortStableFunc(largest, func(a, b Burst) int { return cmp.Compare(b.Events, a.Events) })
+	slices.SortStableFunc(largest, func(a, b results.Burst) int { return cmp.Compare(b.Events, a.Events) })
 	var lines []string
 	for _, b := range largest[:min(3, len(largest))] {
 		when := fmt.Sprintf("from %s to %s", roughStamp(b.From), roughStamp(b.To))
@@ -112,13 +113,13 @@ func burstWarning(bursts []Burst) []Warning {
 	if len(bursts) > len(lines) {
 		lead = ". The largest:"
 	}
-	return warnf(causeBursts, "lags of %s or more bunch up in %s%s %s. The tail depends on how often that happens, which this log may not show: plan a backfill for it.",
+	return doubt(results.AboutIntervals, "bursts", "bursts: lags of %s or more bunch up in %s%s %s. The tail depends on how often that happens, which this log may not show: plan a backfill for it.",
 		span.SecondsWords(bursts[0].Above), text.Plural(len(bursts), "burst"), lead, strings.Join(lines, "; "))
 }
 
 // outageWarning reports silences far longer than a block's longest usually is.
 // Silences that keep coming back, as nights do, are the log's habit.
-func outageWarning(blocks []lagBlock) []Warning {
+func outageWarning(blocks []lagBlock) results.Doubts {
 	if len(blocks) < 8 {
 		return nil
 	}
@@ -141,13 +142,13 @@ func outageWarning(blocks []lagBlock) []Warning {
 		if max(b.worst, blocks[min(i+1, len(blocks)-1)].worst) >= b.gap/2 {
 			after = "a backlog followed"
 		}
-		lines = append(lines, fmt.Sprintf("for %s, from %s to %s (%s)", span.SecondsWords(float64(b.gap)/1e6), roughStamp(Instant(b.gapEnd-b.gap)), roughStamp(Instant(b.gapEnd)), after))
+		lines = append(lines, fmt.Sprintf("for %s, from %s to %s (%s)", span.SecondsWords(float64(b.gap)/1e6), roughStamp(results.Instant(b.gapEnd-b.gap)), roughStamp(results.Instant(b.gapEnd)), after))
 	}
 	if len(lines) == 0 {
 		return nil
 	}
-	return warnf(causeOutage, "nothing arrived %s. A watermark that follows event times stands still meanwhile.", strings.Join(lines, "; "))
+	return doubt(results.AboutFigures, "outage", "outage: nothing arrived %s. A watermark that follows event times stands still meanwhile.", strings.Join(lines, "; "))
 }
 
 // roughStamp spells t to the second.
-func roughStamp(t Instant) string { return span.Stamp(span.FloorDiv(int64(t), 1e6) * 1e6) }
+func roughStamp(t results.Instant) string { return span.Stamp(span.FloorDiv(int64(t), 1e6) * 1e6) }

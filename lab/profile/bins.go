@@ -1,4 +1,4 @@
-package delays
+package profile
 
 import (
 	"errors"
@@ -9,6 +9,7 @@ import (
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/results"
 )
 
 // Bins is a histogram of lags with edges of its own, such as a monitoring
@@ -50,18 +51,8 @@ func (b Bins) Validate() error {
 	return nil
 }
 
-// Recommend applies rule to the bins. The warnings say whether they are fine
-// enough for it.
-func (b Bins) Recommend(rule GraceRule) (Grace, []Warning, error) {
-	p, err := b.Profile(rule)
-	if err != nil {
-		return Grace{}, nil, err
-	}
-	return *p.Groups[0].Grace, p.Warnings, nil
-}
-
 // Profile returns all that can be said of the lags without their order.
-func (b Bins) Profile(rule GraceRule) (*Profile, error) {
+func (b Bins) Profile(rule Rule) (*results.Profile, error) {
 	if err := errors.Join(rule.Validate(), b.Validate()); err != nil {
 		return nil, err
 	}
@@ -77,27 +68,27 @@ func (b Bins) Profile(rule GraceRule) (*Profile, error) {
 	// The lags of a bin may lie anywhere in it.
 	first, last := lags.bin(rule.Percentile/100), len(lags.edges)-2
 	grace.Low, grace.High = min(grace.Low, lags.edges[first]), max(grace.High, lags.top(first))
-	g := ProfileGroup{Name: "all", Events: int64(math.Round(count + negative)), Negative: int64(math.Round(negative)),
+	g := results.ProfileGroup{Name: "all", Events: int64(math.Round(count + negative)), Negative: int64(math.Round(negative)),
 		Lag: summarizeLags(lags, sum/count), Grace: &grace, LagCurve: completenessCurve(lags)}
-	g.coverNegative()
+	coverNegative(&g)
 	grain := max(lags.top(0), 1e-6)
 	g.Bins = logBins(lags, count, grain/2)
 
-	facts := profileFacts{rule: rule, keyed: true}
+	facts := logFacts{rule: rule, keyed: true}
 	warnings := facts.shapeWarnings(&g, lags, grain)
 	switch from, to := lags.edges[first], lags.edges[first+1]; {
 	case math.IsInf(to, 1):
-		warnings = append(warnf(causeBin, "p%g lies in the last bin, which has %s of the lags and no upper edge. All that is known is that it is over %s, so the grace is too short by an unknown amount. Add buckets above that.",
+		warnings = append(doubt(results.AboutFigures, wideBin, "bin too wide: p%g lies in the last bin, which has %s of the lags and no upper edge. All that is known is that it is over %s, so the grace is too short by an unknown amount. Add buckets above that.",
 			rule.Percentile, text.Percent(1-lags.before[last]/count), span.SecondsWords(from)), warnings...)
 	case to-from > 0.25*grace.PercentileLag && to*rule.Margin > rule.Min.Seconds():
-		warnings = append(warnf(causeBin, "p%g could be anywhere in the bin from %s to %s, and %s is an interpolation. Add buckets there, or wait %s to be safe.",
+		warnings = append(doubt(results.AboutFigures, wideBin, "bin too wide: p%g could be anywhere in the bin from %s to %s, and %s is an interpolation. Add buckets there, or wait %s to be safe.",
 			rule.Percentile, span.SecondsWords(from), span.SecondsWords(to), span.SecondsWords(grace.PercentileLag), span.SecondsWords(to*rule.Margin)), warnings...)
 	}
 	if negative > 0 {
-		warnings = append(warnings, warnf(causeNegative, "%s of the lags are below zero. They count as in time, and are left out of the percentiles.", text.Percent(negative/(count+negative)))...)
+		warnings = append(warnings, doubt(results.AboutInput, negativeLags, "negative lags: %s of the lags are below zero. They count as in time, and are left out of the percentiles.", text.Percent(negative/(count+negative)))...)
 	}
 	p := newProfile(rule)
-	p.collect(groupStudy{g, warnings}, nil)
+	collect(p, groupStudy{g, warnings}, nil)
 	return p, nil
 }
 
@@ -158,12 +149,12 @@ func (b binnedLags) covered(wait float64) float64 {
 
 // logBins cuts lags into about 60 bins that are even on a log scale, but no
 // narrower than a grain. The first takes all that is shorter, zero included.
-func logBins(lags lagShares, count, grain float64) Bins {
+func logBins(lags lagShares, count, grain float64) results.LagBins {
 	to := max(lags.quantile(1), grain) + grain/2
 	from := max(lags.quantile(0.001)-grain/2, grain/2, to*1e-9)
 	from = min(from, to/1.5)
 	step := math.Pow(to/from, 1.0/60)
-	b, below := Bins{Edges: []float64{from}}, 0.0
+	b, below := results.LagBins{Edges: []float64{from}}, 0.0
 	if lags.covered(from) > 0.01 {
 		b.Edges[0] = from / 2
 		b.Edges, b.Counts, below = append(b.Edges, from), append(b.Counts, lags.covered(from)*count), lags.covered(from)

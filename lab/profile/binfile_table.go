@@ -7,8 +7,6 @@ import (
 	"io"
 	"math"
 	"strings"
-
-	"github.com/latelab/latelab/delays"
 )
 
 // A binColumn is a part that a column of a table plays.
@@ -31,11 +29,11 @@ type binTable struct {
 	perSecond    [binColumns]float64
 	edges        *edgeReader
 	decimalComma bool
-	bins         delays.Bins
+	bins         Bins
 	closed       bool // the last edge has been read
 }
 
-func readTableBins(data string, edges *edgeReader) (delays.Bins, error) {
+func readTableBins(data string, edges *edgeReader) (Bins, error) {
 	r := csv.NewReader(strings.NewReader(data))
 	r.Comment, r.FieldsPerRecord = '#', -1
 	if i := strings.IndexAny(firstRow(data), ";\t"); i >= 0 {
@@ -49,7 +47,7 @@ func readTableBins(data string, edges *edgeReader) (delays.Bins, error) {
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return delays.Bins{}, err
+			return Bins{}, err
 		}
 		if strings.TrimSpace(strings.Join(row, "")) == "" {
 			continue
@@ -61,16 +59,16 @@ func readTableBins(data string, edges *edgeReader) (delays.Bins, error) {
 		}
 		if err != nil {
 			line, _ := r.FieldPos(0)
-			return delays.Bins{}, fmt.Errorf("line %d: %w", line, err)
+			return Bins{}, fmt.Errorf("line %d: %w", line, err)
 		}
 	}
 	switch {
 	case t == nil:
-		return delays.Bins{}, nil
+		return Bins{}, nil
 	case t.index[leColumn] >= 0:
 		return fromCumulative(t.bins.Edges, t.bins.Counts)
 	case t.index[edgeColumn] >= 0 && !t.closed && len(t.bins.Counts) > 0:
-		return delays.Bins{}, errors.New("every edge has a count, so it is not clear whether the edges start their bins or end them: add the last edge with no count, or name the column lower or upper")
+		return Bins{}, errors.New("every edge has a count, so it is not clear whether the edges start their bins or end them: add the last edge with no count, or name the column lower or upper")
 	case t.index[upperColumn] < 0 && !t.closed:
 		t.bins.Edges = append(t.bins.Edges, math.Inf(1))
 	}

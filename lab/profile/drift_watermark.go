@@ -1,8 +1,9 @@
-package delays
+package profile
 
 import (
 	"github.com/latelab/latelab/internal/clocks"
 	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/results"
 )
 
 // A watermarkCheck holds events, in order of arrival, against saved watermarks.
@@ -19,12 +20,12 @@ type watermarkCheck struct {
 
 // newWatermarkCheck returns nil if saved has no watermark. against holds the saved
 // figures for each of the groups.
-func newWatermarkCheck(saved *Profile, groups []string, against []*ProfileGroup) *watermarkCheck {
+func newWatermarkCheck(saved *results.Profile, groups []string, against []*results.ProfileGroup) *watermarkCheck {
 	whole := saved.Whole()
 	if whole.Watermark == nil {
 		return nil
 	}
-	tally := func(name string, g *Grace, events int64) driftTally {
+	tally := func(name string, g *results.Grace, events int64) driftTally {
 		t := newDriftTally(name, g.Seconds, 1-g.Covered, events)
 		t.lumpy = true
 		return t
@@ -43,7 +44,7 @@ func newWatermarkCheck(saved *Profile, groups []string, against []*ProfileGroup)
 	return c
 }
 
-func (c *watermarkCheck) add(b *ProfileBatch, periods *driftPeriods) error {
+func (c *watermarkCheck) add(b *Batch, periods *driftPeriods) error {
 	for i, time := range b.Times {
 		time, arrival := clocks.Bound(time), clocks.Bound(b.Arrivals[i])
 		if c.unordered = c.unordered || arrival < c.last; c.unordered {
@@ -67,7 +68,7 @@ func (c *watermarkCheck) add(b *ProfileBatch, periods *driftPeriods) error {
 }
 
 // judge returns the whole log first, and then its groups.
-func (c *watermarkCheck) judge() []DriftGroup {
+func (c *watermarkCheck) judge() []results.DriftGroup {
 	whole := []driftTally{*c.whole}
 	if c.partitioned != nil {
 		whole = append(whole, *c.partitioned) // only one of the two has events

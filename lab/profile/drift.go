@@ -1,4 +1,4 @@
-package delays
+package profile
 
 import (
 	"errors"
@@ -11,50 +11,14 @@ import (
 	"github.com/latelab/latelab/internal/clocks"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/results"
 )
-
-// Drift is how a log kept to the grace periods and watermarks of an earlier profile.
-type Drift struct {
-	// Drifted reports whether any group drifted.
-	Drifted bool    `json:"drifted"`
-	Period  float64 `json:"period_s"`
-	// Groups holds lags against the saved grace periods.
-	Groups []DriftGroup `json:"groups"`
-	// Watermarks holds disorder against the saved watermarks, which stand in Grace:
-	// first for the whole log, and then for each group if it is split.
-	Watermarks []DriftGroup `json:"watermarks,omitempty"`
-}
-
-// A DriftGroup compares the share of a group's events that came too late for
-// its saved grace with the share predicted. A negative lag is in time.
-type DriftGroup struct {
-	Name               string  `json:"name"`
-	Grace              float64 `json:"grace_s"`
-	PredictedLateShare float64 `json:"predicted_late_share"`
-	LateShare          float64 `json:"late_share"`
-	// Limit is the late share that a period may reach: twice the prediction,
-	// but at least 0.1 and at most 5 percentage points above it.
-	Limit float64 `json:"limit"`
-	// Drifted reports a sustained gap: three periods in a row were over, or most of them were.
-	Drifted bool `json:"drifted"`
-	// Periods leaves out those with no events.
-	Periods []DriftPeriod `json:"periods"`
-}
-
-// A DriftPeriod is the events that arrived in one period.
-type DriftPeriod struct {
-	Start  Instant `json:"start"`
-	Events int64   `json:"events"`
-	Late   int64   `json:"late"`
-	// Over reports a late share above the limit, and further above the prediction than chance would take it.
-	Over bool `json:"over"`
-}
 
 const driftMaxPeriods = 2_000_000 // over all groups and both waits
 
-// A DriftCheck holds events against an earlier profile. It checks its grace periods
+// A driftCheck holds events against an earlier profile. It checks its grace periods
 // on events in any order, and its watermarks if they come in order of arrival.
-type DriftCheck struct {
+type driftCheck struct {
 	// EstimatedArrivals says that arrivals give only the order of events. No grace is then checked.
 	EstimatedArrivals bool
 
@@ -71,41 +35,41 @@ type driftPeriods struct{ length, count int64 }
 
 // A driftTally holds one group to one wait.
 type driftTally struct {
-	DriftGroup
+	results.DriftGroup
 	wait  int64 // µs
 	saved int64 // events behind the prediction
 	// lumpy says that late events come together, so that a run of periods over the
 	// limit is a drift only if the whole log is worse than predicted too.
 	lumpy   bool
-	periods map[int64]*DriftPeriod
-	current *DriftPeriod
+	periods map[int64]*results.DriftPeriod
+	current *results.DriftPeriod
 }
 
 func newDriftTally(name string, wait, late float64, events int64) driftTally {
 	return driftTally{
-		DriftGroup: DriftGroup{Name: name, Grace: wait, PredictedLateShare: late, Limit: min(late+min(max(late, 0.001), 0.05), 1)},
-		wait:       span.Round(math.Floor(wait*1e6 + 1e-3)), saved: events, periods: map[int64]*DriftPeriod{},
+		DriftGroup: results.DriftGroup{Name: name, Grace: wait, PredictedLateShare: late, Limit: min(late+min(max(late, 0.001), 0.05), 1)},
+		wait:       span.Round(math.Floor(wait*1e6 + 1e-3)), saved: events, periods: map[int64]*results.DriftPeriod{},
 	}
 }
 
-// NewDriftCheck returns a check of the groups that batches will number in this
+// newDriftCheck returns a check of the groups that batches will number in this
 // order; nil means a log that is not split. A group that saved does not know
 // is held against its whole log. Periods count from the Unix epoch.
-func NewDriftCheck(saved *Profile, groups []string, period time.Duration) (*DriftCheck, error) {
+func newDriftCheck(saved *results.Profile, groups []string, period time.Duration) (*driftCheck, error) {
 	switch {
 	case period < time.Microsecond:
 		return nil, errors.New("the period must be longer than zero")
 	case len(saved.Groups) == 0 || saved.Whole().Grace == nil && saved.Whole().Watermark == nil:
 		return nil, errors.New("the saved profile has no grace period and no watermark to hold a log against")
 	}
-	c := &DriftCheck{periods: driftPeriods{length: period.Microseconds()}, groups: max(len(groups), 1)}
+	c := &driftCheck{periods: driftPeriods{length: period.Microseconds()}, groups: max(len(groups), 1)}
 	against := c.match(saved, groups)
 	c.watermarks = newWatermarkCheck(saved, groups, against)
 	if saved.Whole().Grace == nil {
 		return c, nil
 	}
 	if groups == nil {
-		groups, against = []string{"all"}, []*ProfileGroup{nil}
+		groups, against = []string{"all"}, []*results.ProfileGroup{nil}
 	}
 	for i, name := range groups {
 		g := against[i]
@@ -114,7 +78,7 @@ func NewDriftCheck(saved *Profile, groups []string, period time.Duration) (*Drif
 		}
 		late := 1 - g.Grace.Covered
 		if !saved.CoversNegative {
-			late = g.ofAllEvents(late)
+			late = ofAllEvents(g, late)
 		}
 		c.graces = append(c.graces, newDriftTally(name, g.Grace.Seconds, late, g.Events))
 	}
@@ -122,12 +86,12 @@ func NewDriftCheck(saved *Profile, groups []string, period time.Duration) (*Drif
 }
 
 // match returns the saved figures of each group, or nil, and notes the groups that came or went.
-func (c *DriftCheck) match(saved *Profile, groups []string) []*ProfileGroup {
-	against := make([]*ProfileGroup, len(groups))
+func (c *driftCheck) match(saved *results.Profile, groups []string) []*results.ProfileGroup {
+	against := make([]*results.ProfileGroup, len(groups))
 	if groups == nil || saved.Overall == nil {
 		return against
 	}
-	known := map[string]*ProfileGroup{}
+	known := map[string]*results.ProfileGroup{}
 	for i := range saved.Groups {
 		known[saved.Groups[i].Name] = &saved.Groups[i]
 	}
@@ -143,9 +107,9 @@ func (c *DriftCheck) match(saved *Profile, groups []string) []*ProfileGroup {
 	return against
 }
 
-// DriftPeriodFor returns a round period that cuts a profiled log into at most
+// driftPeriodFor returns a round period that cuts a profiled log into at most
 // about 24, and into fewer, down to about six, where they would hold under 500 events.
-func DriftPeriodFor(p *Profile) time.Duration {
+func driftPeriodFor(p *results.Profile) time.Duration {
 	whole := p.Whole()
 	from, to := whole.FirstArrival, whole.LastArrival
 	if n := len(whole.Timeline); n > 20 { // a stray date at either end says nothing of the rest
@@ -169,7 +133,7 @@ func DriftPeriodFor(p *Profile) time.Duration {
 }
 
 // Add counts a batch of events.
-func (c *DriftCheck) Add(b ProfileBatch) error {
+func (c *driftCheck) Add(b Batch) error {
 	groups, err := b.validate()
 	if err != nil {
 		return err
@@ -203,7 +167,7 @@ func (t *driftTally) add(periods *driftPeriods, arrival, needed int64) error {
 			if periods.count++; periods.count > driftMaxPeriods {
 				return fmt.Errorf("the log falls into over %s periods: give a longer --period", text.Count(driftMaxPeriods))
 			}
-			t.current = &DriftPeriod{Start: Instant(start)}
+			t.current = &results.DriftPeriod{Start: results.Instant(start)}
 			t.periods[start] = t.current
 		}
 	}
@@ -214,40 +178,40 @@ func (t *driftTally) add(periods *driftPeriods, arrival, needed int64) error {
 }
 
 // Drift judges the events so far, and warns of groups that came or went.
-func (c *DriftCheck) Drift() (*Drift, []Warning) {
-	d := &Drift{Period: float64(c.periods.length) / 1e6, Groups: judgeAll(c.graces, len(c.graces))}
-	var warnings []Warning
+func (c *driftCheck) Drift() (*results.Drift, results.Doubts) {
+	d := &results.Drift{Period: float64(c.periods.length) / 1e6, Groups: judgeAll(c.graces, len(c.graces))}
+	var warnings results.Doubts
 	switch {
 	case c.watermarks == nil:
 	case c.watermarks.unordered:
-		warnings = warnf(causeUnordered, "the events did not come in order of arrival, so only the grace was checked.")
+		warnings = doubt(results.AboutFigures, "watermark_unchecked", "watermark not checked: the events did not come in order of arrival, so only the grace was checked.")
 	default:
 		d.Watermarks = c.watermarks.judge()
 	}
-	d.Drifted = slices.ContainsFunc(slices.Concat(d.Groups, d.Watermarks), func(g DriftGroup) bool { return g.Drifted })
+	d.Drifted = slices.ContainsFunc(slices.Concat(d.Groups, d.Watermarks), func(g results.DriftGroup) bool { return g.Drifted })
 	if len(c.added) > 0 {
-		warnings = append(warnings, warnf(causeGroups, "the saved profile has no grace for %s, so its whole log's was used.", text.List(c.added, "and"))...)
+		warnings = append(warnings, doubt(results.AboutFigures, "groups_changed", "groups changed: the saved profile has no grace for %s, so its whole log's was used.", text.List(c.added, "and"))...)
 	}
 	if len(c.missing) > 0 {
-		warnings = append(warnings, warnf(causeGroups, "this log has no events of %s, which the saved profile had.", text.List(c.missing, "or"))...)
+		warnings = append(warnings, doubt(results.AboutFigures, "groups_changed", "groups changed: this log has no events of %s, which the saved profile had.", text.List(c.missing, "or"))...)
 	}
 	return d, warnings
 }
 
 // judgeAll judges the tallies that have events, and returns them in order of name.
-func judgeAll(tallies []driftTally, groups int) []DriftGroup {
-	judged := []DriftGroup{}
+func judgeAll(tallies []driftTally, groups int) []results.DriftGroup {
+	judged := []results.DriftGroup{}
 	for i := range tallies {
 		if t := &tallies[i]; len(t.periods) > 0 {
 			judged = append(judged, t.judge(groups))
 		}
 	}
-	slices.SortFunc(judged, func(a, b DriftGroup) int { return text.CompareNames(a.Name, b.Name) })
+	slices.SortFunc(judged, func(a, b results.DriftGroup) int { return text.CompareNames(a.Name, b.Name) })
 	return judged
 }
 
 // judge asks more of each of many groups, as one of them would otherwise drift by chance.
-func (t *driftTally) judge(groups int) DriftGroup {
+func (t *driftTally) judge(groups int) results.DriftGroup {
 	g := t.DriftGroup
 	// A profile that saw no late event cannot promise fewer than about one in all it saw.
 	chance := max(g.PredictedLateShare, 1/float64(max(t.saved, 1)+1))

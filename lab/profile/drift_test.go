@@ -1,4 +1,4 @@
-package delays_test
+package profile
 
 import (
 	"math/rand/v2"
@@ -6,12 +6,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/latelab/latelab/delays"
+	"github.com/latelab/latelab/results"
 )
 
-func driftOf(t *testing.T, saved *delays.Profile, groups []string, period time.Duration, b delays.ProfileBatch) (*delays.Drift, []delays.Warning) {
+func driftOf(t *testing.T, saved *results.Profile, groups []string, period time.Duration, b Batch) (*results.Drift, results.Doubts) {
 	t.Helper()
-	check, err := delays.NewDriftCheck(saved, groups, period)
+	check, err := newDriftCheck(saved, groups, period)
 	if err == nil {
 		err = check.Add(b)
 	}
@@ -55,7 +55,7 @@ func TestDriftNeedsASustainedGap(t *testing.T) {
 func TestHealthyLogsDoNotDrift(t *testing.T) {
 	for seed := range uint64(40) {
 		saved, newer := profileOf(t, true, unsplit(steadyLog(seed, 2000, 1, networkLag))), unsplit(steadyLog(100+seed, 3000, 1, networkLag))
-		period := delays.DriftPeriodFor(profileOf(t, false, newer))
+		period := driftPeriodFor(profileOf(t, false, newer))
 		if d, _ := driftOf(t, saved, nil, period, newer); d.Drifted || period != 10*time.Minute {
 			t.Errorf("seed %d: %+v", seed, d)
 		}
@@ -63,7 +63,7 @@ func TestHealthyLogsDoNotDrift(t *testing.T) {
 }
 
 func TestDriftCountsAtTheBoundaries(t *testing.T) {
-	saved := &delays.Profile{Groups: []delays.ProfileGroup{{Events: 1000, Grace: &delays.Grace{Seconds: 0.3, Covered: 0.99}}}}
+	saved := &results.Profile{Groups: []results.ProfileGroup{{Events: 1000, Grace: &results.Grace{Seconds: 0.3, Covered: 0.99}}}}
 	d, _ := driftOf(t, saved, nil, time.Minute, unsplit([]lagEvent{{time: 1, arrival: 1.3}, {time: 2, arrival: 2.300001}, {time: 9, arrival: 3}, {time: 60, arrival: 60}}))
 	g := d.Groups[0]
 	if len(g.Periods) != 2 || g.Periods[0].Events != 3 || g.Periods[0].Late != 1 || g.Periods[1].Start != 60e6 || g.Drifted {
@@ -82,13 +82,13 @@ func TestDriftByGroup(t *testing.T) {
 		t.Errorf("got %+v", d)
 	}
 	d, warnings := driftOf(t, saved, []string{"new", "1"}, 20*time.Minute, newer)
-	if wantCauses(t, warnings, "groups changed", "groups changed"); d.Drifted || !strings.Contains(warnings[0].Detail, "new") {
+	if wantCodes(t, warnings, "groups_changed", "groups_changed"); d.Drifted || !strings.Contains(warnings[0].Sentence, "new") {
 		t.Errorf("got %+v, %v", d, warnings)
 	}
 }
 
 func TestAPeriodIsOverOnlyPastTheLimitAndPastChance(t *testing.T) {
-	saved := &delays.Profile{Groups: []delays.ProfileGroup{{Events: 1e6, Grace: &delays.Grace{Seconds: 1, Covered: 1 - 1.0/32}}}}
+	saved := &results.Profile{Groups: []results.ProfileGroup{{Events: 1e6, Grace: &results.Grace{Seconds: 1, Covered: 1 - 1.0/32}}}}
 	for _, c := range []struct {
 		events, late int
 		over         bool
@@ -116,7 +116,7 @@ func TestAFastClockBreaksTheWatermarkButNotTheGrace(t *testing.T) {
 }
 
 func TestAnOlderProfileCoveredOnlyLagsThatAreNotNegative(t *testing.T) {
-	saved := &delays.Profile{Groups: []delays.ProfileGroup{{Events: 1000, Negative: 750, Grace: &delays.Grace{Seconds: 1, Covered: 0.96}}}}
+	saved := &results.Profile{Groups: []results.ProfileGroup{{Events: 1000, Negative: 750, Grace: &results.Grace{Seconds: 1, Covered: 0.96}}}}
 	d, _ := driftOf(t, saved, nil, time.Minute, unsplit([]lagEvent{{time: 1, arrival: 2}}))
 	wantClose(t, "the predicted late share", d.Groups[0].PredictedLateShare, 0.01, 1e-12)
 }

@@ -1,4 +1,4 @@
-package delays_test
+package profile
 
 import (
 	"cmp"
@@ -12,7 +12,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/latelab/latelab/delays"
+	"github.com/latelab/latelab/results"
 )
 
 // A lagEvent has its times in seconds.
@@ -36,9 +36,9 @@ func steadyLog(seed uint64, n int, step float64, draw func(r *rand.Rand, e lagEv
 func networkLag(r *rand.Rand, _ lagEvent) float64 { return 0.2 * math.Exp(0.6*r.NormFloat64()) }
 
 // batchOf puts events in order of arrival, with their groups and keys.
-func batchOf(events []lagEvent) delays.ProfileBatch {
+func batchOf(events []lagEvent) Batch {
 	slices.SortStableFunc(events, func(a, b lagEvent) int { return cmp.Compare(a.arrival, b.arrival) })
-	b := delays.ProfileBatch{Place: func(i int) string { return "line " + strconv.Itoa(i) }}
+	b := Batch{Place: func(i int) string { return "line " + strconv.Itoa(i) }}
 	for _, e := range events {
 		b.Times, b.Arrivals = append(b.Times, int64(math.Round(e.time*1e6))), append(b.Arrivals, int64(math.Round(e.arrival*1e6)))
 		b.Groups, b.Keys = append(b.Groups, e.group), append(b.Keys, e.key)
@@ -57,8 +57,8 @@ func numberNames() []string {
 type failer interface{ Fatal(...any) }
 
 // profileOf profiles batches without clamps.
-func profileOf(t failer, exact bool, batches ...delays.ProfileBatch) *delays.Profile {
-	profiler, err := delays.NewProfiler(delays.GraceRule{Percentile: 99, Margin: 1.15}, exact)
+func profileOf(t failer, exact bool, batches ...Batch) *results.Profile {
+	profiler, err := NewProfiler(Rule{Percentile: 99, Margin: 1.15}, exact)
 	for _, b := range batches {
 		err = errors.Join(err, profiler.Add(b))
 	}
@@ -69,14 +69,14 @@ func profileOf(t failer, exact bool, batches ...delays.ProfileBatch) *delays.Pro
 	return p
 }
 
-func unsplit(events []lagEvent) delays.ProfileBatch {
+func unsplit(events []lagEvent) Batch {
 	b := batchOf(events)
 	b.Groups = nil
 	return b
 }
 
 // checkPlainly holds a group's figures to the plain way of working them out.
-func checkPlainly(t *rapid.T, g *delays.ProfileGroup, b delays.ProfileBatch, tolerance float64, in func(i int) bool) {
+func checkPlainly(t *rapid.T, g *results.ProfileGroup, b Batch, tolerance float64, in func(i int) bool) {
 	var lags, disorders []int64
 	var negative, outOfOrder int64
 	newest := int64(math.MinInt64)
@@ -97,7 +97,7 @@ func checkPlainly(t *rapid.T, g *delays.ProfileGroup, b delays.ProfileBatch, tol
 	if g.Events != int64(len(disorders)) || g.Negative != negative || g.OutOfOrder != outOfOrder || (g.Lag == nil) != (lags == nil) {
 		t.Fatalf("group %s: %d events, %d negative, %d out of order; want %d, %d, %d", g.Name, g.Events, g.Negative, g.OutOfOrder, len(disorders), negative, outOfOrder)
 	}
-	check := func(s *delays.LagSummary, grace *delays.Grace, values []int64) {
+	check := func(s *results.LagSummary, grace *results.Grace, values []int64) {
 		slices.Sort(values)
 		for p, got := range map[float64]float64{0: s.Min, 50: s.P50, 90: s.P90, 95: s.P95, 99: s.P99, 99.9: s.P999, 100: s.Max} {
 			want := plainPercentile(values, p) / 1e6
@@ -129,8 +129,8 @@ func TestProfileEqualsThePlainWay(t *testing.T) {
 			events[i].group = int32(i*i%7) * 50
 		}
 		b, cut, exact := batchOf(events), rapid.IntRange(0, n).Draw(t, "cut"), rapid.Bool().Draw(t, "exact")
-		part := func(from, to int) delays.ProfileBatch {
-			return delays.ProfileBatch{Times: b.Times[from:to], Arrivals: b.Arrivals[from:to], Groups: b.Groups[from:to], Keys: b.Keys[from:to]}
+		part := func(from, to int) Batch {
+			return Batch{Times: b.Times[from:to], Arrivals: b.Arrivals[from:to], Groups: b.Groups[from:to], Keys: b.Keys[from:to]}
 		}
 		p, tolerance := profileOf(t, exact, part(0, cut), part(cut, n)), 0.005
 		if exact {
@@ -144,14 +144,14 @@ func TestProfileEqualsThePlainWay(t *testing.T) {
 }
 
 func TestProfileIsExactUpToItsLimit(t *testing.T) {
-	profiler, _ := delays.NewProfiler(delays.DefaultGraceRule(), true)
-	zeros := make([]int64, delays.MaxExactEvents/100)
+	profiler, _ := NewProfiler(DefaultRule(), true)
+	zeros := make([]int64, maxExactEvents/100)
 	for _, c := range []struct {
 		batches, size int
 		exact         bool
 	}{{100, len(zeros), true}, {1, 1, false}} {
 		for range c.batches {
-			if err := profiler.Add(delays.ProfileBatch{Times: zeros[:c.size], Arrivals: zeros[:c.size]}); err != nil {
+			if err := profiler.Add(Batch{Times: zeros[:c.size], Arrivals: zeros[:c.size]}); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -163,17 +163,17 @@ func TestProfileIsExactUpToItsLimit(t *testing.T) {
 
 func TestProfilerRefuses(t *testing.T) {
 	one := []int64{5}
-	for name, b := range map[string]delays.ProfileBatch{
+	for name, b := range map[string]Batch{
 		"an earlier arrival": {Times: one, Arrivals: []int64{4}},
 		"a short column":     {Times: one},
 		"a negative group":   {Times: one, Arrivals: one, Groups: []int32{-1}},
 		"too many groups":    {Times: one, Arrivals: one, Groups: []int32{10_000}},
 	} {
-		profiler, _ := delays.NewProfiler(delays.DefaultGraceRule(), true)
-		if err := profiler.Add(delays.ProfileBatch{Times: one, Arrivals: one}); err != nil {
+		profiler, _ := NewProfiler(DefaultRule(), true)
+		if err := profiler.Add(Batch{Times: one, Arrivals: one}); err != nil {
 			t.Fatal(err)
 		}
-		if err := profiler.Add(b); err == nil || errors.Is(err, delays.ErrArrivalOrder) != (name == "an earlier arrival") {
+		if err := profiler.Add(b); err == nil || errors.Is(err, ErrArrivalOrder) != (name == "an earlier arrival") {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -184,7 +184,7 @@ func TestProfileSurvivesAnyTimes(t *testing.T) {
 		arrivals := rapid.SliceOfN(rapid.Int64(), 1, 300).Draw(t, "arrivals")
 		slices.Sort(arrivals)
 		times := rapid.SliceOfN(rapid.Int64(), len(arrivals), len(arrivals)).Draw(t, "times")
-		g := profileOf(t, true, delays.ProfileBatch{Times: times, Arrivals: arrivals, Keys: make([]int32, len(times))}).Whole()
+		g := profileOf(t, true, Batch{Times: times, Arrivals: arrivals, Keys: make([]int32, len(times))}).Whole()
 		if g.Disorder.Min != 0 || !(g.Disorder.Max >= g.Disorder.P50) {
 			t.Errorf("disorder is %+v", g.Disorder)
 		}
@@ -196,7 +196,7 @@ func TestASteadyLagNeedsNoWatermark(t *testing.T) {
 	if g := p.Whole(); g.Grace.Seconds != 2070 || g.Watermark.Seconds != 0 || g.OutOfOrder != 0 {
 		t.Errorf("grace %v, watermark %v", g.Grace.Seconds, g.Watermark.Seconds)
 	}
-	wantCauses(t, p.Warnings)
+	wantCodes(t, p.Doubts)
 }
 
 func TestReorderBuffer(t *testing.T) {
@@ -206,7 +206,7 @@ func TestReorderBuffer(t *testing.T) {
 		events = append(events, lagEvent{time: 200 + float64(i)/2, arrival: 300 + float64(i)/2, key: 3, group: 1})
 	}
 	p := profileOf(t, true, batchOf(events))
-	if got, want := *p.Overall.Buffer, (delays.BufferSize{EventsPerKey: 345, PeakRate: 2, Over: 60, Key: "3"}); got != want { // 115 s × 2 × 1.5
+	if got, want := *p.Overall.Buffer, (results.BufferSize{EventsPerKey: 345, PeakRate: 2, Over: 60, Key: "3"}); got != want { // 115 s × 2 × 1.5
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 	if got := p.Groups[0].Buffer; got.EventsPerKey != 87 || got.PeakRate != 0.5 {
@@ -220,10 +220,10 @@ func TestIntervalRespectsBursts(t *testing.T) {
 	const runs, events, shared = 100, 16_000, 0.9
 	truth := math.Exp(2.3263479) // p99 of a standard lognormal
 	held, heldIfIndependent := 0, 0
-	b := delays.ProfileBatch{Times: make([]int64, events), Arrivals: make([]int64, events)}
+	b := Batch{Times: make([]int64, events), Arrivals: make([]int64, events)}
 	for seed := range uint64(runs) {
 		r, level := rand.New(rand.NewPCG(seed, 7)), 0.0
-		var unordered delays.Histogram
+		var unordered Histogram
 		for i := range b.Times {
 			if i%40 == 0 {
 				level = r.NormFloat64()
@@ -235,7 +235,7 @@ func TestIntervalRespectsBursts(t *testing.T) {
 		if g := profileOf(t, false, b).Whole().Grace; g.Low <= truth && truth <= g.High {
 			held++
 		}
-		if g, _ := unordered.Recommend(delays.DefaultGraceRule()); g.Low <= truth && truth <= g.High {
+		if g, _ := unordered.Recommend(DefaultRule()); g.Low <= truth && truth <= g.High {
 			heldIfIndependent++
 		}
 	}
@@ -248,9 +248,9 @@ func TestIntervalRespectsBursts(t *testing.T) {
 func BenchmarkProfiler(b *testing.B) {
 	batch := batchOf(steadyLog(1, 1<<16, 0.001, networkLag))
 	length := batch.Arrivals[len(batch.Arrivals)-1]
-	for name, with := range map[string]delays.ProfileBatch{"whole": {}, "by": {Groups: batch.Groups}, "key": {Keys: batch.Keys}} {
+	for name, with := range map[string]Batch{"whole": {}, "by": {Groups: batch.Groups}, "key": {Keys: batch.Keys}} {
 		b.Run(name, func(b *testing.B) {
-			profiler, _ := delays.NewProfiler(delays.DefaultGraceRule(), false)
+			profiler, _ := NewProfiler(DefaultRule(), false)
 			with.Times, with.Arrivals = batch.Times, batch.Arrivals
 			for b.Loop() {
 				if err := profiler.Add(with); err != nil {

@@ -1,18 +1,9 @@
-package delays
+package profile
 
-import "github.com/latelab/latelab/internal/span"
-
-// Partitioned is what a job needs that keeps a watermark for each partition. It
-// holds each event against the newest of its own partition, and so is true however
-// far the job reads one partition ahead of another.
-type Partitioned struct {
-	Partitions int         `json:"partitions"`
-	OutOfOrder int64       `json:"out_of_order"`
-	Disorder   *LagSummary `json:"disorder_s"`
-	Watermark  *Grace      `json:"watermark"`
-	// Curve is for plots.
-	Curve []Wait `json:"-"`
-}
+import (
+	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/results"
+)
 
 // newestTimes holds the newest event time of each of some streams, numbered from 0.
 type newestTimes []int64
@@ -44,11 +35,11 @@ func (t *partitionTally) add(partitions []int32, times []int64, room *lagScratch
 }
 
 // study returns nil if no event had a partition.
-func (t *partitionTally) study(rule GraceRule) *Partitioned {
+func (t *partitionTally) study(rule Rule) *results.Partitioned {
 	if len(t.newest) == 0 {
 		return nil
 	}
-	p := &Partitioned{OutOfOrder: t.outOfOrder}
+	p := &results.Partitioned{OutOfOrder: t.outOfOrder}
 	for _, newest := range t.newest {
 		if newest != span.Always {
 			p.Partitions++

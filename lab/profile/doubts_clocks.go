@@ -1,4 +1,4 @@
-package delays
+package profile
 
 import (
 	"fmt"
@@ -8,10 +8,11 @@ import (
 	"github.com/latelab/latelab/internal/clocks"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/results"
 )
 
 // farClocks returns those of some clocks, worst first, that are off by over a second.
-func farClocks(all []KeyClock) []KeyClock {
+func farClocks(all []results.KeyClock) []results.KeyClock {
 	n := 0
 	for n < len(all) && math.Abs(all[n].Offset)*1e6 > clocks.Tolerance {
 		n++
@@ -20,11 +21,11 @@ func farClocks(all []KeyClock) []KeyClock {
 }
 
 // clocksExplain reports whether wrong clocks are enough to explain lags of this size.
-func (f *profileFacts) clocksExplain(lag float64) bool {
-	return slices.ContainsFunc(farClocks(f.clocks), func(c KeyClock) bool { return c.Offset > lag/2 })
+func (f *logFacts) clocksExplain(lag float64) bool {
+	return slices.ContainsFunc(farClocks(f.clocks), func(c results.KeyClock) bool { return c.Offset > lag/2 })
 }
 
-func (f *profileFacts) clockWarnings(events int64) []Warning {
+func (f *logFacts) clockWarnings(events int64) results.Doubts {
 	far := farClocks(f.clocks)
 	if len(far) == 0 {
 		return nil
@@ -42,13 +43,13 @@ func (f *profileFacts) clockWarnings(events int64) []Warning {
 		all = append(all[:named], text.Count(len(all)-named)+" more by less")
 	}
 	meaning := "No event arrives before it happens, so that is a clock. Set it, or take the offsets out with --fix-clocks."
-	if slices.ContainsFunc(far, func(c KeyClock) bool { return c.Offset > 0 }) {
+	if slices.ContainsFunc(far, func(c results.KeyClock) bool { return c.Offset > 0 }) {
 		meaning = "A steady lag may be either a clock that is behind or real lateness, as when a long flight is reported on landing: the log cannot tell which. If these are clocks, set them, or take the offsets out with --fix-clocks."
 	}
-	warnings := warnf(causeClocks, "%s with %s of the events %s off by a steady amount: %s. %s",
+	warnings := doubt(results.AboutInput, wrongClocks, "wrong clocks: %s with %s of the events %s off by a steady amount: %s. %s",
 		text.Plural(len(far), "key"), text.Percent(float64(affected)/float64(events)), isOrAre(len(far)), text.List(all, "and"), meaning)
 	if len(hours) > 0 {
-		warnings = append(warnings, warnf(causeHours, "%s, as if stamped in another time zone.", text.List(hours, "and"))...)
+		warnings = append(warnings, doubt(results.AboutInput, wholeHours, "whole-hour offset: %s, as if stamped in another time zone.", text.List(hours, "and"))...)
 	}
 	return warnings
 }
@@ -79,7 +80,7 @@ func nearWholeHours(seconds float64) float64 {
 }
 
 // hourWarning looks for lags that start sharply at a whole hour, above or below zero.
-func (t *lagTally) hourWarning() []Warning {
+func (t *lagTally) hourWarning() results.Doubts {
 	if t.events < clocks.LeastLags {
 		return nil
 	}
@@ -98,5 +99,5 @@ func (t *lagTally) hourWarning() []Warning {
 	if t.grain >= 1800e6 && nearWholeHours(signed(0.9)) != hours {
 		return nil
 	}
-	return warnf(causeHours, "lags start at %g h, not near zero, as if the two columns were in different time zones. If one has no zone written, say which it means with --time-zone.", hours)
+	return doubt(results.AboutInput, wholeHours, "whole-hour offset: lags start at %g h, not near zero, as if the two columns were in different time zones. If one has no zone written, say which it means with --time-zone.", hours)
 }

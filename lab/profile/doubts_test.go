@@ -1,4 +1,4 @@
-package delays_test
+package profile
 
 import (
 	"fmt"
@@ -8,17 +8,18 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/latelab/latelab/delays"
+	"github.com/latelab/latelab/internal/clocks"
+	"github.com/latelab/latelab/results"
 )
 
-func wantCauses(t *testing.T, warnings []delays.Warning, want ...string) {
+func wantCodes(t *testing.T, doubts results.Doubts, want ...string) {
 	t.Helper()
 	var got []string
-	for _, w := range warnings {
-		got = append(got, w.Cause)
+	for _, d := range doubts {
+		got = append(got, d.Code)
 	}
 	if !slices.Equal(got, want) {
-		t.Errorf("the warnings are %q, want the causes %q", warnings, want)
+		t.Errorf("the doubts are %q, want the codes %q", doubts.Sentences(), want)
 	}
 }
 
@@ -50,7 +51,7 @@ func TestHealthyLogsGetNoWarning(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(4) {
-				wantCauses(t, profileOf(t, true, unsplit(steadyLog(seed, 6000, c.step, c.draw))).Warnings)
+				wantCodes(t, profileOf(t, true, unsplit(steadyLog(seed, 6000, c.step, c.draw))).Doubts)
 			}
 		})
 	}
@@ -64,7 +65,7 @@ func TestNightsAndLongOrdersGetNoWarning(t *testing.T) {
 		e := lagEvent{time: time, arrival: time + 10*math.Exp(1.5*r.NormFloat64()), key: int32(order % 1500)}
 		events = append(events, slices.Repeat([]lagEvent{e}, 1+int(8*r.ExpFloat64()))...)
 	}
-	wantCauses(t, profileOf(t, true, unsplit(events)).Warnings)
+	wantCodes(t, profileOf(t, true, unsplit(events)).Doubts)
 }
 
 func TestEachWarningFiresOnItsCause(t *testing.T) {
@@ -75,18 +76,18 @@ func TestEachWarningFiresOnItsCause(t *testing.T) {
 		causes []string
 		says   string
 	}{
-		"clock behind":           {draw: ofKeys(map[int32]float64{7: 600}), causes: []string{"wrong clocks"}, says: `1 key with 5% of the events is off by a steady amount: "7" is 10 min behind`},
-		"clock ahead":            {draw: ofKeys(map[int32]float64{7: -120}), causes: []string{"wrong clocks", "negative lags"}, says: `"7" is 2 min ahead`},
-		"clock, no key":          {draw: ofKeys(map[int32]float64{7: 600}), noKeys: true, causes: []string{"two populations"}, says: "may be wrong clocks"},
-		"key in another zone":    {draw: ofKeys(map[int32]float64{7: 7200}), causes: []string{"wrong clocks", "whole-hour offset"}, says: `"7" is 2 h behind, as if stamped in another time zone`},
-		"column in another zone": {draw: plus(func(lagEvent) float64 { return 5.5 * 3600 }), causes: []string{"whole-hour offset"}, says: "lags start at 5.5 h"},
-		"zone ahead":             {draw: plus(func(lagEvent) float64 { return -8 * 3600 }), noKeys: true, causes: []string{"negative lags", "whole-hour offset"}, says: "lags start at -8 h"},
-		"two populations": {draw: func(r *rand.Rand, e lagEvent) float64 {
+		"clock behind":           {draw: ofKeys(map[int32]float64{7: 600}), causes: []string{"wrong_clocks"}, says: `1 key with 5% of the events is off by a steady amount: "7" is 10 min behind`},
+		"clock ahead":            {draw: ofKeys(map[int32]float64{7: -120}), causes: []string{"wrong_clocks", "negative_lags"}, says: `"7" is 2 min ahead`},
+		"clock, no key":          {draw: ofKeys(map[int32]float64{7: 600}), noKeys: true, causes: []string{"two_populations"}, says: "may be wrong clocks"},
+		"key in another zone":    {draw: ofKeys(map[int32]float64{7: 7200}), causes: []string{"wrong_clocks", "whole_hour_offset"}, says: `"7" is 2 h behind, as if stamped in another time zone`},
+		"column in another zone": {draw: plus(func(lagEvent) float64 { return 5.5 * 3600 }), causes: []string{"whole_hour_offset"}, says: "lags start at 5.5 h"},
+		"zone ahead":             {draw: plus(func(lagEvent) float64 { return -8 * 3600 }), noKeys: true, causes: []string{"negative_lags", "whole_hour_offset"}, says: "lags start at -8 h"},
+		"two_populations": {draw: func(r *rand.Rand, e lagEvent) float64 {
 			if r.Float64() < 0.05 {
 				return 30 + 60*r.Float64()
 			}
 			return networkLag(r, e)
-		}, causes: []string{"two populations"}, says: "--by"},
+		}, causes: []string{"two_populations"}, says: "--by"},
 		"burst": {draw: func(r *rand.Rand, e lagEvent) float64 {
 			if between(e, 3600, 3640) {
 				return 2 + 3*r.Float64()
@@ -98,18 +99,18 @@ func TestEachWarningFiresOnItsCause(t *testing.T) {
 				return 3900 - e.time
 			}
 			return networkLag(r, e)
-		}, causes: []string{"two populations", "bursts", "outage"}, says: "for 5.02 min, from 1970-01-01T00:59:59Z to 1970-01-01T01:05:00Z (a backlog followed)"},
-		"producer's clock": {draw: func(r *rand.Rand, _ lagEvent) float64 { return float64(r.IntN(3)) / 1000 }, causes: []string{"lags near zero"}, says: "2 ms or less"},
-		"same column":      {draw: func(*rand.Rand, lagEvent) float64 { return 0 }, causes: []string{"lags near zero"}, says: "producer's own clock"},
+		}, causes: []string{"two_populations", "bursts", "outage"}, says: "for 5.02 min, from 1970-01-01T00:59:59Z to 1970-01-01T01:05:00Z (a backlog followed)"},
+		"producer's clock": {draw: func(r *rand.Rand, _ lagEvent) float64 { return float64(r.IntN(3)) / 1000 }, causes: []string{"lags_near_zero"}, says: "2 ms or less"},
+		"same column":      {draw: func(*rand.Rand, lagEvent) float64 { return 0 }, causes: []string{"lags_near_zero"}, says: "producer's own clock"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := unsplit(steadyLog(1, 10_000, 1, c.draw))
 			if c.noKeys {
 				b.Keys = nil
 			}
-			warnings := profileOf(t, true, b).Warnings
-			if wantCauses(t, warnings, c.causes...); !strings.Contains(fmt.Sprint(warnings), c.says) {
-				t.Errorf("the warnings are %q, want %q in them", warnings, c.says)
+			warnings := profileOf(t, true, b).Doubts
+			if wantCodes(t, warnings, c.causes...); !strings.Contains(fmt.Sprint(warnings), c.says) {
+				t.Errorf("the warnings are %v, want %q in them", warnings, c.says)
 			}
 		})
 	}
@@ -120,13 +121,13 @@ func TestALoneEventFromTheFutureIsNamed(t *testing.T) {
 		events := steadyLog(1, 3000, 1, ofKeys(map[int32]float64{2: -30}))
 		events[1005].time += 9000
 		b := unsplit(events)
-		want := []string{"wrong clocks", "events from the future", "negative lags"}
+		want := []string{"wrong_clocks", "future_events", "negative_lags"}
 		if !keyed {
 			b.Keys, want = nil, want[1:]
 		}
-		warnings := profileOf(t, true, b).Warnings
-		if wantCauses(t, warnings, want...); !strings.Contains(fmt.Sprint(warnings), "by 2.5 h (line 1006, ") {
-			t.Errorf("the warnings are %q", warnings)
+		warnings := profileOf(t, true, b).Doubts
+		if wantCodes(t, warnings, want...); !strings.Contains(fmt.Sprint(warnings), "by 2.5 h (line 1006, ") {
+			t.Errorf("the warnings are %v", warnings)
 		}
 	}
 }
@@ -134,24 +135,24 @@ func TestALoneEventFromTheFutureIsNamed(t *testing.T) {
 func TestALogTooShortForItsTail(t *testing.T) {
 	const day = 86400
 	draw := func(r *rand.Rand, _ lagEvent) float64 { return 1800 * math.Exp(2.84*r.NormFloat64()) } // p99 is 370 h
-	for days, want := range map[float64][]string{14: {"log too short for its tail"}, 1400: nil} {
+	for days, want := range map[float64][]string{14: {"short_log"}, 1400: nil} {
 		events := slices.DeleteFunc(steadyLog(1, 20_000, days*day/20_000, draw), func(e lagEvent) bool { return e.arrival > days*day })
 		p := profileOf(t, true, unsplit(events))
 		t.Logf("%v days show a p99 of %.0f h", days, p.Whole().Lag.P99/3600)
-		wantCauses(t, p.Warnings, want...)
+		wantCodes(t, p.Doubts, want...)
 	}
 }
 
 func TestGroupsShareTheirWarnings(t *testing.T) {
 	events := steadyLog(1, 2000, 1, func(r *rand.Rand, e lagEvent) float64 { return networkLag(r, e) * float64(1+200*(e.key%2)) })
-	wantCauses(t, profileOf(t, true, delays.ProfileBatch{Times: batchOf(events).Times, Arrivals: batchOf(events).Arrivals}).Warnings, "two populations")
-	wantCauses(t, profileOf(t, true, batchOf(events)).Warnings)
+	wantCodes(t, profileOf(t, true, Batch{Times: batchOf(events).Times, Arrivals: batchOf(events).Arrivals}).Doubts, "two_populations")
+	wantCodes(t, profileOf(t, true, batchOf(events)).Doubts)
 	b := batchOf(events)
 	b.Groups = b.Keys
-	warnings := profileOf(t, true, b).Warnings
-	warnings = slices.DeleteFunc(warnings, func(w delays.Warning) bool { return w.Cause != "too few events" })
-	if len(warnings) != 3 || !strings.Contains(warnings[2].Detail, "17 more groups") {
-		t.Errorf("the warnings are %q", warnings)
+	warnings := profileOf(t, true, b).Doubts
+	warnings = slices.DeleteFunc(warnings, func(w results.Doubt) bool { return w.Code != "few_events" })
+	if len(warnings) != 3 || !strings.Contains(warnings[2].Sentence, "17 more groups") {
+		t.Errorf("the warnings are %v", warnings)
 	}
 }
 
@@ -173,7 +174,7 @@ func TestClockOffsets(t *testing.T) {
 	} {
 		b := batchOf(steadyLog(1, 4000, 0.5, c.draw))
 		b.Keys[0], b.Arrivals[1] = -1, math.MaxInt64
-		for key, got := range delays.ClockOffsets(b.Keys, 21, b.Times, b.Arrivals) {
+		for key, got := range clocks.Offsets(b.Keys, 21, b.Times, b.Arrivals) {
 			want := c.want[int32(key)]
 			wantClose(t, fmt.Sprintf("%s: the offset of key %d", name, key), float64(got)/1e6, want, min(math.Abs(want), 0.1))
 		}
@@ -185,10 +186,10 @@ func TestClockOffsetsGoByTheClocksThatAreNotAhead(t *testing.T) {
 	for i := range int64(4) {
 		keys, times, arrivals = append(keys, 0, 1), append(times, i+1, 3600e6+i+1), append(arrivals, 1800e6+i+1, i+1)
 	}
-	if got := delays.ClockOffsets(keys, 2, times, arrivals); !slices.Equal(got, []int64{0, -5400e6}) {
+	if got := clocks.Offsets(keys, 2, times, arrivals); !slices.Equal(got, []int64{0, -5400e6}) {
 		t.Errorf("got %v", got)
 	}
-	if got := delays.ClockOffsets(keys[:8], 2, times[:8], arrivals[:8]); !slices.Equal(got, []int64{0, 0}) {
+	if got := clocks.Offsets(keys[:8], 2, times[:8], arrivals[:8]); !slices.Equal(got, []int64{0, 0}) {
 		t.Errorf("four events a key gave %v", got)
 	}
 }
@@ -196,20 +197,20 @@ func TestClockOffsetsGoByTheClocksThatAreNotAhead(t *testing.T) {
 func TestGatewayKeysDoNotMoveTheUsualClock(t *testing.T) {
 	offsets := map[int32]float64{0: -4, 1: -4, 2: -4, 3: -4, 4: -4, 9: 4, 10: 4, 11: 4, 12: 4, 13: 4}
 	b := batchOf(steadyLog(1, 4000, 0.5, plus(func(e lagEvent) float64 { return offsets[e.key] + float64(e.key/14)*(10+math.Mod(e.time, 61)) })))
-	for key, got := range delays.ClockOffsets(b.Keys, 20, b.Times, b.Arrivals) {
+	for key, got := range clocks.Offsets(b.Keys, 20, b.Times, b.Arrivals) {
 		wantClose(t, fmt.Sprint("the offset of key ", key), float64(got)/1e6, offsets[int32(key)], 0.1)
 	}
 }
 
 func TestTheFutureStartsPastFiveSeconds(t *testing.T) {
 	p := profileOf(t, true, unsplit([]lagEvent{{time: 5}, {time: 5.000001}, {time: 1, arrival: 2}}))
-	if w := p.Warnings[0]; w.Cause != "events from the future" || !strings.HasPrefix(w.Detail, "1 event came") {
-		t.Errorf("the warnings are %q", p.Warnings)
+	if w := p.Doubts[0]; w.Code != "future_events" || !strings.Contains(w.Sentence, "1 event came") {
+		t.Errorf("the warnings are %v", p.Doubts)
 	}
 }
 
 func TestASteadySlowPopulationIsNoTail(t *testing.T) {
 	b := unsplit(steadyLog(1, 3000, 0.2, ofKeys(map[int32]float64{7: 300})))
 	b.Keys = nil
-	wantCauses(t, profileOf(t, true, b).Warnings, "two populations")
+	wantCodes(t, profileOf(t, true, b).Doubts, "two_populations")
 }

@@ -1,4 +1,4 @@
-package delays
+package profile
 
 import (
 	"cmp"
@@ -9,11 +9,12 @@ import (
 	"strings"
 
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/results"
 )
 
 // Profile returns the profile of the events so far. groups and keys name the
 // numbers that the batches used.
-func (p *Profiler) Profile(groups, keys []string) (*Profile, error) {
+func (p *Profiler) Profile(groups, keys []string) (*results.Profile, error) {
 	switch {
 	case p.whole.events == 0:
 		return nil, errors.New("there are no events to profile")
@@ -25,10 +26,10 @@ func (p *Profiler) Profile(groups, keys []string) (*Profile, error) {
 	offsets := p.clocks.Offsets(len(p.rates.keys))
 	for key, offset := range offsets {
 		if offset != 0 {
-			out.Clocks = append(out.Clocks, KeyClock{keys[key], float64(offset) / 1e6, p.rates.keys[key].events})
+			out.Clocks = append(out.Clocks, results.KeyClock{Key: keys[key], Offset: float64(offset) / 1e6, Events: p.rates.keys[key].events})
 		}
 	}
-	slices.SortFunc(out.Clocks, func(a, b KeyClock) int {
+	slices.SortFunc(out.Clocks, func(a, b results.KeyClock) int {
 		return cmp.Or(cmp.Compare(math.Abs(b.Offset), math.Abs(a.Offset)), strings.Compare(a.Key, b.Key))
 	})
 
@@ -36,7 +37,7 @@ func (p *Profiler) Profile(groups, keys []string) (*Profile, error) {
 	for i := range p.peaks {
 		peaks.merge(&p.peaks[i])
 	}
-	facts := profileFacts{rule: p.rule, keyed: len(p.rates.keys) > 0, noLags: p.EstimatedArrivals, clocks: out.Clocks}
+	facts := logFacts{rule: p.rule, keyed: len(p.rates.keys) > 0, noLags: p.EstimatedArrivals, clocks: out.Clocks}
 	whole := p.whole.study("all", &facts, &peaks, keys)
 	var parts []groupStudy
 	for g, t := range p.groups {
@@ -48,20 +49,20 @@ func (p *Profiler) Profile(groups, keys []string) (*Profile, error) {
 			parts = append(parts, t.study(groups[g], &facts, &peaks, keys))
 		}
 	}
-	out.Warnings = append(out.Warnings, slices.Concat(facts.clockWarnings(whole.group.Events), p.futureWarning(offsets, keys), p.negativeWarning(&facts))...)
-	out.collect(whole, parts)
+	out.Doubts = append(out.Doubts, slices.Concat(facts.clockWarnings(whole.group.Events), p.futureWarning(offsets, keys), p.negativeWarning(&facts))...)
+	collect(out, whole, parts)
 	return out, nil
 }
 
 // A groupStudy is a group's figures with the warnings that they call for.
 type groupStudy struct {
-	group    ProfileGroup
-	warnings []Warning
+	group    results.ProfileGroup
+	warnings results.Doubts
 }
 
-func (t *lagTally) study(name string, facts *profileFacts, peaks *ratePeaks, keys []string) groupStudy {
-	g := ProfileGroup{Name: name, Events: t.events, Negative: t.early.count, OutOfOrder: t.outOfOrder,
-		FirstArrival: Instant(t.first), LastArrival: Instant(t.last)}
+func (t *lagTally) study(name string, facts *logFacts, peaks *ratePeaks, keys []string) groupStudy {
+	g := results.ProfileGroup{Name: name, Events: t.events, Negative: t.early.count, OutOfOrder: t.outOfOrder,
+		FirstArrival: results.Instant(t.first), LastArrival: results.Instant(t.last)}
 	disorder := rankLags(&t.disorder.total, t.disorder.kept)
 	g.Disorder, g.Watermark = t.disorder.advise(disorder, facts.rule)
 	g.DisorderCurve = completenessCurve(disorder)
@@ -80,11 +81,11 @@ func (t *lagTally) study(name string, facts *profileFacts, peaks *ratePeaks, key
 	blocks = withoutStragglers(blocks, t.newest)
 	g.Bursts = findBursts(blocks, t.cluster())
 	g.Bins, g.LagCurve = logBins(lags, float64(t.lag.total.count), grain), completenessCurve(lags)
-	g.coverNegative()
+	coverNegative(&g)
 	return groupStudy{g, slices.Concat(warnings, facts.shapeWarnings(&g, lags, grain), facts.tailWarning(&g), burstWarning(g.Bursts), outageWarning(blocks))}
 }
 
-func (s *lagSeries) advise(lags lagShares, rule GraceRule) (*LagSummary, *Grace) {
+func (s *lagSeries) advise(lags lagShares, rule Rule) (*results.LagSummary, *results.Grace) {
 	share := rule.Percentile / 100
 	grace := rule.apply(lags, s.evidence(share, lags.quantile(share)))
 	return summarizeLags(lags, s.total.sum/float64(s.total.count)/1e6), &grace
@@ -92,9 +93,9 @@ func (s *lagSeries) advise(lags lagShares, rule GraceRule) (*LagSummary, *Grace)
 
 // collect sets the groups and adds their warnings. Of a cause that many groups
 // share, the largest three speak and the rest are counted.
-func (p *Profile) collect(whole groupStudy, parts []groupStudy) {
+func collect(p *results.Profile, whole groupStudy, parts []groupStudy) {
 	if len(parts) == 0 {
-		p.Groups, p.Warnings = []ProfileGroup{whole.group}, append(p.Warnings, whole.warnings...)
+		p.Groups, p.Doubts = []results.ProfileGroup{whole.group}, append(p.Doubts, whole.warnings...)
 		return
 	}
 	p.Overall = &whole.group
@@ -103,7 +104,7 @@ func (p *Profile) collect(whole groupStudy, parts []groupStudy) {
 	})
 	const spoken = 3
 	var codes []string
-	warnings, others := map[string][]Warning{}, map[string][]string{}
+	warnings, others := map[string]results.Doubts{}, map[string][]string{}
 	for _, part := range parts {
 		p.Groups = append(p.Groups, part.group)
 		for _, w := range part.warnings {
@@ -111,7 +112,7 @@ func (p *Profile) collect(whole groupStudy, parts []groupStudy) {
 				codes = append(codes, w.Code)
 			}
 			if len(warnings[w.Code]) < spoken {
-				w.Detail = fmt.Sprintf("in group %q, %s", part.group.Name, w.Detail)
+				w.Sentence = fmt.Sprintf("in group %q, %s", part.group.Name, w.Sentence)
 				warnings[w.Code] = append(warnings[w.Code], w)
 			} else {
 				others[w.Code] = append(others[w.Code], fmt.Sprintf("%q", part.group.Name))
@@ -120,16 +121,49 @@ func (p *Profile) collect(whole groupStudy, parts []groupStudy) {
 	}
 	for _, code := range codes {
 		if rest := others[code]; len(rest) > 0 {
-			warnings[code][spoken-1].Detail += fmt.Sprintf(" The same goes for %s: %s.", text.Plural(len(rest), "more group"), text.List(rest, "and"))
+			warnings[code][spoken-1].Sentence += fmt.Sprintf(" The same goes for %s: %s.", text.Plural(len(rest), "more group"), text.List(rest, "and"))
 		}
-		p.Warnings = append(p.Warnings, warnings[code]...)
+		p.Doubts = append(p.Doubts, warnings[code]...)
 	}
 	for _, w := range whole.warnings {
 		// Groups that differ are the populations, and the user has already told them apart.
-		if warnings[w.Code] == nil && w.Code != causePopulations.warning().Code {
-			w.Detail = "over the whole log, " + w.Detail
-			p.Warnings = append(p.Warnings, w)
+		if warnings[w.Code] == nil && w.Code != twoPopulations {
+			w.Sentence = "over the whole log, " + w.Sentence
+			p.Doubts = append(p.Doubts, w)
 		}
 	}
-	slices.SortFunc(p.Groups, func(a, b ProfileGroup) int { return text.CompareNames(a.Name, b.Name) })
+	slices.SortFunc(p.Groups, func(a, b results.ProfileGroup) int { return text.CompareNames(a.Name, b.Name) })
+}
+
+func newProfile(r Rule) *results.Profile {
+	return &results.Profile{Format: results.ProfileFormat, CoversNegative: true, Doubts: results.Doubts{},
+		Settings: results.ProfileSettings{Percentile: r.Percentile, Margin: r.Margin, Min: r.Min.Seconds(), Max: r.Max.Seconds()}}
+}
+
+// coverNegative turns the shares of lags that g's waits cover into shares of all
+// its events: one that arrives before its own time is in time for any wait.
+func coverNegative(g *results.ProfileGroup) {
+	if g.Negative == 0 {
+		return
+	}
+	shares := []*float64{&g.Grace.Covered, &g.Grace.Unclamped.Covered, &g.Grace.Knee.Covered}
+	for i := range g.Grace.Choices {
+		shares = append(shares, &g.Grace.Choices[i].Covered)
+	}
+	for i := range g.LagCurve {
+		shares = append(shares, &g.LagCurve[i].Covered)
+	}
+	for _, share := range shares {
+		*share = 1 - ofAllEvents(g, 1-*share)
+	}
+}
+
+// ofAllEvents turns a share of the lags that are not negative into one of all events.
+func ofAllEvents(g *results.ProfileGroup, share float64) float64 {
+	return share * float64(g.Events-g.Negative) / float64(max(g.Events, 1))
+}
+
+func summarizeLags(lags lagShares, mean float64) *results.LagSummary {
+	q := lags.quantile
+	return &results.LagSummary{Min: q(0), Mean: mean, P50: q(0.5), P90: q(0.9), P95: q(0.95), P99: q(0.99), P999: q(0.999), Max: q(1)}
 }

@@ -1,4 +1,4 @@
-package delays
+package profile
 
 import (
 	"fmt"
@@ -6,23 +6,24 @@ import (
 	"time"
 
 	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/results"
 )
 
-// A GraceRule says how to turn lags into a grace period: the lag at
+// A Rule says how to turn lags into a grace period: the lag at
 // Percentile, times Margin, clamped to Min and Max.
-type GraceRule struct {
+type Rule struct {
 	Percentile float64       // from 1 to 100
 	Margin     float64       // 1.15 adds 15%
 	Min, Max   time.Duration // a Max of 0 is no limit
 }
 
-// DefaultGraceRule returns the 99th percentile × 1.15, from 5 s to 2 h.
-func DefaultGraceRule() GraceRule {
-	return GraceRule{Percentile: 99, Margin: 1.15, Min: 5 * time.Second, Max: 2 * time.Hour}
+// DefaultRule returns the 99th percentile × 1.15, from 5 s to 2 h.
+func DefaultRule() Rule {
+	return Rule{Percentile: 99, Margin: 1.15, Min: 5 * time.Second, Max: 2 * time.Hour}
 }
 
 // Validate reports the first thing wrong with r.
-func (r GraceRule) Validate() error {
+func (r Rule) Validate() error {
 	switch {
 	case r.Percentile > 0 && r.Percentile < 1:
 		return fmt.Errorf("the percentile is %v, but it counts from 1 to 100: did you mean %.6g?", r.Percentile, r.Percentile*100)
@@ -36,39 +37,6 @@ func (r GraceRule) Validate() error {
 		return fmt.Errorf("the min, %s, is above the max, %s: lower the one or raise the other", span.Compact(r.Min), span.Compact(r.Max))
 	}
 	return nil
-}
-
-// A Grace is a recommended wait with the figures that defend it. Times are in
-// seconds, and shares from 0 to 1.
-type Grace struct {
-	Seconds       float64 `json:"seconds"`
-	PercentileLag float64 `json:"percentile_lag_s"`
-	// Covered is the share of lags no longer than Seconds. In a [Profile], negative ones are among them.
-	Covered float64 `json:"covered"`
-	// Low and High bound PercentileLag with 95% confidence.
-	Low  float64 `json:"percentile_low_s"`
-	High float64 `json:"percentile_high_s"`
-	// Clamp is "min" or "max" if that limit decided Seconds, and Unclamped is
-	// what Seconds would have been without it.
-	Clamp     string `json:"clamp,omitempty"`
-	Unclamped Wait   `json:"unclamped"`
-	// Choices are the rule's margin on the 95th, 99th and 99.9th percentiles, without clamps.
-	Choices []GraceChoice `json:"choices"`
-	// Knee is the wait past which completeness gets dear.
-	Knee Wait `json:"knee"`
-}
-
-// A Wait is a length of time in seconds with the share of events that it covers.
-type Wait struct {
-	Seconds float64 `json:"seconds"`
-	Covered float64 `json:"covered"`
-}
-
-// A GraceChoice is the wait that another percentile would give.
-type GraceChoice struct {
-	Percentile    float64 `json:"percentile"`
-	PercentileLag float64 `json:"percentile_lag_s"`
-	Wait
 }
 
 // lagEvidence says how much a set of lags is worth: as much as size
@@ -88,10 +56,12 @@ func (e lagEvidence) bounds(share float64) (low, high float64) {
 	return bound(-1), bound(+1)
 }
 
-func waitOf(lags lagShares, seconds float64) Wait { return Wait{seconds, lags.covered(seconds)} }
+func waitOf(lags lagShares, seconds float64) results.Wait {
+	return results.Wait{Seconds: seconds, Covered: lags.covered(seconds)}
+}
 
-func (r GraceRule) apply(lags lagShares, evidence lagEvidence) Grace {
-	g := Grace{PercentileLag: lags.quantile(r.Percentile / 100), Knee: kneeOf(lags)}
+func (r Rule) apply(lags lagShares, evidence lagEvidence) results.Grace {
+	g := results.Grace{PercentileLag: lags.quantile(r.Percentile / 100), Knee: kneeOf(lags)}
 	g.Unclamped = waitOf(lags, r.withMargin(g.PercentileLag))
 	switch g.Seconds = g.Unclamped.Seconds; {
 	case g.Seconds < r.Min.Seconds():
@@ -104,18 +74,18 @@ func (r GraceRule) apply(lags lagShares, evidence lagEvidence) Grace {
 	g.Low, g.High = lags.quantile(low), lags.quantile(high)
 	for _, p := range []float64{95, 99, 99.9} {
 		lag := lags.quantile(p / 100)
-		g.Choices = append(g.Choices, GraceChoice{p, lag, waitOf(lags, r.withMargin(lag))})
+		g.Choices = append(g.Choices, results.GraceChoice{Percentile: p, PercentileLag: lag, Wait: waitOf(lags, r.withMargin(lag))})
 	}
 	return g
 }
 
 // withMargin rounds to the microsecond, so that 42 d × 1.15 reads as 48.3 d.
-func (r GraceRule) withMargin(lag float64) float64 { return math.Round(lag*r.Margin*1e6) / 1e6 }
+func (r Rule) withMargin(lag float64) float64 { return math.Round(lag*r.Margin*1e6) / 1e6 }
 
 // kneeOf returns the point of the completeness curve that lies furthest above
 // the straight line from the shortest lag to the 99.9th percentile. Past it, a
 // second of waiting buys less than it does on average.
-func kneeOf(lags lagShares) Wait {
+func kneeOf(lags lagShares) results.Wait {
 	from, to := lags.quantile(0), lags.quantile(0.999)
 	knee, best := waitOf(lags, to), 0.0
 	if to == from {
@@ -141,8 +111,8 @@ func knotStep(permille int) int {
 }
 
 // completenessCurve returns waits that rise from the shortest lag to the longest.
-func completenessCurve(lags lagShares) []Wait {
-	var curve []Wait
+func completenessCurve(lags lagShares) []results.Wait {
+	var curve []results.Wait
 	add := func(share float64) {
 		if lag := lags.quantile(share); len(curve) == 0 || lag > curve[len(curve)-1].Seconds {
 			curve = append(curve, waitOf(lags, lag))

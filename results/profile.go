@@ -1,4 +1,4 @@
-package delays
+package results
 
 import (
 	"time"
@@ -18,11 +18,11 @@ type Profile struct {
 	Overall *ProfileGroup `json:"overall,omitempty"`
 	// Partitioned is set if events have partitions.
 	Partitioned *Partitioned `json:"partitioned,omitempty"`
-	Warnings    []Warning    `json:"warnings"`
+	Doubts      Doubts       `json:"doubts"`
 	// Clocks lists the keys whose clocks are off, worst first.
 	Clocks []KeyClock `json:"clocks,omitempty"`
 	// IfFixed is what would be advised without those offsets, where that has been worked out.
-	IfFixed *Advice `json:"if_clocks_fixed,omitempty"`
+	IfFixed *ProfileAdvice `json:"if_clocks_fixed,omitempty"`
 	// Drift is set if the log was held against an earlier profile.
 	Drift    *Drift          `json:"drift,omitempty"`
 	Settings ProfileSettings `json:"settings"`
@@ -45,7 +45,7 @@ func (p *Profile) Whole() *ProfileGroup {
 }
 
 // Watermark returns the one to set: that of a partitioned job, if the log has
-// partitions. It is nil in a profile of [Bins].
+// partitions. It is nil in a profile of a histogram.
 func (p *Profile) Watermark() *Grace {
 	if p.Partitioned != nil {
 		return p.Partitioned.Watermark
@@ -53,8 +53,8 @@ func (p *Profile) Watermark() *Grace {
 	return p.Whole().Watermark
 }
 
-// Advice is the two waits that a profile advises. Either may be nil.
-type Advice struct {
+// ProfileAdvice is the two waits that a profile advises. Either may be nil.
+type ProfileAdvice struct {
 	Grace     *Grace `json:"grace"`
 	Watermark *Grace `json:"watermark"`
 }
@@ -79,11 +79,6 @@ type ProfileSettings struct {
 	AssumedSeconds bool `json:"assumed_seconds,omitempty"`
 }
 
-func newProfile(r GraceRule) *Profile {
-	return &Profile{Format: ProfileFormat, CoversNegative: true, Warnings: []Warning{},
-		Settings: ProfileSettings{Percentile: r.Percentile, Margin: r.Margin, Min: r.Min.Seconds(), Max: r.Max.Seconds()}}
-}
-
 // A ProfileGroup is the figures of one group of events, taken as a log of its own.
 type ProfileGroup struct {
 	Name   string `json:"name"`
@@ -96,7 +91,7 @@ type ProfileGroup struct {
 	// or arrivals are estimated.
 	Lag *LagSummary `json:"lag_s"`
 	// Disorder is the newest event time seen − the event's own. It is nil, as
-	// Watermark is, in a profile of [Bins].
+	// Watermark is, in a profile of a histogram.
 	Disorder *LagSummary `json:"disorder_s"`
 	// Grace is the rule applied to lag: the wait of a pipeline that goes by the clock.
 	Grace *Grace `json:"grace"`
@@ -110,33 +105,10 @@ type ProfileGroup struct {
 	LastArrival  Instant `json:"last_arrival,omitzero"`
 
 	// The rest is for plots.
-	Bins          Bins        `json:"-"` // of lags, evenly spaced on a log scale
+	Bins          LagBins     `json:"-"` // of lags, evenly spaced on a log scale
 	LagCurve      []Wait      `json:"-"`
 	DisorderCurve []Wait      `json:"-"`
 	Timeline      []LagPeriod `json:"-"`
-}
-
-// coverNegative turns the shares of lags that g's waits cover into shares of all
-// its events: one that arrives before its own time is in time for any wait.
-func (g *ProfileGroup) coverNegative() {
-	if g.Negative == 0 {
-		return
-	}
-	shares := []*float64{&g.Grace.Covered, &g.Grace.Unclamped.Covered, &g.Grace.Knee.Covered}
-	for i := range g.Grace.Choices {
-		shares = append(shares, &g.Grace.Choices[i].Covered)
-	}
-	for i := range g.LagCurve {
-		shares = append(shares, &g.LagCurve[i].Covered)
-	}
-	for _, share := range shares {
-		*share = 1 - g.ofAllEvents(1-*share)
-	}
-}
-
-// ofAllEvents turns a share of the lags that are not negative into one of all events.
-func (g *ProfileGroup) ofAllEvents(share float64) float64 {
-	return share * float64(g.Events-g.Negative) / float64(max(g.Events, 1))
 }
 
 // A LagSummary sums up lags or disorder, in seconds. Percentiles interpolate linearly.
@@ -151,11 +123,6 @@ type LagSummary struct {
 	Max  float64 `json:"max"`
 }
 
-func summarizeLags(lags lagShares, mean float64) *LagSummary {
-	q := lags.quantile
-	return &LagSummary{q(0), mean, q(0.5), q(0.9), q(0.95), q(0.99), q(0.999), q(1)}
-}
-
 // A BufferSize sizes a reorder buffer: grace × the peak rate of a key, plus 50%.
 type BufferSize struct {
 	EventsPerKey int64 `json:"events_per_key"`
@@ -164,6 +131,9 @@ type BufferSize struct {
 	Over     float64 `json:"peak_over_s"`
 	Key      string  `json:"busiest_key"`
 }
+
+// LagBins is a histogram of lags: Counts[i] of them lie from Edges[i] to Edges[i+1] seconds.
+type LagBins struct{ Edges, Counts []float64 }
 
 // A LagPeriod is the lags, in seconds, of a run of consecutive arrivals.
 // Median and P95 are estimates, good enough to draw.
@@ -206,4 +176,49 @@ func (t *Instant) UnmarshalText(text []byte) error {
 	read, err := time.Parse(time.RFC3339Nano, string(text))
 	*t = Instant(read.UnixMicro())
 	return err
+}
+
+// A Grace is a recommended wait with the figures that defend it. Times are in
+// seconds, and shares from 0 to 1.
+type Grace struct {
+	Seconds       float64 `json:"seconds"`
+	PercentileLag float64 `json:"percentile_lag_s"`
+	// Covered is the share of lags no longer than Seconds. In a [Profile], negative ones are among them.
+	Covered float64 `json:"covered"`
+	// Low and High bound PercentileLag with 95% confidence.
+	Low  float64 `json:"percentile_low_s"`
+	High float64 `json:"percentile_high_s"`
+	// Clamp is "min" or "max" if that limit decided Seconds, and Unclamped is
+	// what Seconds would have been without it.
+	Clamp     string `json:"clamp,omitempty"`
+	Unclamped Wait   `json:"unclamped"`
+	// Choices are the rule's margin on the 95th, 99th and 99.9th percentiles, without clamps.
+	Choices []GraceChoice `json:"choices"`
+	// Knee is the wait past which completeness gets dear.
+	Knee Wait `json:"knee"`
+}
+
+// A Wait is a length of time in seconds with the share of events that it covers.
+type Wait struct {
+	Seconds float64 `json:"seconds"`
+	Covered float64 `json:"covered"`
+}
+
+// A GraceChoice is the wait that another percentile would give.
+type GraceChoice struct {
+	Percentile    float64 `json:"percentile"`
+	PercentileLag float64 `json:"percentile_lag_s"`
+	Wait
+}
+
+// Partitioned is what a job needs that keeps a watermark for each partition. It
+// holds each event against the newest of its own partition, and so is true however
+// far the job reads one partition ahead of another.
+type Partitioned struct {
+	Partitions int         `json:"partitions"`
+	OutOfOrder int64       `json:"out_of_order"`
+	Disorder   *LagSummary `json:"disorder_s"`
+	Watermark  *Grace      `json:"watermark"`
+	// Curve is for plots.
+	Curve []Wait `json:"-"`
 }

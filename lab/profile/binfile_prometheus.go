@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/internal/text"
 )
 
@@ -81,34 +80,34 @@ func level(totals []float64) (dipped bool) {
 }
 
 // bins adds up the series of one metric. Buckets may come in any order.
-func (s bucketSeries) bins(metric string, reader *edgeReader) (delays.Bins, []string, error) {
+func (s bucketSeries) bins(metric string, reader *edgeReader) (Bins, []string, error) {
 	names := slices.Sorted(maps.Keys(s))
 	switch metric = strings.TrimSuffix(metric, "_bucket"); {
 	case len(names) == 0:
-		return delays.Bins{}, nil, errors.New("the histogram has no counts: no sample has an le label")
+		return Bins{}, nil, errors.New("the histogram has no counts: no sample has an le label")
 	case metric == "" && len(names) > 1:
-		return delays.Bins{}, nil, fmt.Errorf("the file holds %d histograms (%s): pick one with --metric", len(names), text.List(names, "and"))
+		return Bins{}, nil, fmt.Errorf("the file holds %d histograms (%s): pick one with --metric", len(names), text.List(names, "and"))
 	case metric == "":
 		metric = names[0]
 	case s[metric] == nil:
-		return delays.Bins{}, nil, fmt.Errorf("the file has no histogram %q: %s", metric, text.Suggest(metric, names))
+		return Bins{}, nil, fmt.Errorf("the file has no histogram %q: %s", metric, text.Suggest(metric, names))
 	}
 	var edges []float64
-	var sum delays.Bins
+	var sum Bins
 	var dipped bool
 	_, perSecond := cutUnit(metric)
 	for i, labels := range slices.Sorted(maps.Keys(s[metric])) {
 		own, totals, err := sortBuckets(s[metric][labels], reader, perSecond)
 		if err != nil {
-			return delays.Bins{}, nil, err
+			return Bins{}, nil, err
 		}
 		if i > 0 && !slices.Equal(own, edges) {
-			return delays.Bins{}, nil, fmt.Errorf("the series {%s} has other buckets than the rest, so they cannot be added up: keep one series in the file", labels)
+			return Bins{}, nil, fmt.Errorf("the series {%s} has other buckets than the rest, so they cannot be added up: keep one series in the file", labels)
 		}
 		dipped = level(totals) || dipped
 		b, err := fromCumulative(own, totals)
 		if err != nil {
-			return delays.Bins{}, nil, err
+			return Bins{}, nil, err
 		}
 		for bin, count := range sum.Counts {
 			b.Counts[bin] += count
@@ -116,7 +115,7 @@ func (s bucketSeries) bins(metric string, reader *edgeReader) (delays.Bins, []st
 		edges, sum = own, b
 	}
 	if len(edges) == 1 && math.IsInf(edges[0], 1) {
-		return delays.Bins{}, nil, fmt.Errorf(`the only bucket is le="+Inf", so %w`, errNativeHistogram)
+		return Bins{}, nil, fmt.Errorf(`the only bucket is le="+Inf", so %w`, errNativeHistogram)
 	}
 	var notes []string
 	if dipped {
@@ -135,7 +134,7 @@ func (s bucketSeries) bins(metric string, reader *edgeReader) (delays.Bins, []st
 }
 
 // readExposition reads Prometheus's text format, and OpenMetrics.
-func readExposition(data, metric string, reader *edgeReader) (delays.Bins, []string, error) {
+func readExposition(data, metric string, reader *edgeReader) (Bins, []string, error) {
 	all, native := bucketSeries{}, false
 	for i, line := range strings.Split(data, "\n") {
 		name, rest, labelled := strings.Cut(strings.TrimSpace(line), "{")
@@ -152,11 +151,11 @@ func readExposition(data, metric string, reader *edgeReader) (delays.Bins, []str
 			err = all.add(cmp.Or(name, labels["__name__"]), otherLabels(labels), le, value)
 		}
 		if err != nil {
-			return delays.Bins{}, nil, fmt.Errorf("line %d: %w", i+1, err)
+			return Bins{}, nil, fmt.Errorf("line %d: %w", i+1, err)
 		}
 	}
 	if native && len(all) == 0 {
-		return delays.Bins{}, nil, errNativeHistogram
+		return Bins{}, nil, errNativeHistogram
 	}
 	return all.bins(metric, reader)
 }
@@ -207,7 +206,7 @@ type querySample struct {
 	Histogram, Histograms json.RawMessage
 }
 
-func readQuery(samples []querySample, metric string, reader *edgeReader) (delays.Bins, []string, error) {
+func readQuery(samples []querySample, metric string, reader *edgeReader) (Bins, []string, error) {
 	all, native := bucketSeries{}, false
 	for _, s := range samples {
 		native = native || s.Histogram != nil || s.Histograms != nil
@@ -216,14 +215,14 @@ func readQuery(samples []querySample, metric string, reader *edgeReader) (delays
 			continue
 		}
 		if len(s.Value) != 2 {
-			return delays.Bins{}, nil, errors.New("a series has no single value: use an instant query, such as sum by (le) (increase(lag_seconds_bucket[7d]))")
+			return Bins{}, nil, errors.New("a series has no single value: use an instant query, such as sum by (le) (increase(lag_seconds_bucket[7d]))")
 		}
 		if err := all.add(s.Metric["__name__"], otherLabels(s.Metric), le, string(s.Value[1])); err != nil {
-			return delays.Bins{}, nil, err
+			return Bins{}, nil, err
 		}
 	}
 	if native && len(all) == 0 {
-		return delays.Bins{}, nil, errNativeHistogram
+		return Bins{}, nil, errNativeHistogram
 	}
 	return all.bins(metric, reader)
 }

@@ -1,4 +1,4 @@
-package delays
+package profile
 
 import (
 	"errors"
@@ -11,20 +11,20 @@ import (
 )
 
 const (
-	// MaxExactEvents is the most events whose percentiles a [Profiler] gives exactly.
-	MaxExactEvents = 10_000_000
+	// maxExactEvents is the most events whose percentiles a [Profiler] gives exactly.
+	maxExactEvents = 10_000_000
 
-	profileMaxGroups = 10_000
-	profileRun       = 2048 // events handled at a time: their columns stay in the processor's cache
+	maxGroups = 10_000
+	runLength = 2048 // events handled at a time: their columns stay in the processor's cache
 )
 
 // ErrArrivalOrder says that a [Profiler] was given an event that arrived
 // before the one given last.
 var ErrArrivalOrder = errors.New("the events are not in order of arrival")
 
-// A ProfileBatch is a run of events, as columns of one length. Times are in
+// A Batch is a run of events, as columns of one length. Times are in
 // microseconds since the Unix epoch.
-type ProfileBatch struct {
+type Batch struct {
 	Times, Arrivals []int64
 	// Groups numbers each event's group from 0. It is nil if the log is not split.
 	Groups []int32
@@ -37,7 +37,7 @@ type ProfileBatch struct {
 }
 
 // validate returns how many group numbers the batch needs.
-func (b *ProfileBatch) validate() (groups int, err error) {
+func (b *Batch) validate() (groups int, err error) {
 	n, last := len(b.Times), uint32(0)
 	for _, g := range b.Groups {
 		if uint32(g) > last { // a negative number turns into a huge one
@@ -51,8 +51,8 @@ func (b *ProfileBatch) validate() (groups int, err error) {
 		return 0, errors.New("a group's number is negative")
 	case len(b.Partitions) > 0 && slices.Min(b.Partitions) < 0:
 		return 0, errors.New("a partition's number is negative")
-	case last >= profileMaxGroups:
-		return 0, fmt.Errorf("the log splits into over %s groups: split it by a column with fewer values, and give ids as --key", text.Count(profileMaxGroups))
+	case last >= maxGroups:
+		return 0, fmt.Errorf("the log splits into over %s groups: split it by a column with fewer values, and give ids as --key", text.Count(maxGroups))
 	case len(b.Groups) == 0:
 		return 0, nil
 	}
@@ -60,14 +60,14 @@ func (b *ProfileBatch) validate() (groups int, err error) {
 }
 
 // A Profiler makes a [Profile] in one pass over events in order of arrival.
-// Past [MaxExactEvents], its memory follows the groups and the keys, not
+// Past [maxExactEvents], its memory follows the groups and the keys, not
 // the events, and its percentiles are within 0.5%.
 type Profiler struct {
 	// EstimatedArrivals says that arrivals give only the order of events, as those
 	// taken from a topic's offsets do. The profile then has no lags and no grace.
 	EstimatedArrivals bool
 
-	rule       GraceRule
+	rule       Rule
 	exact      bool
 	whole      *lagTally
 	groups     []*queuedTally // nil for a number that no event had
@@ -78,12 +78,12 @@ type Profiler struct {
 	future     map[int32]*futureEvents // by key; -1 for none
 	scratch    lagScratch
 
-	times, arrivals [profileRun]int64
+	times, arrivals [runLength]int64
 }
 
 // NewProfiler returns a profiler that advises by rule. If exact is false, it
 // saves the memory that exact percentiles take, up to 32 bytes an event.
-func NewProfiler(rule GraceRule, exact bool) (*Profiler, error) {
+func NewProfiler(rule Rule, exact bool) (*Profiler, error) {
 	if err := rule.Validate(); err != nil {
 		return nil, err
 	}
@@ -94,13 +94,13 @@ func NewProfiler(rule GraceRule, exact bool) (*Profiler, error) {
 
 // Add takes the next events. It keeps none of b's slices. After an error, the
 // profiler holds only some of them.
-func (p *Profiler) Add(b ProfileBatch) error {
+func (p *Profiler) Add(b Batch) error {
 	groups, err := b.validate()
 	if err != nil {
 		return err
 	}
 	p.groups = append(p.groups, make([]*queuedTally, max(groups-len(p.groups), 0))...)
-	if p.exact && p.whole.events+int64(len(b.Times)) > MaxExactEvents {
+	if p.exact && p.whole.events+int64(len(b.Times)) > maxExactEvents {
 		p.exact, p.whole.lag.kept, p.whole.disorder.kept, p.partitions.disorder.kept = false, nil, nil, nil
 		for _, t := range p.groups {
 			if t != nil {
@@ -108,15 +108,15 @@ func (p *Profiler) Add(b ProfileBatch) error {
 			}
 		}
 	}
-	for from := 0; from < len(b.Times); from += profileRun {
-		if err := p.addRun(&b, from, min(from+profileRun, len(b.Times))); err != nil {
+	for from := 0; from < len(b.Times); from += runLength {
+		if err := p.addRun(&b, from, min(from+runLength, len(b.Times))); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *Profiler) addRun(b *ProfileBatch, from, to int) error {
+func (p *Profiler) addRun(b *Batch, from, to int) error {
 	times, arrivals := p.times[:to-from], p.arrivals[:to-from]
 	last, lead := span.Always, int64(0)
 	if p.whole.events > 0 {
@@ -151,7 +151,7 @@ func (p *Profiler) addRun(b *ProfileBatch, from, to int) error {
 type queuedTally struct {
 	*lagTally
 	queued          int
-	times, arrivals [profileRun / 4]int64
+	times, arrivals [runLength / 4]int64
 }
 
 func (q *queuedTally) flush(room *lagScratch) {
@@ -183,7 +183,7 @@ func blocksOfGroup(g int32) int {
 	return 32
 }
 
-func (p *Profiler) addKeys(b *ProfileBatch, from int, times, arrivals []int64) {
+func (p *Profiler) addKeys(b *Batch, from int, times, arrivals []int64) {
 	keys := b.Keys[from : from+len(times)]
 	if missing := int(slices.Max(keys)) + 1 - len(p.rates.keys); missing > 0 {
 		p.rates.keys = append(p.rates.keys, make([]keyRate, missing)...)
@@ -202,7 +202,7 @@ func (p *Profiler) addKeys(b *ProfileBatch, from int, times, arrivals []int64) {
 	}
 }
 
-func (p *Profiler) addFuture(b *ProfileBatch, from int, times, arrivals []int64) {
+func (p *Profiler) addFuture(b *Batch, from int, times, arrivals []int64) {
 	for i, time := range times {
 		if time-arrivals[i] <= futureLead {
 			continue

@@ -1,9 +1,10 @@
-package delays
+package profile
 
 import (
 	"math"
 
 	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/results"
 )
 
 // rateSpans are the stretches, in seconds, over which a key's rate is taken.
@@ -61,7 +62,7 @@ func (p *ratePeaks) merge(other *ratePeaks) {
 // buffer takes the peak over the longest stretch that fits in the grace, since
 // a rate that lasts a second says little about an hour, and twice in the
 // log's length. It returns nil if no event had a key.
-func (p *ratePeaks) buffer(grace, length float64, keys []string) *BufferSize {
+func (p *ratePeaks) buffer(grace, length float64, keys []string) *results.BufferSize {
 	spans, i := rateSpans(), 0
 	for i+1 < len(spans) && float64(spans[i+1]) <= min(grace, length/2) {
 		i++
@@ -70,7 +71,7 @@ func (p *ratePeaks) buffer(grace, length float64, keys []string) *BufferSize {
 		return nil
 	}
 	count, over := float64(p.counts[i]), float64(spans[i])
-	return &BufferSize{EventsPerKey: int64(math.Ceil(grace * count * 1.5 / over)), PeakRate: count / over, Over: over, Key: keys[p.keys[i]]}
+	return &results.BufferSize{EventsPerKey: int64(math.Ceil(grace * count * 1.5 / over)), PeakRate: count / over, Over: over, Key: keys[p.keys[i]]}
 }
 
 // futureLead is how far, in microseconds, an event must be ahead of its

@@ -1,4 +1,4 @@
-package delays
+package profile
 
 import "github.com/latelab/latelab/internal/span"
 
@@ -18,7 +18,7 @@ type lagTally struct {
 
 // lagScratch is room that tallies use in turn.
 type lagScratch struct {
-	lags, disorders [profileRun]int64
+	lags, disorders [runLength]int64
 	signs           lagSigns
 }
 
@@ -63,7 +63,7 @@ func subtractTimes(lags, disorders, times, arrivals []int64, newest int64) (_, o
 // lagSigns parts negative lags from the others. It is nil where there are none.
 type lagSigns struct {
 	early       *Histogram // takes the sizes of negative lags
-	plus, minus [profileRun]int64
+	plus, minus [runLength]int64
 }
 
 // split returns the lags that are not negative. It does not branch on a sign,

@@ -1,4 +1,4 @@
-package delays
+package profile
 
 import (
 	"math"
