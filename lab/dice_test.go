@@ -32,6 +32,7 @@ type maker struct {
 	entity   string   // the value of the key, or empty
 	scoring  string   // cutoffs, events or rows
 	entities int
+	arrivals bool // events are scored as they arrive
 }
 
 func newMaker(seed uint64) *maker {
@@ -44,7 +45,7 @@ func newMaker(seed uint64) *maker {
 		d.sources = []string{"first", "second"}
 	}
 	d.entity, d.scoring = d.pick("who", "who", "who", "who", "[who, link]", ""), d.pick("cutoffs", "events", "rows")
-	d.entities = []int{1, 3, 30}[d.IntN(3)]
+	d.entities, d.arrivals = []int{1, 3, 30}[d.IntN(3)], d.scoring == "events" && d.oneIn(2)
 	return d
 }
 
@@ -135,7 +136,7 @@ func (d *maker) logs() string {
 	if d.sources == nil {
 		return "log: {" + d.source("first") + "}"
 	}
-	own := d.sometimes(3, ", window: "+d.window()) + d.sometimes(3, ", watermark: "+d.steps(0, 4))
+	own := d.sometimes(3, ", window: "+d.window()) + d.sometimes(3, ", watermark: "+d.steps(0, 4)) + d.sometimes(3, ", policy: "+d.pick("kept", d.policy("own")))
 	if !d.untied {
 		own += d.pick("", "", ", delays: "+d.delay(), ", delays: {two: "+d.delay()+"}")
 	}
@@ -149,6 +150,13 @@ func (d *maker) scope(i int) string {
 		return d.maybe(by)
 	}
 	return ", source: " + d.sources[i%2] + by
+}
+
+func (d *maker) where() string {
+	if d.scoring != "cutoffs" && d.oneIn(4) {
+		return d.pick(", where: x > row.x", ", where: kind == row.kind", `, where: 'kind != "q" and (row.x ?? 0) < 5'`)
+	}
+	return d.maybe(`, where: kind != "q"`)
 }
 
 // features returns some features. The model sees f0, or all of them if it trains.
@@ -166,17 +174,19 @@ func (d *maker) features(trains bool) string {
 			keys += d.maybe(", of: x")
 		case strings.HasPrefix(agg, "since"):
 			keys += d.maybe(", of: x") + d.maybe(", age_at: request")
+		case agg == "first" || agg == "last":
+			keys += ", of: x" + d.maybe(", nulls: keep")
 		case agg == "distinct":
 			keys += ", of: " + d.pick("x", "kind")
 		default:
 			keys += ", of: x"
 		}
-		keys += only(windowed || d.oneIn(2), ", over: "+d.steps(1, 20)) + d.maybe(`, where: kind != "q"`) + d.sometimes(3, ", default: -1")
+		keys += only(windowed || d.oneIn(2), ", over: "+d.steps(1, 20)) + d.where() + d.sometimes(3, ", default: -1")
 		keys += d.sometimes(4, fmt.Sprint(", last: ", 1+d.IntN(4))) + d.sometimes(4, ", ago: "+d.steps(1, 6)) + d.sometimes(4, ", inclusive: true")
 		fmt.Fprintf(&b, "  f%d: {agg: %s%s%s}\n", i, agg, d.scope(i), keys)
 	}
 	if d.oneIn(4) {
-		fmt.Fprintf(&b, "  is_p: {expr: 'word == \"p\"'}\n  word: {agg: %s, of: kind%s}\n", d.pick("first", "last", "mode"), d.scope(1))
+		fmt.Fprintf(&b, "  is_p: {expr: 'word == \"p\"'}\n  word: {agg: %s, of: kind%s}\n", d.pick("first", "last", "last, nulls: keep", "mode"), d.scope(1))
 	}
 	b.WriteString(d.sometimes(3, "  both: {expr: '(f0 ?? 0) - (f1 ?? 1) > 0.25'}\n") + only(d.scoring != "cutoffs", d.sometimes(3, "  own: {expr: 'x * (f0 ?? 1)', default: 0}\n")))
 	return b.String() + d.maybe("  twice: {expr: f0 * 2 + 1, round: 0}\n")
@@ -257,6 +267,9 @@ func (d *maker) model() (keys, features string) {
 func (d *maker) schedules(trains bool) string {
 	every := map[string]string{"cutoffs": ", every: " + d.steps(1, 9), "events": ", at: events", "rows": d.sometimes(4, ", every: "+d.steps(1, 2))}[d.scoring]
 	keys := d.pick(", answer: wait", ", answer: on_time", "") + d.sometimes(3, ", pool: "+d.pick("true", "false")) + d.sometimes(4, ", refresh: "+d.steps(1, 4))
+	if d.arrivals {
+		every, keys = ", at: arrivals", d.pick(", answer: wait", ", answer: on_time", "")
+	}
 	if trains {
 		return fmt.Sprintf("  s: {train: {from: %s, to: %s%s}, test: {from: %s, to: %s%s}%s%s}", d.at(2), d.at(34), every, d.at(41), d.at(64), every, keys, d.maybe(", train_on: served"))
 	}

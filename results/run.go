@@ -80,6 +80,8 @@ type Source struct {
 	// WatermarkS is the source's watermark in every pipeline. It is nil if the
 	// source takes the pipeline's.
 	WatermarkS *float64 `json:"watermark_s,omitempty"`
+	// Policy is likewise the source's in every pipeline, or nil.
+	Policy *Policy `json:"policy,omitempty"`
 }
 
 // LeftOut counts the rows that a run did not use for one reason.

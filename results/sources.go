@@ -80,6 +80,7 @@ func (r *Run) window(s Source, refresh time.Duration) Window {
 }
 
 func (s Source) job(p Policy, watermark time.Duration, w Window) Job {
+	p = *cmp.Or(s.Policy, &p)
 	if s.WatermarkS != nil {
 		watermark = span.FromSeconds(*s.WatermarkS)
 	}

@@ -2,8 +2,10 @@ package dataset
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/latelab/latelab/lab/eventlog"
+	"github.com/latelab/latelab/lab/internal/expression"
 	"github.com/latelab/latelab/lab/internal/feed"
 	"github.com/latelab/latelab/lab/internal/study"
 )
@@ -76,6 +78,25 @@ func (c *collector) wantAggregate(key string, a study.Aggregate, givesText bool)
 	c.grant(wish{f, key + ".of", key + ".where", numeric})
 	a.Percentile = nil
 	c.index.features[a] = f
+}
+
+// wantFeature adds all the fields that a feature reads.
+func (c *collector) wantFeature(key string, f study.Feature, givesText bool) {
+	value, taken := f.Reads()
+	c.wantAggregate(key, value, givesText)
+	c.wantAggregate(key, taken, false)
+	where := f.RowWhere()
+	for k := 0; where != nil && k < len(where.Names); k++ {
+		if name := where.Names[k]; !strings.HasPrefix(name, expression.OfRow) {
+			c.wantColumn(key+".where", fieldOfKind(name, c.feed.KindOf(name)))
+		}
+	}
+}
+
+// wantColumn adds a field for [Events.Column] to find by its name.
+func (c *collector) wantColumn(role string, f Field) {
+	c.want(role, f)
+	c.index.features[study.Aggregate{Of: f.Name}] = f
 }
 
 // begin starts a stretch of the log, with room for so many events.
@@ -157,7 +178,7 @@ func (l *loader) bytesPerEvent(index *Index, cores int) float64 {
 	} else if source.Unit != "" {
 		bytes += 9
 	}
-	if slices.ContainsFunc(l.Study.Policies, study.Policy.Engine) {
+	if source.HasEngine() {
 		bytes += 8 * cores
 	}
 	return 1.2 * float64(bytes)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/latelab/latelab/features"
 	"github.com/latelab/latelab/internal/parallel"
+	"github.com/latelab/latelab/lab/internal/model"
 	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/study"
 )
@@ -91,6 +92,11 @@ func (e *Events) Values(a study.Aggregate) features.Column {
 		return nil
 	}
 	return e.Series(f)
+}
+
+// Column returns a column that the study reads as it is, not through an aggregate.
+func (e *Events) Column(name string) model.Column {
+	return model.Column{Name: name, Vector: e.Vector(e.Index.features[study.Aggregate{Of: name}], e.Len())}
 }
 
 // arrange sorts events that are in no order. Those of one key and time must be in the log's order.

@@ -117,7 +117,7 @@ func (r *reading) plan(ctx context.Context, delayColumns study.Ordered[string]) 
 			return err
 		}
 	}
-	if r.sample > 0 && slices.ContainsFunc(s.Policies, study.Policy.Engine) {
+	if r.sample > 0 && source.HasEngine() {
 		r.outside = newCollector(source, r.feed, nil, "")
 		r.outside.spills, source.Outside = true, r.outside.index
 	}
@@ -149,7 +149,7 @@ func (r *reading) planLookup(ctx context.Context, lookup study.Lookup) error {
 		if err != nil {
 			return err
 		}
-		c.wantAggregate(key, f.Aggregate, isText)
+		c.wantFeature(key, f, isText)
 	}
 	return nil
 }
@@ -322,7 +322,8 @@ func (r *reading) nameTexts() {
 			continue
 		}
 		for _, k := range lookup.Features {
-			if f, _ := r.Index(lookup).Field(r.Study.Features[k].Value.Aggregate); f.Use == AsText {
+			value, _ := r.Study.Features[k].Value.Reads()
+			if f, _ := r.Index(lookup).Field(value); f.Use == AsText {
 				r.FeatureTexts[k] = slices.DeleteFunc(append([]string{}, r.source.names[f]...), func(name string) bool { return name == "" })
 			}
 		}

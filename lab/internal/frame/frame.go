@@ -21,6 +21,8 @@ type Frame struct {
 	// Columns holds the rows' own columns: those of the user's table, or else of
 	// the scored event, or else of the entity's last event before the cutoff.
 	Columns dataset.Columns
+	// LogRow holds the place in its log of each scored event. It is nil unless they are scored as they arrive.
+	LogRow []uint32
 
 	Calendar
 	Cutoff []int32 // each row's index in the cutoffs
@@ -109,7 +111,7 @@ func (f *Frame) remove(drop func(row int) bool) int {
 	removed := f.Len() - len(kept)
 	if removed > 0 {
 		f.Entity, f.Time, f.Label = rank.Gather(f.Entity, kept), rank.Gather(f.Time, kept), rank.Gather(f.Label, kept)
-		f.Columns, f.keyed = f.Columns.Pick(kept), nil
+		f.Columns, f.LogRow, f.keyed = f.Columns.Pick(kept), rank.Gather(f.LogRow, kept), nil
 	}
 	return removed
 }

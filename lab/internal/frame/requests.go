@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/latelab/latelab/lab/internal/dataset"
+	"github.com/latelab/latelab/lab/internal/model"
 	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/study"
 )
@@ -23,7 +24,10 @@ type Requests struct {
 
 	Rows   []int32 // each one's place in the frame
 	Time   []int64
-	Cutoff []int32 // nil until the frame has cutoffs
+	Cutoff []int32  // nil until the frame has cutoffs
+	LogRow []uint32 // as in a [Frame]
+	// Own holds the rows' own columns, if a feature of the lookup compares events with them.
+	Own []model.Column
 }
 
 // KeyOf returns the key by which a lookup finds a row's events.
@@ -43,6 +47,10 @@ func (f *Frame) Requests(l study.Lookup, shard *dataset.Shard) Requests {
 	from, to := shard.Range(all.Keys)
 	some := Requests{Keys: all.Keys[from:to], Rows: all.Rows[all.Start[from]:all.Start[to]]}
 	some.Time, some.Cutoff = rank.Gather(f.Time, some.Rows), rank.Gather(f.Cutoff, some.Rows)
+	some.LogRow = rank.Gather(f.LogRow, some.Rows)
+	if slices.ContainsFunc(l.Features, func(k int) bool { return f.study.Features[k].Value.RowWhere() != nil }) {
+		some.Own = pick(f.Own, some.Rows)
+	}
 	for _, start := range all.Start[from : to+1] {
 		some.Start = append(some.Start, start-all.Start[from])
 	}
@@ -95,6 +103,7 @@ func (r Requests) Match(e *dataset.Events) Requests {
 	}
 	if r.Keys, r.Start = e.Key.Names, start; len(kept) < len(r.Rows) {
 		r.Rows, r.Time, r.Cutoff = rank.Gather(r.Rows, kept), rank.Gather(r.Time, kept), rank.Gather(r.Cutoff, kept)
+		r.LogRow, r.Own = rank.Gather(r.LogRow, kept), pick(r.Own, kept)
 	}
 	return r
 }

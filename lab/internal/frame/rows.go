@@ -103,6 +103,9 @@ func (b *builder) eventRows(ctx context.Context) error {
 				d.Entity = append(d.Entity, before+key)
 			}
 			d.Time = append(d.Time, found.Spans[k].Time...)
+			if d.schedule.AtArrivals() {
+				d.LogRow = append(d.LogRow, found.Spans[k].LogRow...)
+			}
 			stacks[k].Add(found.Spans[k].Values)
 		}
 		before += found.Keys

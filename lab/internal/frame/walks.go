@@ -9,6 +9,7 @@ import (
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/internal/cluster"
 	"github.com/latelab/latelab/lab/internal/dataset"
+	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/study"
 )
 
@@ -75,6 +76,7 @@ type shardEvents struct {
 type spanEvents struct {
 	Key    []int32
 	Time   []int64
+	LogRow []uint32
 	Values *dataset.Stack
 }
 
@@ -90,7 +92,7 @@ func listEvents(e *dataset.Events, ask eventAsk) (shardEvents, error) {
 				}
 			}
 		}
-		some.Values = e.Stack(ask.Fields, events)
+		some.Values, some.LogRow = e.Stack(ask.Fields, events), rank.Gather(e.Row, events)
 		found.Spans = append(found.Spans, some)
 	}
 	return found, nil

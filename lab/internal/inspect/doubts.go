@@ -121,7 +121,7 @@ func (v review) countEdges() {
 		policy := v.Study.Policies[slices.IndexFunc(v.Study.Policies, func(p study.Policy) bool { return p.Name == s.Policy })]
 		for _, source := range v.Data.Sources {
 			if s.Schedule == v.sc.Name {
-				s.EdgeCutoffs = max(s.EdgeCutoffs, len(v.pastTheEnd(source, (source.Wait(study.Duration(s.Watermark))+policy.Lateness).D())))
+				s.EdgeCutoffs = max(s.EdgeCutoffs, len(v.pastTheEnd(source, (source.Wait(study.Duration(s.Watermark))+source.Under(policy).Lateness).D())))
 			}
 		}
 	}
@@ -131,7 +131,7 @@ func (v review) countEdges() {
 func (v review) doubtEnd(source *dataset.Source) {
 	var lateness, longest study.Duration
 	for _, k := range v.sc.Policies {
-		lateness = max(lateness, v.Study.Policies[k].Lateness)
+		lateness = max(lateness, source.Policies[k].Lateness)
 	}
 	var touched []string
 	for _, w := range v.Study.Watermarks {
@@ -197,7 +197,8 @@ func (v review) doubtCutoffs() {
 	}
 	for _, k := range v.sc.Policies {
 		policy := v.Study.Policies[k]
-		if !policy.Engine() || v.sc.Refresh > 0 || !slices.ContainsFunc(v.Data.Sources, v.betweenWindows) {
+		between := func(source *dataset.Source) bool { return source.Policies[k].Engine() && v.betweenWindows(source) }
+		if v.sc.Refresh > 0 || !slices.ContainsFunc(v.Data.Sources, between) {
 			continue
 		}
 		doubt := results.AboutSettings.Doubt("cutoffs_between_windows",

@@ -145,7 +145,7 @@ func addEvents(ctx context.Context, r *runner.Runner, story *results.Story, sc *
 		if trail.Arrived, err = r.Arrive(shard, w); err != nil {
 			return err
 		}
-		if err := trail.follow(r.Study, sc); err != nil {
+		if err := trail.follow(r.Study, sc, row); err != nil {
 			return err
 		}
 		story.Events = append(story.Events, trail.events(r.Study, name)...)
@@ -167,11 +167,11 @@ type trail struct {
 	had       [][]bool // by pipeline, then by event
 }
 
-func (t *trail) follow(s *study.Study, sc *serve.Schedule) error {
+func (t *trail) follow(s *study.Study, sc *serve.Schedule, row int32) error {
 	t.inclusive = slices.ContainsFunc(t.lookup.Features, func(k int) bool { return s.Features[k].Value.Inclusive })
 	for _, policy := range sc.Policies {
 		for watermark := range s.Watermarks {
-			counted, err := t.Counted(sc.Schedule, policy, watermark, t.key, t.cutoff, t.inclusive)
+			counted, err := t.Counted(sc.Schedule, policy, watermark, t.key, sc.Test.Frame, row, t.inclusive)
 			if err != nil {
 				return err
 			}

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/latelab/latelab/internal/version"
@@ -64,15 +65,10 @@ func (j *Judge) method() results.Method {
 			OnTime: sc.OnTime(), WaitAssumed: sc.WaitAssumed(), RefreshS: sc.Refresh.D().Seconds(),
 		})
 	}
+	sources := s.EventSources()
+	tried := sources[max(0, slices.IndexFunc(sources, func(e study.EventSource) bool { return e.OwnPolicy() == nil }))]
 	for _, p := range s.Policies {
-		policy := results.Policy{
-			Name: p.Name, Kind: p.Kind, Partition: s.EventSources()[0].PartitionOf(p), KafkaIO: p.KafkaIO, IntervalS: p.Interval.D().Seconds(),
-			LatenessS: p.Lateness.D().Seconds(), BackfillS: p.Backfill.D().Seconds(), IdleS: p.Idle.D().Seconds(), TriggerS: p.Trigger.D().Seconds(),
-		}
-		if !p.Builtin() {
-			policy.Kind = "custom"
-		}
-		m.Policies = append(m.Policies, policy)
+		m.Policies = append(m.Policies, DescribePolicy(tried, p))
 	}
 	return m
 }
@@ -161,4 +157,16 @@ func (j *Judge) addDetails(run *results.Run, at place, book account, truth trueF
 			RowsDiffer: f.at(segmentDiffer, part), MetricTrue: metric, MetricChange: f.at(segmentChange, part),
 		})
 	}
+}
+
+// DescribePolicy returns a policy of a source as a run stores it.
+func DescribePolicy(source study.EventSource, p study.Policy) results.Policy {
+	policy := results.Policy{
+		Name: p.Name, Kind: p.Kind, Partition: source.PartitionOf(p), KafkaIO: p.KafkaIO, IntervalS: p.Interval.D().Seconds(),
+		LatenessS: p.Lateness.D().Seconds(), BackfillS: p.Backfill.D().Seconds(), IdleS: p.Idle.D().Seconds(), TriggerS: p.Trigger.D().Seconds(),
+	}
+	if !p.Builtin() {
+		policy.Kind = "custom"
+	}
+	return policy
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/latelab/latelab/internal/parallel"
 	"github.com/latelab/latelab/lab/eventlog"
@@ -95,6 +96,9 @@ func exprKey(f study.Named[study.Feature]) string { return "features." + f.Name 
 func (d *Definition) parseFeatures() (err error) {
 	d.exprs = make([]*expression.Expression, len(d.study.Features))
 	for k, f := range d.study.Features {
+		if err := d.noteCompared(f); err != nil {
+			return err
+		}
 		if f.Value.Expr == "" {
 			continue
 		}
@@ -103,6 +107,19 @@ func (d *Definition) parseFeatures() (err error) {
 		}
 		for _, name := range d.exprs[k].Names {
 			if err := d.find(exprKey(f), name, d.visible(k), &d.Own, "an earlier feature, an aggregate or a column of the row"); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// noteCompared notes the columns of the row that a feature's where names.
+func (d *Definition) noteCompared(f study.Named[study.Feature]) error {
+	where := f.Value.RowWhere()
+	for k := 0; where != nil && k < len(where.Names); k++ {
+		if name, ofRow := strings.CutPrefix(where.Names[k], expression.OfRow); ofRow {
+			if err := d.find("features."+f.Name+".where", name, nil, &d.Own, "a column that the scored row has when it is served"); err != nil {
 				return err
 			}
 		}

@@ -34,7 +34,7 @@ func inChunks(ctx context.Context, pool *parallel.Pool, size int, rows Rows, sco
 // Aggregate returns what package features needs of an aggregate feature.
 func Aggregate(f study.Feature, values features.Column) features.Feature {
 	return features.Feature{
-		Aggregate: f.Agg, Values: values, Over: f.Over.D(), Ago: f.Ago.D(), Inclusive: f.Inclusive, Last: f.Last, AtRequest: f.AtRequest(),
+		Aggregate: f.Agg, Values: values, Over: f.Over.D(), Ago: f.Ago.D(), Inclusive: f.Inclusive, Last: f.Last, AtRequest: f.AtRequest(), KeepNulls: f.KeepsNulls(),
 		In: f.In.D(), HalfLife: f.HalfLife.D(), Percentile: *cmp.Or(f.Percentile, new(0.0)), Round: f.Round, Default: f.Default,
 	}
 }
@@ -49,7 +49,7 @@ func CheckText(s *study.Study, k int) error {
 
 // A Definition holds a study's expressions and its model, before any row is read.
 type Definition struct {
-	// Own lists the columns of a row that expr features read, and Asked those that
+	// Own lists the columns of a row that features read, and Asked those that
 	// the study's inputs, formula or saved model name. Each has the key that names it.
 	Own, Asked study.Ordered[string]
 	// File is the saved model, if there is one.

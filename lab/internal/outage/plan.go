@@ -114,6 +114,7 @@ func (p *Planner) Plan(sc Schedule, k int, policy study.Policy, watermark study.
 	defer p.mu.Unlock()
 	for i, lags := range p.logged(k) {
 		plan.Sliced = plan.Sliced || lags.Shared()
+		policy := p.sources[i].Under(policy)
 		job := job{sc, policy, p.sources[i].Wait(watermark).Micros(), p.sources[i].Window.Grid(p.study.Zone()), p.lookBack(i, policy)}
 		x := lags.Exposure(redraw.Job{Wait: job.harmless(), AllHarm: job.allHarm(), Due: job.due})
 		if !x.Exposed {

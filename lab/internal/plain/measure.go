@@ -47,7 +47,9 @@ type pipeline struct {
 
 func (p *pipeline) views(a answer) (views []*view) {
 	for _, r := range p.rules {
-		views = append(views, r.view(p.Schedule, a))
+		v := r.view(p.Schedule, a)
+		v.scored = &view{drawn: p.drawn[p.Study.ScoredSource()]}
+		views = append(views, v)
 	}
 	return views
 }
@@ -72,7 +74,7 @@ func (t *trial) measure(ctx context.Context, policy study.Policy, watermark stud
 	if recent := t.Study.RecentSpan(); err == nil && recent > 0 {
 		err = p.measureMissing(ctx, views, "missing_recent", recent.Micros())
 	}
-	if err == nil && policy.Lateness > 0 {
+	if err == nil && slices.ContainsFunc(p.rules, func(r *rule) bool { return r.policy.Lateness > 0 }) {
 		if p.figures[key{summaryFile, "", "corrections"}], err = p.corrections(ctx); err == nil {
 			err = p.measureAnswer(ctx, final, "final_")
 		}

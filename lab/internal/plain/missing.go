@@ -45,13 +45,12 @@ func (v *view) newCensus(events []event) *census {
 }
 
 // count takes the units with an event in the span before a time, or in all history if the span is 0.
-func (c *census) count(v *view, time, recent int64) share {
+func (c *census) count(time int64, m moments, recent int64) share {
 	from, to := 0, span.Search(c.times, time)
 	if recent > 0 {
 		from = span.Search(c.times, time-recent)
 	}
-	cutoff := v.cutoffFor(time)
-	limit, lacking, all := span.Add(cutoff, v.wait), 0, 0
+	cutoff, limit, lacking, all := m.cutoff, m.limit, 0, 0
 	if c.units == nil {
 		for i := from; i < to; i++ {
 			if c.stamps[i] >= cutoff || c.taken[i] > limit {
@@ -81,8 +80,8 @@ func (p *pipeline) missingByRow(ctx context.Context, views []*view, recent int64
 		err := l.eachKey(ctx, func(key string, events []event) {
 			c := v.newCensus(events)
 			for _, row := range p.test.byKey[k][key] {
-				time := p.test.rows[row].time
-				shares[time] = shares[time].plus(c.count(v, time, recent))
+				r := &p.test.rows[row]
+				shares[r.time] = shares[r.time].plus(c.count(r.time, v.momentsOf(r), recent))
 			}
 		})
 		if err != nil {
@@ -100,7 +99,7 @@ func (p *pipeline) missingByCutoff(ctx context.Context, views []*view, recent in
 		err := v.byUnit().eachKey(ctx, func(_ string, events []event) {
 			c := v.newCensus(events)
 			for i, time := range p.test.cutoffs {
-				counts[i] = counts[i].plus(c.count(v, time, recent))
+				counts[i] = counts[i].plus(c.count(time, v.momentsOf(&row{time: time}), recent))
 			}
 		})
 		if err != nil {
@@ -148,7 +147,7 @@ func (p *pipeline) measureMissing(ctx context.Context, views []*view, column str
 // corrections counts, for each row and lookup, the distinct arrival times of the
 // events that reach it after it was first sent, and that some feature's window holds.
 func (p *pipeline) corrections(ctx context.Context) (count float64, err error) {
-	firsts, finals := p.views(waiting), p.views(final)
+	firsts, finals := p.views(firstSent), p.views(final)
 	for k, l := range p.lookups {
 		first, last := firsts[l.Source], finals[l.Source]
 		err := l.eachKey(ctx, func(key string, events []event) {

@@ -45,6 +45,8 @@ type data struct {
 	// lookupOf holds each feature's place in lookups, or −1 for an expression.
 	lookupOf []int
 	texts    []*column // by feature; nil unless it is text
+	// compared holds, by feature, the columns of an event that its where holds against the row.
+	compared []map[string]*column
 
 	definition *model.Definition
 	scorer     model.Model
@@ -57,8 +59,9 @@ type data struct {
 type lookup struct {
 	study.Lookup
 	*index
-	ours   *rowColumn // nil if the row's entity is the key, or there is none
-	values []*column  // for each of Features
+	ours *rowColumn // nil if the row's entity is the key, or there is none
+	// These are for each of Features. taken is null for the events that it skips, whatever their values.
+	values, taken []*column
 }
 
 func (d *data) open(ctx context.Context, key string, file study.Source) (*eventlog.Log, error) {
@@ -100,10 +103,16 @@ func (d *data) load(ctx context.Context) error {
 func (d *data) planFeatures(ctx context.Context) error {
 	features := d.Study.Features
 	d.lookupOf, d.texts = slices.Repeat([]int{-1}, len(features)), make([]*column, len(features))
+	d.compared = make([]map[string]*column, len(features))
 	for _, spec := range d.Study.Lookups() {
 		l := d.newLookup(spec)
 		for _, k := range spec.Features {
-			values, err := l.wantAggregate(ctx, "features."+features[k].Name, features[k].Value.Aggregate)
+			key, f := "features."+features[k].Name, features[k].Value
+			if where := f.RowWhere(); where != nil {
+				d.compared[k], f.Where = l.wantCompared(key, where), ""
+			}
+			l.taken = append(l.taken, l.want(key, asNumber, f.Where))
+			values, err := l.wantAggregate(ctx, key, f.Aggregate)
 			if err != nil {
 				return err
 			}

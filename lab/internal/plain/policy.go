@@ -54,6 +54,7 @@ type rule struct {
 }
 
 func (s *source) newRule(p study.Policy, watermark study.Duration, drawn delays.Arrivals, zone *time.Location) *rule {
+	p = s.Under(p)
 	r := &rule{
 		source: s, drawn: drawn, policy: p, watermark: s.Wait(watermark).Micros(),
 		windows: grid{s.Window.Size.Micros(), s.Window.Offset.Micros(), zone}, backfills: grid{p.Backfill.Micros(), 0, zone},
@@ -92,9 +93,10 @@ func (r *rule) refreshed(sc study.Schedule, time int64) int64 {
 type answer int
 
 const (
-	waiting answer = iota // its own, as first sent
-	onTime                // the newest that has been sent by its time
-	final                 // its own, after the last correction
+	waiting   answer = iota // its own, as first sent
+	onTime                  // the newest that has been sent by its time
+	final                   // its own, after the last correction
+	firstSent               // like waiting, but however late its event is scored
 )
 
 func (r *rule) view(sc study.Schedule, a answer) *view {
@@ -107,6 +109,20 @@ func (r *rule) view(sc study.Schedule, a answer) *view {
 			time = min(time, r.newest(time))
 		}
 		return r.refreshed(sc, time)
+	}
+	if !sc.AtArrivals() || a == final || a == firstSent {
+		return v
+	}
+	v.onArrival = func(stamp, arrival int64) (cutoff, limit int64) {
+		newest := r.newest(arrival)
+		if a == waiting && newest < stamp {
+			return stamp, stamp + v.wait
+		}
+		cutoff = newest
+		if stamp > arrival {
+			cutoff = span.Add(cutoff, stamp-arrival)
+		}
+		return min(cutoff, stamp), span.Add(newest, v.wait)
 	}
 	return v
 }

@@ -17,6 +17,8 @@ type row struct {
 	stranger      bool
 	time          int64
 	label         float64
+	number        int32  // of its event, if it is one
+	arrival       int64  // likewise, as logged
 	listed, event record // its line of the user's table, and its event; either may be nil
 }
 
@@ -26,6 +28,7 @@ type frame struct {
 	cutoffs []int64 // the distinct times, rising
 	table   *model.Table
 	derived *model.Derived
+	filters []*filter            // by feature; nil unless its where names the row
 	byKey   []map[string][]int32 // for each lookup, the rows that have each key
 	truth   *table
 }
@@ -56,6 +59,9 @@ func (d *data) newFrame(ctx context.Context, sc study.Schedule, c study.Cutoffs,
 	f.cutoffs, f.table = slices.Sorted(maps.Keys(times)), d.modelTable(f.rows)
 	for _, l := range d.lookups {
 		f.byKey = append(f.byKey, l.group(f.rows))
+	}
+	if f.filters, err = d.newFilters(f.table); err != nil {
+		return nil, err
 	}
 	if f.derived, err = d.definition.Derived(f.table); err != nil {
 		return nil, err
@@ -104,7 +110,7 @@ func (d *data) loggedRows(ctx context.Context, sc study.Schedule, c study.Cutoff
 		events = d.scored.standing(events)
 		for _, e := range events {
 			if sc.AtEvents() && from <= e.time && e.time <= to {
-				rows = append(rows, row{entity: entity, time: e.time, event: slices.Clone(e.values)})
+				rows = append(rows, row{entity: entity, time: e.time, number: e.number, arrival: e.arrival, event: slices.Clone(e.values)})
 			}
 		}
 		for _, cutoff := range cutoffs {

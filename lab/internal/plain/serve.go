@@ -21,6 +21,25 @@ type view struct {
 	wait  int64
 	// cutoffFor returns the cutoff of the result that answers a row at a time.
 	cutoffFor func(time int64) int64
+	// onArrival takes its place, unless it is nil, for an event that is scored as it arrives. scored says how those come.
+	onArrival func(stamp, arrival int64) (cutoff, limit int64)
+	scored    *view
+}
+
+// moments say which events a row has, and when it is asked for.
+type moments struct{ cutoff, limit, request int64 }
+
+func (v *view) momentsOf(r *row) moments {
+	if v.onArrival == nil {
+		cutoff := v.cutoffFor(r.time)
+		return moments{cutoff, span.Add(cutoff, v.wait), r.time}
+	}
+	stamp, arrival := v.scored.times(r.number, r.time, r.arrival)
+	if arrival == span.Never {
+		arrival = r.time
+	}
+	cutoff, limit := v.onArrival(stamp, arrival)
+	return moments{cutoff, limit, stamp}
 }
 
 // truths returns a view of each source that has every event, and each change once it is made.
@@ -85,13 +104,13 @@ func window(f *study.Feature, events []event, cutoff int64) []event {
 }
 
 // observe appends the values that a feature aggregates, oldest first.
-func observe(seen []observation, f *study.Feature, values *column, events []event, limit int64) []observation {
+func observe(seen []observation, f *study.Feature, values *column, events []event, limit int64, takes func(*event) bool) []observation {
 	most := f.Last
 	if f.Agg == "last" || f.Agg == "since_last" {
 		most = 1
 	}
 	for i := len(events) - 1; i >= 0 && (most == 0 || len(seen) < most); i-- {
-		if e := &events[i]; e.counts(limit) && !math.IsNaN(e.values[values.place]) {
+		if e := &events[i]; e.counts(limit) && takes(e) && (f.KeepsNulls() || !math.IsNaN(e.values[values.place])) {
 			seen = append(seen, observation{e.stamp, e.values[values.place]})
 		}
 	}
@@ -131,9 +150,8 @@ func (d *data) build(ctx context.Context, f *frame, views []*view) (*table, erro
 			v.see(events)
 			sortByStamp(events)
 			for _, row := range f.byKey[k][key] {
-				request := f.rows[row].time
-				cutoff := v.cutoffFor(request)
-				limit := span.Add(cutoff, v.wait)
+				m := v.momentsOf(&f.rows[row])
+				cutoff, limit := m.cutoff, m.limit
 				for j, feature := range l.Features {
 					spec := &d.Study.Features[feature].Value
 					if !anyCounts(window(&study.Feature{Inclusive: spec.Inclusive}, events, cutoff), limit) {
@@ -141,9 +159,12 @@ func (d *data) build(ctx context.Context, f *frame, views []*view) (*table, erro
 					}
 					moment := cutoff
 					if spec.AtRequest() {
-						moment = request
+						moment = m.request
 					}
-					found[row], seen = true, observe(seen[:0], spec, l.values[j], window(spec, events, cutoff), limit)
+					takes := func(e *event) bool {
+						return !math.IsNaN(e.values[l.taken[j].place]) && f.filters[feature].holds(e, row)
+					}
+					found[row], seen = true, observe(seen[:0], spec, l.values[j], window(spec, events, cutoff), limit, takes)
 					value, noise := aggregate(*spec, seen, moment)
 					t.set(int(row)*width+feature, value, noise, f.truth)
 				}

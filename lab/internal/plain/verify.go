@@ -150,6 +150,9 @@ func describe(p results.Pipeline) string {
 func (v *verifier) compare(p results.Pipeline, at key, run, plain float64) error {
 	v.compared.Add(1)
 	tolerance := 1e-9 * math.Max(1, math.Abs(plain))
+	if whole := math.Abs(v.stored[p].summary.MetricTrue); strings.HasSuffix(at.column, "_change") && whole > 1 {
+		tolerance = math.Max(tolerance, 1e-14*whole) // it is a difference of two such metrics
+	}
 	switch at.column {
 	case "mean_error", "mean_abs_error":
 		tolerance *= 1000 // of differences between values that may be far larger

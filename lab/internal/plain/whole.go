@@ -32,7 +32,7 @@ type whole struct {
 
 // planWhole asks for what the source needs of all its events at once, if anything.
 func (s *source) planWhole(ctx context.Context, d *data) error {
-	engines := slices.ContainsFunc(d.Study.Policies, study.Policy.Engine)
+	engines := s.HasEngine()
 	w := &whole{source: s, crowded: engines || s.Changes != nil, texts: map[string]delays.Sources{}, wanted: map[string]int{}}
 	builder := study.DelayBuilder{Study: d.Study, Source: &s.EventSource}
 	builder.Lags = func(key string, r *study.Resample) ([]int64, []int64, error) { return d.readLags(ctx, key, r) }

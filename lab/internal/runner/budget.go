@@ -31,7 +31,7 @@ func checkCustom(s *study.Study, sharded bool) error {
 			return s.Errorf("policies", why, p.Name, "the log is in shards: allow more memory, or take a sample")
 		}
 	}
-	engines := slices.ContainsFunc(s.Policies, study.Policy.Engine)
+
 	for place, source := range s.EventSources() {
 		k := slices.IndexFunc(source.Delays, func(d study.Named[study.Delay]) bool { return d.Value.Use == "custom" })
 		lookups := slices.DeleteFunc(s.Lookups(), func(l study.Lookup) bool { return l.Source != place })
@@ -41,7 +41,7 @@ func checkCustom(s *study.Study, sharded bool) error {
 			return s.Errorf(source.DelayKey(k), why, "this model", "the log is in shards: allow more memory, or take a sample")
 		case slices.ContainsFunc(lookups, func(l study.Lookup) bool { return !slices.Equal(l.Theirs, lookups[0].Theirs) }):
 			return s.Errorf(source.DelayKey(k), why, "this model", "they are arranged once for each key: let the source's features share one")
-		case engines && source.Sample > 0 && source.Sample < 1:
+		case source.HasEngine() && source.Sample > 0 && source.Sample < 1:
 			return s.Errorf(source.DelayKey(k), why, "this model", "an engine's watermark needs those outside the sample too: take the sample out")
 		}
 	}

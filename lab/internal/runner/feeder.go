@@ -42,7 +42,7 @@ func (f liveFeeder) line(policy int) func(context.Context) (*serve.Result, error
 // eachResult shows take every ordered result. Those of one policy come in turn.
 func (f liveFeeder) eachResult(ctx context.Context, take func(policy, watermark int, result *serve.Result) error) error {
 	job := f.shard.Job
-	return job.Pool.Each(ctx, len(job.Policies), func(policy int) error {
+	return job.Pool.Each(ctx, len(job.Study.Policies), func(policy int) error {
 		if job.Served(f.order, policy) == nil {
 			return nil
 		}
@@ -69,7 +69,7 @@ type storedFeeder struct {
 type storedResult func() (*serve.Result, error)
 
 func (s *Supply) putAside(ctx context.Context, live liveFeeder) (*storedFeeder, error) {
-	f := &storedFeeder{counted: live.histogram(), results: make([][]storedResult, len(s.Policies))}
+	f := &storedFeeder{counted: live.histogram(), results: make([][]storedResult, len(s.Study.Policies))}
 	return f, live.eachResult(ctx, func(policy, _ int, result *serve.Result) error {
 		kept, err := shelf.Keep(s.shelf, result)
 		f.results[policy] = append(f.results[policy], kept.Get)

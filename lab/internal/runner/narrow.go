@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"slices"
 
 	"github.com/latelab/latelab/lab/internal/frame"
 	"github.com/latelab/latelab/lab/internal/serve"
@@ -15,10 +14,7 @@ func (r *Runner) Narrow(ctx context.Context, s *study.Study, pair frame.Pair) (*
 	s = new(*s)
 	s.Schedules = study.Ordered[study.Schedule]{{Name: pair.Name, Value: pair.Schedule}}
 	next := &Runner{Data: r.Data, Doubts: r.Doubts, Progress: r.Progress, options: r.options, trainers: r.trainers}
-	next.Job = &serve.Job{Study: s, Pairs: []frame.Pair{pair}, Pool: r.Pool}
-	for _, p := range s.Policies {
-		next.Policies = append(next.Policies, r.Policies[slices.Index(r.Study.Policies, p)])
-	}
+	next.Job = &serve.Job{Study: s, Pairs: []frame.Pair{pair}, Custom: r.Custom, Pool: r.Pool}
 	return next, next.useRows(ctx)
 }
 

@@ -93,14 +93,7 @@ func (r *Runner) prepare(ctx context.Context, s *study.Study) (err error) {
 	if err := checkCustom(s, !r.Data.Resident()); err != nil {
 		return err
 	}
-	r.Job = &serve.Job{Study: s, Pool: o.Pool}
-	for _, p := range s.Policies {
-		policy := o.Policies[p.Kind]
-		if p.Builtin() {
-			policy = p.Build()
-		}
-		r.Policies = append(r.Policies, policy)
-	}
+	r.Job = &serve.Job{Study: s, Custom: o.Policies, Pool: o.Pool}
 	var doubts results.Doubts
 	if r.Pairs, doubts, err = frame.Build(ctx, s, r.Data, r.fits); err != nil {
 		return err
@@ -131,7 +124,7 @@ func (r *Runner) useRows(ctx context.Context) (err error) {
 
 // cutoffs returns those of all rows, if an engine's watermark will be read at them.
 func (r *Runner) cutoffs() (cutoffs []int64) {
-	if !slices.ContainsFunc(r.Study.Policies, study.Policy.Engine) {
+	if !r.Study.HasEngine() {
 		return nil
 	}
 	for _, pair := range r.Pairs {
@@ -165,7 +158,11 @@ func (r *Runner) Run(ctx context.Context) (*results.Run, error) {
 	}
 	run := j.Run()
 	for _, source := range r.Data.Sources {
-		run.Sources = append(run.Sources, source.Report)
+		report := source.Report
+		if p := source.OwnPolicy(); p != nil {
+			report.Policy = new(judge.DescribePolicy(source.EventSource, *p))
+		}
+		run.Sources = append(run.Sources, report)
 	}
 	run.Log, run.Tables, run.Notes = run.Sources[0].Log, r.Data.Tables, slices.Clone(r.Data.Notes)
 	for k, d := range r.Study.Delays {
@@ -199,15 +196,15 @@ func (r *Runner) judge(ctx context.Context, j *judge.Judge, supply *Supply, hist
 		mu   sync.Mutex
 		done atomic.Int64
 	)
-	total := int64(len(supply.worlds) * len(r.Policies) * len(r.Study.Watermarks))
+	total := int64(len(supply.worlds) * len(r.Study.Policies) * len(r.Study.Watermarks))
 	return r.Pool.Each(ctx, len(supply.worlds), func(k int) error {
 		id := supply.worlds[k]
 		served, err := supply.Open(ctx, k)
 		if err != nil {
 			return err
 		}
-		return r.Pool.Each(ctx, len(r.Policies)+1, func(policy int) error {
-			if policy == len(r.Policies) {
+		return r.Pool.Each(ctx, len(r.Study.Policies)+1, func(policy int) error {
+			if policy == len(r.Study.Policies) {
 				counted := served.Histogram()
 				mu.Lock()
 				defer mu.Unlock()

@@ -117,8 +117,8 @@ func (s *Supply) serveSource(ctx context.Context, source *dataset.Source) (*clus
 // addFeeders adds one for each shard of a source, in the supply's k-th world.
 func (s *Supply) addFeeders(replies *cluster.Inbox, k int) error {
 	return cluster.Each(replies, dataset.Topic("histogram", k), func(shard cluster.Letter, counted world.Histogram) error {
-		f := &storedFeeder{counted: counted, results: make([][]storedResult, len(s.Policies))}
-		for policy := range s.Policies {
+		f := &storedFeeder{counted: counted, results: make([][]storedResult, len(s.Study.Policies))}
+		for policy := range s.Study.Policies {
 			for _, letter := range replies.Letters(dataset.Topic("results", k, int(shard.Order), shard.From, policy)) {
 				f.results[policy] = append(f.results[policy], func() (*serve.Result, error) { return cluster.Open[*serve.Result](letter) })
 			}
@@ -134,9 +134,7 @@ func serveShards(ctx context.Context, t *cluster.Task, b serveBrief) error {
 		return err
 	}
 	job := &serve.Job{Study: source.Study, Pool: maker.Pool}
-	for _, p := range source.Study.Policies {
-		job.Policies = append(job.Policies, p.Build())
-	}
+
 	for _, entry := range source.Study.Schedules {
 		job.Pairs = append(job.Pairs, frame.Pair{Name: entry.Name, Schedule: entry.Value})
 	}

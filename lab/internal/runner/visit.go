@@ -26,7 +26,7 @@ func (r *Runner) Visit(ctx context.Context, worlds []world.ID, order serve.Order
 		if err != nil {
 			return err
 		}
-		for policy := range r.Policies {
+		for policy := range r.Study.Policies {
 			err := served.Each(ctx, policy, func(sc *serve.Schedule, watermark int, p *serve.Pipeline) error {
 				return look(Place{sc, id, policy, watermark}, p)
 			})

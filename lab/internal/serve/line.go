@@ -111,12 +111,21 @@ func (l *Line) Next(ctx context.Context) (*Result, error) {
 
 func (l *Line) serve(ctx context.Context, p plan, lookup *lookup, schedule int) (Part, error) {
 	a, sc, test := l.arrived, l.shard.Pairs[schedule].Schedule, lookup.test[schedule]
+	if p.final == nil && l.shard.Study.Revises(l.policy) { // another source's results are revised, and this one's stand
+		p.final = p.answer
+	}
 	part := Part{Schedule: schedule, Lookup: lookup.place, Corrected: p.final != nil}
 	over := func(t *table, v *view, onTime bool) pass {
 		// With any fixed wait, a longer watermark counts no event later.
-		return pass{t, v, a, a.described(sc, onTime, p, t.frame.Cutoffs), l.shard.Study.Policies[l.policy].FixedWait()}
+		return pass{table: t, view: v, arrived: a, described: a.described(sc, onTime, p, t.frame.Cutoffs), nested: a.Source.Policies[l.policy].FixedWait()}
 	}
-	answered, err := l.rebuild(ctx, over(test, p.answer, sc.OnTime()), false)
+	answering := func(t *table) pass {
+		if sc.AtArrivals() {
+			return a.onArrival(sc, p, t)
+		}
+		return over(t, p.answer, sc.OnTime())
+	}
+	answered, err := l.rebuild(ctx, answering(test), false)
 	if err != nil {
 		return part, err
 	}
@@ -129,7 +138,7 @@ func (l *Line) serve(ctx context.Context, p plan, lookup *lookup, schedule int) 
 	}
 	if l.shard.Study.ServesTraining(sc) {
 		train := lookup.train[schedule]
-		learned, err := l.rebuild(ctx, over(train, p.answer, sc.OnTime()), false)
+		learned, err := l.rebuild(ctx, answering(train), false)
 		if err != nil {
 			return part, err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/timeline"
 	"github.com/latelab/latelab/lab/internal/dataset"
+	"github.com/latelab/latelab/lab/internal/frame"
 	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/lab/internal/world"
@@ -87,12 +88,16 @@ type view struct {
 // plan works out what the study's k-th policy does at its i-th watermark.
 func (a *Arrived) plan(k, i int) (plan, error) {
 	s := a.job.Study
-	p, wait := s.Policies[k], a.Source.Wait(s.Watermarks[i])
+	p, wait := a.Source.Policies[k], a.Source.Wait(s.Watermarks[i])
 	if p.Engine() {
 		timelines := a.world.Feeds[a.Index.Source.Place].Timelines[k]
 		return a.enginePlan(p, &timelines[min(i, len(timelines)-1)], wait), nil
 	}
-	given, err := a.job.Policies[k].Plan(&a.stream, wait.D())
+	policy := a.job.Custom[p.Kind]
+	if p.Builtin() {
+		policy = p.Build()
+	}
+	given, err := policy.Plan(&a.stream, wait.D())
 	switch {
 	case err != nil:
 		return plan{}, s.Errorf("policies", "%s: %w", p.Name, err)
@@ -188,14 +193,19 @@ func (a *Arrived) described(sc study.Schedule, onTime bool, p plan, cutoffs []in
 	return moments
 }
 
-// Counted reports, for each of a key's events, whether a pipeline counts it in its answer at a cutoff.
-func (a *Arrived) Counted(sc study.Schedule, policy, watermark int, key int32, cutoff int64, inclusive bool) ([]bool, error) {
+// Counted reports, for each of a key's events, whether a pipeline counts it in its answer for a row.
+func (a *Arrived) Counted(sc study.Schedule, policy, watermark int, key int32, f *frame.Frame, row int32, inclusive bool) ([]bool, error) {
 	p, err := a.plan(policy, watermark)
 	if err != nil {
 		return nil, err
 	}
-	if moments := a.described(sc, sc.OnTime(), p, []int64{cutoff}); moments != nil {
-		cutoff = moments[0]
+	cutoff := f.Time[row]
+	asOf := cutoff
+	if sc.AtArrivals() {
+		m := a.momentsOnArrival(sc, p, f.LogRow[row], cutoff)
+		cutoff, asOf = m.described, m.asOf
+	} else if moments := a.described(sc, sc.OnTime(), p, []int64{cutoff}); moments != nil {
+		cutoff, asOf = moments[0], moments[0]
 	}
 	from, to := a.Of(key)
 	first, counted := make([]int64, to-from), make([]bool, to-from)
@@ -205,7 +215,7 @@ func (a *Arrived) Counted(sc study.Schedule, policy, watermark int, key int32, c
 		until = a.Replace(key, first)
 	}
 	for k, t := range a.stream.Time[from:to] {
-		counted[k] = first[k] <= cutoff && cutoff < until[k] && (t < cutoff || inclusive && t == cutoff)
+		counted[k] = first[k] <= asOf && asOf < until[k] && (t < cutoff || inclusive && t == cutoff)
 	}
 	return counted, nil
 }

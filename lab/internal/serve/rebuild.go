@@ -34,12 +34,14 @@ type pass struct {
 	described []int64 // by cutoff; nil if each row describes its own
 	// nested says that the pipeline lacks no event that the earlier one had.
 	nested bool
+	// scored is by row. It is nil unless rows are scored as their events arrive.
+	scored []moments
 }
 
 // rebuild finds the rows that differ from the truth. earlier, if not nil, is the
 // same table as the same policy served it at a shorter watermark.
 func (p pass) rebuild(ctx context.Context, earlier *outcome) (*outcome, error) {
-	out := &outcome{batches: make([]batch, len(p.batches)-1), timely: p.described == nil && p.arrived.Stamp == nil}
+	out := &outcome{batches: make([]batch, len(p.batches)-1), timely: p.described == nil && p.scored == nil && p.arrived.Stamp == nil}
 	err := p.eachBatch(ctx, p.arrived.job.Pool, func(w *worker, b int) {
 		var before *batch
 		if earlier != nil && earlier.timely && out.timely {
@@ -47,7 +49,11 @@ func (p pass) rebuild(ctx context.Context, earlier *outcome) (*outcome, error) {
 		}
 		w.out = batch{w.out.slice(0, 0, 0), w.out.gaps[:0]}
 		for key := p.batches[b]; key < p.batches[b+1]; key++ {
-			if from, to := p.slotsOf(key); from < to {
+			switch from, to := p.slotsOf(key); {
+			case from == to:
+			case p.scored != nil:
+				p.serveOnArrival(w, key)
+			default:
 				p.serveKey(w, key, before)
 			}
 		}
@@ -81,9 +87,7 @@ func (p pass) serveKey(w *worker, key int32, before *batch) {
 		p.first(from, w.first)
 		gaps = p.findGaps(w, key)
 	}
-	misstamped := p.arrived.Stamp != nil && !slices.Equal(p.arrived.Stamp[from:to], p.events.Time[from:to])
-	// Gaps do not tell of an event that comes at the cutoff itself, or that should have been replaced.
-	beyondGaps := p.inclusive || p.events.Index.Source.Changes != nil
+	misstamped, beyondGaps := p.misstamped(key), p.beyondGaps()
 	w.built.Index = w.built.Index[:0]
 	switch {
 	case misstamped || beyondGaps || p.described != nil:
@@ -106,6 +110,16 @@ func (p pass) serveKey(w *worker, key int32, before *batch) {
 	}
 	p.build(w, p.history(key, w.first, misstamped))
 }
+
+// misstamped reports whether any of a key's events claims another time than its own.
+func (p pass) misstamped(key int32) bool {
+	from, to := p.events.Of(key)
+	return p.arrived.Stamp != nil && !slices.Equal(p.arrived.Stamp[from:to], p.events.Time[from:to])
+}
+
+// beyondGaps reports whether a row may differ with no gap: by an event that comes
+// at the cutoff itself, or that should have been replaced.
+func (p pass) beyondGaps() bool { return p.inclusive || p.events.Index.Source.Changes != nil }
 
 // narrowGaps is findGaps for a pipeline that can lack only what the old gaps name.
 func (p pass) narrowGaps(w *worker, old []gap) []gap {
@@ -219,7 +233,7 @@ func (p pass) history(key int32, first []int64, misstamped bool) features.Histor
 
 // build rebuilds the worker's listed rows, and adds those that differ to its output.
 func (p pass) build(w *worker, history features.History) {
-	built, n, width := &w.built, w.built.Len(), p.width()
+	built := &w.built
 	w.requests, w.moments = w.requests[:0], w.moments[:0]
 	for _, row := range built.Index {
 		w.requests = append(w.requests, p.time[row])
@@ -231,6 +245,12 @@ func (p pass) build(w *worker, history features.History) {
 		}
 		moments, history.Requests = w.moments, w.requests
 	}
+	p.buildAt(w, history, moments)
+}
+
+// buildAt is build, given the moment that each of the rows describes.
+func (p pass) buildAt(w *worker, history features.History, moments []int64) {
+	built, n, width := &w.built, w.built.Len(), p.width()
 	built.Values, built.Found = slices.Grow(built.Values[:0], n*width)[:n*width], slices.Grow(built.Found[:0], n)[:n]
 	w.builder.Rebuild(history, moments, built.Index, built.Values, built.Found)
 	for k, row := range built.Index {

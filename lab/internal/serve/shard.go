@@ -27,10 +27,10 @@ import (
 
 // A Job is what every shard of a study is asked to do.
 type Job struct {
-	Study    *study.Study
-	Pairs    []frame.Pair
-	Policies []policies.Policy // one for each of the study's
-	Pool     *parallel.Pool
+	Study  *study.Study
+	Pairs  []frame.Pair
+	Custom map[string]policies.Policy // those of a Go program, by kind
+	Pool   *parallel.Pool
 }
 
 // Pipeline names the pipeline whose parts are at these places in the study.
@@ -84,7 +84,10 @@ func (j *Job) newLookup(place int, events *dataset.Events) *lookup {
 	endless := false
 	for _, k := range l.Features {
 		f := j.Study.Features[k].Value
-		l.features = append(l.features, model.Aggregate(f, events.Values(f.Aggregate)))
+		value, taken := f.Reads()
+		feature := model.Aggregate(f, events.Values(value))
+		feature.Among = events.Values(taken)
+		l.features = append(l.features, feature)
 		l.reach, l.inclusive, endless = max(l.reach, (f.Over+f.Ago).Micros()), l.inclusive || f.Inclusive, endless || f.Over == 0
 		if !slices.Contains(l.windows, agesOf(f)) {
 			l.windows = append(l.windows, agesOf(f))

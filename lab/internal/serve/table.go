@@ -19,8 +19,9 @@ type table struct {
 
 	rows   []int32 // each one's place in the frame
 	time   []int64
-	cutoff []int32 // index into the frame's cutoffs
-	start  []int32 // key k has the rows from start[k] to start[k+1]
+	cutoff []int32  // index into the frame's cutoffs
+	logRow []uint32 // as in a [frame.Frame]
+	start  []int32  // key k has the rows from start[k] to start[k+1]
 
 	truth   *features.Table
 	batches []int32      // batch b has the keys from batches[b] to batches[b+1]
@@ -36,8 +37,12 @@ func (s *Shard) newTable(ctx context.Context, l *lookup, ask *frameAsk) (*table,
 	t := &table{lookup: l, frame: ask.Calendar, events: s.Events, recent: s.Study.RecentSpan().Micros(), batches: []int32{0}, workers: make(chan *worker, s.Pool.Size())}
 	asked := ask.Requests.Match(e)
 	t.rows, t.time, t.cutoff, t.start = asked.Rows, asked.Time, asked.Cutoff, asked.Start
-	var err error
-	if t.truth, err = features.NewTable(l.features, len(t.rows)); err != nil {
+	t.logRow = asked.LogRow
+	filtered, err := t.withFilters(s.Study, asked.Own)
+	if err != nil {
+		return nil, err
+	}
+	if t.truth, err = features.NewTable(filtered, len(t.rows)); err != nil {
 		return nil, s.Study.Errorf("features", "%w", err)
 	}
 	const batchSize = 1 << 16 // events and rows

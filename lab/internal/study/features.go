@@ -9,6 +9,7 @@ import (
 
 	"github.com/latelab/latelab/features"
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/lab/internal/expression"
 )
 
 // only checks that a mapping has no keys set but the allowed ones, which suit what.
@@ -48,6 +49,8 @@ func (s *Study) resolveFeatures() error {
 			return s.Errorf(key, "decayed_sum needs half_life, such as 1h")
 		case f.Agg == "decayed_sum":
 			allowed = append(allowed, "half_life")
+		case f.Agg == "first" || f.Agg == "last":
+			allowed = append(allowed, "nulls")
 		case strings.HasPrefix(f.Agg, "since_"):
 			allowed = append(allowed, "in", "age_at")
 		}
@@ -66,6 +69,31 @@ func (s *Study) resolveFeatures() error {
 
 // AtRequest reports whether the feature's age is measured at the moment of the answer.
 func (f Feature) AtRequest() bool { return f.AgeAt == "request" }
+
+// KeepsNulls reports whether the feature takes a null as a value.
+func (f Feature) KeepsNulls() bool { return f.Nulls == "keep" }
+
+// RowWhere returns the feature's where if that names a column of the scored row, and otherwise nil.
+func (f Feature) RowWhere() *expression.Expression {
+	where, err := expression.Parse(f.Where) // whoever reads the log reports what is wrong with it
+	if err != nil || !slices.ContainsFunc(where.Names, func(name string) bool { return strings.HasPrefix(name, expression.OfRow) }) {
+		return nil
+	}
+	return where
+}
+
+// Reads returns what the feature needs of each event by itself: its value and,
+// where a null does not mean that it is skipped, whether it is taken.
+func (f Feature) Reads() (value, taken Aggregate) {
+	value, taken = f.Aggregate, Aggregate{Agg: "count"}
+	if f.RowWhere() != nil {
+		value.Where = ""
+	}
+	if f.KeepsNulls() {
+		value.Where, taken.Where = "", value.Where
+	}
+	return value, taken
+}
 
 // Picks reports whether the aggregate gives one of its events' values, which may then be text.
 func (a Aggregate) Picks() bool { return a.Agg == "first" || a.Agg == "last" || a.Agg == "mode" }

@@ -55,28 +55,28 @@ func (s *Study) resolvePolicies(custom []string) error {
 	}
 	for i := range s.Policies {
 		key, p := item("policies", i), &s.Policies[i]
-		if !p.Builtin() && !slices.Contains(custom, p.Kind) {
-			return s.Errorf(key, "%q is not a policy: %s", p.Kind, text.Suggest(p.Kind, slices.Concat(slices.Sorted(maps.Keys(policyKinds)), custom)))
-		}
-		if err := s.only(key, reflect.ValueOf(*p), p.Kind, slices.Concat(policyKinds[p.Kind].keys, []string{"kind", "name"})...); err != nil {
+		if err := s.resolvePolicy(key, p, custom); err != nil {
 			return err
-		}
-		if p.Name == "" {
-			if p.Name = p.Kind; p.Backfill > 0 {
-				p.Name += "+backfill"
-			}
 		}
 		if slices.ContainsFunc(s.Policies[:i], func(q Policy) bool { return q.Name == p.Name }) {
 			return s.Errorf(key, "another policy is named %q too: give this one a name of its own, as in {kind: %s, name: second}", p.Name, p.Kind)
-		}
-		if err := s.checkPolicy(key, p); err != nil {
-			return err
 		}
 	}
 	return nil
 }
 
-func (s *Study) checkPolicy(key string, p *Policy) error {
+func (s *Study) resolvePolicy(key string, p *Policy, custom []string) error {
+	if !p.Builtin() && !slices.Contains(custom, p.Kind) {
+		return s.Errorf(key, "%q is not a policy: %s", p.Kind, text.Suggest(p.Kind, slices.Concat(slices.Sorted(maps.Keys(policyKinds)), custom)))
+	}
+	if err := s.only(key, reflect.ValueOf(*p), p.Kind, slices.Concat(policyKinds[p.Kind].keys, []string{"kind", "name"})...); err != nil {
+		return err
+	}
+	if p.Name == "" {
+		if p.Name = p.Kind; p.Backfill > 0 {
+			p.Name += "+backfill"
+		}
+	}
 	if p.Kind == "corrected" && p.Lateness == 0 {
 		return s.Errorf(key, "corrected needs lateness, the time for which a result is revised, as in {kind: corrected, lateness: 1h}")
 	}

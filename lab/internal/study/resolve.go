@@ -23,7 +23,7 @@ const (
 func (s *Study) Resolve(custom []string) error {
 	for _, check := range []func() error{
 		s.resolveFiles, s.resolveSources, s.resolveFeatures, s.resolveLabel, s.checkKeys, s.resolveModel, s.resolveMetric, s.resolveDelays,
-		func() error { return s.resolvePolicies(custom) }, s.resolveSchedules, s.checkRemedies, s.resolveWindow, s.resolveGrid,
+		s.resolveOwnPolicies, func() error { return s.resolvePolicies(custom) }, s.resolveSchedules, s.checkRemedies, s.resolveWindow, s.resolveGrid,
 	} {
 		if err := check(); err != nil {
 			return err
@@ -57,15 +57,17 @@ func (s *Study) resolveWindow() error {
 		return nil
 	}
 	s.Window = &Window{Size: Duration(span.Day)}
-	drops := slices.IndexFunc(s.Policies, func(p Policy) bool { return p.Kind != "kept" && p.Builtin() })
+	sources := s.EventSources()
 	for _, f := range s.Features {
-		over := f.Value.Over
+		over, place := f.Value.Over, s.sourceOf(f.Value.Scope)
+		policies := sources[place].Policies
+		drops := slices.IndexFunc(policies, func(p Policy) bool { return p.Kind != "kept" && p.Builtin() })
 		if drops < 0 || over == 0 || over >= s.Window.Size {
 			continue
 		}
-		if s.Sources == nil || s.Sources[s.sourceOf(f.Value.Scope)].Value.Window == nil {
+		if s.Sources == nil || s.Sources[place].Value.Window == nil {
 			return s.Errorf("features."+f.Name+".over", "%s is shorter than the default window of 1d, by which %s judges lateness: state the pipeline's window, as in window: %s",
-				over, s.Policies[drops].Name, over)
+				over, policies[drops].Name, over)
 		}
 	}
 	return nil

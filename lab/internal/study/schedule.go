@@ -10,8 +10,11 @@ import (
 
 const maxCutoffs = 5_000_000 // of a schedule with a step
 
-// AtEvents reports whether the schedule scores each event when it happens.
-func (sc Schedule) AtEvents() bool { return sc.Test.At == "events" }
+// AtEvents reports whether the schedule scores each event, whose time is then its row's cutoff.
+func (sc Schedule) AtEvents() bool { return sc.Test.At != "" }
+
+// AtArrivals reports whether the schedule scores each event only once it has arrived.
+func (sc Schedule) AtArrivals() bool { return sc.Test.At == "arrivals" }
 
 // OnTime reports whether the model must answer at the cutoff.
 func (sc Schedule) OnTime() bool { return sc.Answer == "on_time" }
@@ -65,8 +68,12 @@ func (s *Study) checkSchedule(key string, sc *Schedule) error {
 		return s.Errorf(key+".test", "inputs, label.column and label.id belong to the scored event: use {at: events, from: …, to: …}")
 	case sc.AtEvents() && sc.Shift != 0:
 		return s.Errorf(key+".shift", "events are scored when they happen, so their cutoffs cannot move: take it out")
+	case sc.AtArrivals() && sc.Refresh > 0:
+		return s.Errorf(key+".refresh", "a job that refreshes cannot leave out the events that happened after the scored one: take this out, or use at: events")
+	case sc.AtArrivals() && sc.Pool != nil && !*sc.Pool:
+		return s.Errorf(key+".pool", "events that happen together arrive apart, so they cannot be judged cutoff by cutoff: take this out")
 	case sc.Train != nil && sc.Train.At != sc.Test.At:
-		return s.Errorf(key+".train", "train and test must both be at events, or neither")
+		return s.Errorf(key+".train", "train and test must both be at events, both at arrivals, or neither")
 	case sc.Train != nil:
 		if err := s.checkCutoffs(key+".train", *sc.Train); err != nil {
 			return err
@@ -82,7 +89,7 @@ func (s *Study) checkCutoffs(key string, c Cutoffs) error {
 	from, to := c.From.Or(span.Always, s.Zone()), c.To.Or(span.Never, s.Zone())
 	switch {
 	case c.At != "" && (c.Stepped() || s.Rows != nil):
-		return s.Errorf(key, "at: events cannot go with every or with a rows table: keep one of them")
+		return s.Errorf(key, "at: %s cannot go with every or with a rows table: keep one of them", c.At)
 	case c.Stepped() && (c.From.IsZero() || c.To.IsZero()):
 		return s.Errorf(key, "every needs from and to: give the first and the last cutoff")
 	case !c.Stepped() && c.At == "" && s.Rows == nil && (c.From.IsZero() || from != to):

@@ -21,15 +21,18 @@ type EventSource struct {
 	Window Window
 	// Watermark is nil if the source takes each pipeline's.
 	Watermark *Duration
+	// Policies holds the source's policy under each of the study's.
+	Policies []Policy
 
-	place int
-	own   OwnDelays
+	policy *Policy // nil if the source takes each pipeline's
+	place  int
+	own    OwnDelays
 }
 
 // EventSources lists the logs of a resolved study, in the file's order.
 func (s *Study) EventSources() []EventSource {
 	if s.Sources == nil {
-		return []EventSource{{Log: &s.Log, Name: "log", Key: "log", Delays: s.Delays, Window: *s.Window}}
+		return []EventSource{{Log: &s.Log, Name: "log", Key: "log", Delays: s.Delays, Window: *s.Window, Policies: s.Policies}}
 	}
 	all := make([]EventSource, len(s.Sources))
 	for i := range s.Sources {
@@ -40,7 +43,10 @@ func (s *Study) EventSources() []EventSource {
 		}
 		all[i] = EventSource{
 			Log: &entry.Log, Name: name, Key: "sources." + name, Delays: delays,
-			Window: *cmp.Or(entry.Window, s.Window), Watermark: entry.Watermark, place: i, own: entry.Delays,
+			Window: *cmp.Or(entry.Window, s.Window), Watermark: entry.Watermark, place: i, own: entry.Delays, policy: entry.Policy,
+		}
+		for _, p := range s.Policies {
+			all[i].Policies = append(all[i].Policies, all[i].Under(p))
 		}
 	}
 	return all
@@ -52,9 +58,47 @@ func (e EventSource) Swept() bool { return e.Watermark == nil }
 // Wait returns the source's watermark in a pipeline that has this one.
 func (e EventSource) Wait(watermark Duration) Duration { return *cmp.Or(e.Watermark, &watermark) }
 
+// Under returns the source's policy in a pipeline that has this one.
+func (e EventSource) Under(p Policy) Policy { return *cmp.Or(e.policy, &p) }
+
+// OwnPolicy returns the policy that the source has in every pipeline, or nil.
+func (e EventSource) OwnPolicy() *Policy { return e.policy }
+
+// HasEngine reports whether any pipeline takes the source's watermark from its events.
+func (e EventSource) HasEngine() bool { return slices.ContainsFunc(e.Policies, Policy.Engine) }
+
+// HasEngine reports whether any source has an engine's policy.
+func (s *Study) HasEngine() bool { return slices.ContainsFunc(s.EventSources(), EventSource.HasEngine) }
+
+// Revises reports whether the k-th policy may revise the results of any source.
+func (s *Study) Revises(k int) bool {
+	return slices.ContainsFunc(s.EventSources(), func(e EventSource) bool { return e.Policies[k].Lateness > 0 })
+}
+
+// resolveOwnPolicies checks the policies that sources keep in every pipeline.
+func (s *Study) resolveOwnPolicies() error {
+	tried := s.Sources == nil
+	for _, source := range s.Sources {
+		p, key := source.Value.Policy, "sources."+source.Name+".policy"
+		if p == nil {
+			tried = true
+		} else if err := s.resolvePolicy(key, p, nil); err != nil {
+			return err
+		}
+	}
+	switch {
+	case tried:
+	case s.Policies == nil:
+		s.Policies = []Policy{*s.Sources[0].Value.Policy}
+	case len(s.Policies) > 1:
+		return s.Errorf("policies", "every source states its own policy, so these would all give one result: take policy out of the source that is to be tried")
+	}
+	return nil
+}
+
 // PartitionOf returns the column of the source's partitions under a policy, if there is one.
 func (e EventSource) PartitionOf(p Policy) string {
-	if !p.Engine() {
+	if p = e.Under(p); !p.Engine() {
 		return ""
 	}
 	return cmp.Or(p.Partition, e.Partition)

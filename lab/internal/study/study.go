@@ -91,6 +91,7 @@ type SourceLog struct {
 	Delays    OwnDelays `key:"delays" doc:"This source's delay model, or its models by name, in place of the study's."`
 	Window    *Window   `key:"window" doc:"This source's tumbling window. Default: the study's."`
 	Watermark *Duration `key:"watermark" doc:"How long every pipeline waits for this source. Default: each of watermarks."`
+	Policy    *Policy   `key:"policy" doc:"What every pipeline does with this source's late events. Default: each of policies."`
 }
 
 // HasArrivals reports whether the log itself says when its events arrived.
@@ -136,6 +137,7 @@ type Feature struct {
 	Last      int      `key:"last,positive" doc:"Take only this many events: the newest that have a value."`
 	Ago       Duration `key:"ago" doc:"The window ends this long before the cutoff."`
 	Inclusive bool     `key:"inclusive" doc:"An event at the very end of the window counts, as in an as-of join."`
+	Nulls     string   `key:"nulls" enum:"skip keep" doc:"For first and last: keep takes a null as a value, as an as-of join does. Default: skip."`
 	AgeAt     string   `key:"age_at" enum:"cutoff request" doc:"For since_first and since_last: request measures to the moment of the answer. Default: cutoff, the served row's own."`
 	In        Duration `key:"in,positive" doc:"For since_first and since_last: the unit. Default: 1s."`
 	HalfLife  Duration `key:"half_life,positive" doc:"For decayed_sum: the time in which a value halves."`
@@ -189,7 +191,7 @@ type Schedule struct {
 
 // Cutoffs are the moments at which rows are made.
 type Cutoffs struct {
-	At    string  `key:"at" enum:"events" doc:"events scores each event when it happens."`
+	At    string  `key:"at" enum:"events arrivals" doc:"Scores each event: when it happens, or when it arrives."`
 	From  Instant `key:"from" doc:"The first cutoff."`
 	To    Instant `key:"to" doc:"No cutoff is later."`
 	Every Step    `key:"every" doc:"The step between cutoffs: a duration, or months such as 1mo."`

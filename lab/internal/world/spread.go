@@ -17,7 +17,7 @@ import (
 
 // Duties lists the steps that workers do for this package.
 func Duties() []cluster.Duty {
-	return []cluster.Duty{piecesStep, joinStep, placeStep, arrivalsStep, sortStep, followStep, lagsStep}
+	return []cluster.Duty{piecesStep, joinStep, placeStep, arrivalsStep, sortStep, followStep, lagsStep, scoredStep}
 }
 
 // workerMemory is what a maker on a worker takes to be its memory, of which a sort has a share.

@@ -3,12 +3,10 @@ package world
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/latelab/latelab/lab/internal/cluster"
 	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/spill"
-	"github.com/latelab/latelab/lab/internal/study"
 )
 
 // On a cluster, all parts draw their arrivals, and each sorts those of one span of time. A
@@ -26,7 +24,10 @@ func (m *Maker) MakeSpread(ctx context.Context, source *dataset.Source, ids []ID
 	for _, id := range ids {
 		worlds = append(worlds, *m.newWorld(id))
 	}
-	if !slices.ContainsFunc(m.study.Policies, study.Policy.Engine) {
+	if err := m.timeScoredOnCluster(ctx, worlds); err != nil {
+		return nil, err
+	}
+	if !m.sources[source.Place].HasEngine() {
 		return worlds, nil
 	}
 	m.Progress("making worlds", 0, 0)

@@ -97,12 +97,15 @@ func (m *Maker) newFollowers(feed *Feed, source *dataset.Source) (followers foll
 			interest.Grids = append(interest.Grids, Refreshes(s, settings, sc.Value))
 		}
 	}
+	if scoresArrivals(s) { // the watermark is then read at moments that differ from world to world
+		interest = nil
+	}
 	watermarks := s.Watermarks
 	if !settings.Swept() {
 		watermarks = []study.Duration{*settings.Watermark}
 	}
 	feed.Timelines = make([][]timeline.Timeline, len(s.Policies))
-	for k, p := range s.Policies {
+	for k, p := range settings.Policies {
 		if !p.Engine() {
 			continue
 		}

@@ -1,7 +1,7 @@
 // Package world works out what depends on the times of a whole feed: when each
 // event arrives in a draw of delays, and where each engine's watermark stands.
 //
-// What it finds are plain values, none of which has a number for each event.
+// What it finds are plain values, none of which has a number for each event that is not scored.
 // With them, a shard draws its own events' arrivals and reads their fates.
 package world
 
@@ -22,7 +22,8 @@ type ID struct{ Delays, Seed int }
 // A World is one draw of delays.
 type World struct {
 	ID
-	Feeds []Feed // one for each source
+	Feeds  []Feed // one for each source
+	Scored Scored // empty unless a schedule scores events as they arrive
 }
 
 // A Feed is what one source's shards need to know of each other in a world.
@@ -97,7 +98,12 @@ func (m *Maker) Make(ctx context.Context, id ID) (*World, error) {
 			return nil, err
 		}
 	}
-	return w, nil
+	if !scoresArrivals(m.study) {
+		return w, nil
+	}
+	err := m.each(ctx, m.data.Scored.Shards, func(s *Shard) error { return w.Scored.add(s, w) })
+	w.Scored.sort()
+	return w, err
 }
 
 func (m *Maker) newWorld(id ID) *World { return &World{ID: id, Feeds: make([]Feed, len(m.sources))} }
