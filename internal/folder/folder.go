@@ -31,11 +31,20 @@ type Draft struct {
 // an earlier output of the same kind, which ours recognises, with or without
 // files of the user's. It is left as it is until Commit. The caller defers Discard.
 func Begin(final string, ours func(dir string) bool) (*Draft, error) {
+	return begin(final, ours, false)
+}
+
+// Amend is [Begin] for files that join the output in final, which otherwise stays.
+func Amend(final string, ours func(dir string) bool) (*Draft, error) {
+	return begin(final, ours, true)
+}
+
+func begin(final string, ours func(dir string) bool, amends bool) (*Draft, error) {
 	final, err := resolve(final)
 	if err != nil {
 		return nil, err
 	}
-	d := &Draft{final: final, ours: ours}
+	d := &Draft{final: final, ours: ours, amends: amends}
 	if err := d.usable(); err != nil {
 		return nil, err
 	}
@@ -52,15 +61,6 @@ func Begin(final string, ours func(dir string) bool) (*Draft, error) {
 		return nil, err
 	}
 	return d, nil
-}
-
-// Amend is [Begin] for files that join the output in final, which otherwise stays.
-func Amend(final string, ours func(dir string) bool) (*Draft, error) {
-	d, err := Begin(final, ours)
-	if err == nil {
-		d.amends = true
-	}
-	return d, err
 }
 
 // resolve makes path absolute and follows its links, so that they stay links.
@@ -105,13 +105,14 @@ func (d *Draft) usable() error {
 	inUse := slices.ContainsFunc(entries, func(e fs.DirEntry) bool {
 		return !strings.HasPrefix(e.Name(), ".") && e.Name() != "lost+found"
 	})
-	if !inUse || d.ours(d.final) {
-		return nil
-	}
-	// What a kill or the user has left of an output is no longer of any kind.
 	recorded, err := readRecord(d.final)
-	if err == nil && !slices.ContainsFunc(present(d.final, recorded), isMarker) {
+	switch ours := inUse && d.ours(d.final); {
+	case !inUse, ours && (err == nil || d.amends):
 		return nil
+	case ours:
+		return fmt.Errorf("%s has no list of the files that latelab wrote there (%s), and is left as it is: remove it, or choose another --out", d.final, recordName)
+	case err == nil && !slices.ContainsFunc(present(d.final, recorded), isMarker):
+		return nil // what a kill or the user has left of an output is no longer of any kind
 	}
 	return fmt.Errorf("%s holds files that this command did not write, and is left as it is: choose another --out", d.final)
 }

@@ -3,6 +3,7 @@ package folder
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
@@ -10,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -154,29 +154,34 @@ func TestNothingOutsideTheFolderIsRemoved(t *testing.T) {
 	mustHold(t, parent, tree{"thesis": "t", "elsewhere/a": "a", "run/out.json": "2"})
 }
 
-func TestFoldersOfTheFirstRelease(t *testing.T) {
-	theirs := tree{"notes.md": "n", "report.md": "r", "plots/mine.png": "m", "extra.csv": "e"}
-	for kind, c := range map[string]struct{ ours, theirs tree }{
-		"run": {tree{"run.json": `{"files": {"summary.csv": 1}}`, "summary.csv": "", "report.html": "", "plots/seeds.png": "", "rows/true.parquet": "",
-			"stale/run.json": `{"files": {"summary.csv": 1}}`, "stale/summary.csv": ""}, tree{"rows/mine.parquet": "", "late.csv": ""}},
-		"reorder": {tree{"summary.json": `{"latelab": "reorder"}`, "events.jsonl": "", "rejects.jsonl": "", "duplicates.jsonl": "", "gaps.jsonl": ""},
-			tree{"events.csv": "", "report.html": ""}},
-		"replay": {tree{"summary.json": `{"latelab": "replay"}`, "windows.parquet": "", "late.parquet": "", "late_accepted.parquet": "", "plots/lost.svg": ""},
-			tree{"windows.csv": "", "late.csv": "", "late_accepted.csv": ""}},
-		"replays": {tree{"summary.json": `{"latelab": "replay", "runs": [{"folder": "flink-1m"}]}`, "comparison.csv": "", "flink-1m/summary.json": "", "flink-1m/late.csv": ""},
-			tree{"flink-1m/why.md": "", "flink-2m/late.csv": ""}},
-		"profile": {tree{"profile.json": "{}", "report.html": "", "plots/lags.svg": ""}, tree{"summary.csv": ""}},
-	} {
-		t.Run(kind, func(t *testing.T) {
-			final := t.TempDir()
-			theirs.and(c.ours).and(c.theirs).write(t, final)
-			for name := range c.theirs {
-				must(t, os.Chtimes(filepath.Join(final, name), time.Time{}, time.Now().Add(time.Minute)))
-			}
-			must(t, commit(t, final, always, tree{"out.json": "new"}))
-			mustHold(t, final, theirs.and(c.theirs).and(tree{"out.json": "new"}))
-		})
+func TestAnOutputWithNoRecordIsOnlyAmended(t *testing.T) {
+	final := t.TempDir()
+	tree{"out.json": "1", "report.html": "1", "notes.md": "n"}.write(t, final)
+	if _, err := Begin(final, ours); err == nil || !strings.Contains(err.Error(), "has no list of the files") {
+		t.Errorf("got %v", err)
 	}
+	d, err := Amend(final, ours)
+	must(t, err)
+	tree{"report.html": "2"}.write(t, d.Dir)
+	must(t, d.Commit(t.Context()))
+	d.Discard()
+	mustHold(t, final, tree{"out.json": "1", "report.html": "2", "notes.md": "n"})
+}
+
+func TestAFailureLeavesNoPageThatLooksCurrent(t *testing.T) {
+	final := filepath.Join(t.TempDir(), "run")
+	first := tree{"out.json": "1", "report.html": "green"}
+	must(t, commit(t, final, ours, first))
+	Outdate(final, func(string) bool { return false }, errors.New("of another command"))
+	mustHold(t, final, first)
+
+	Outdate(final, ours, errors.New("once"))
+	Outdate(final, ours, errors.New("no <b> at http://ann:hunter2@host"))
+	page := fmt.Sprintf(failurePage, "no &lt;b&gt; at http://ann:***@host", earlierPageName)
+	mustHold(t, final, tree{"out.json": "1", "report.html": page, earlierPageName: "green"})
+
+	must(t, commit(t, final, ours, first))
+	mustHold(t, final, first)
 }
 
 func TestWhatAKillLeavesIsCleared(t *testing.T) {

@@ -27,7 +27,10 @@ func (d *Draft) merge(names []string) error {
 	if err := d.usable(); err != nil {
 		return d.setAside(err)
 	}
-	earlier := written(d.final)
+	earlier := Written(d.final)
+	if d.amends && !exists(filepath.Join(d.final, recordName)) { // the output was copied without its record
+		earlier = present(d.final, names)
+	}
 	for _, name := range names {
 		if obstacle := d.obstacle(name, earlier); obstacle != "" {
 			return d.setAside(fmt.Errorf("%s is not a file that latelab wrote, and is left as it is: move it, or choose another --out", obstacle))

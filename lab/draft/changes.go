@@ -2,10 +2,12 @@ package draft
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/feed"
 )
 
@@ -64,7 +66,7 @@ func (c *changes) idScore(column *column) float64 {
 func (c *changes) candidates() []*column {
 	return slices.DeleteFunc(slices.Clone(c.all), func(column *column) bool {
 		_, inRow := c.field(column)
-		inEnvelope := strings.HasPrefix(column.Name, c.prefix) && c.prefix != "" || feed.InMessage(column.Name) ||
+		inEnvelope := strings.HasPrefix(column.Name, c.prefix) && c.prefix != "" || eventlog.InMessage(column.Name) ||
 			strings.HasPrefix(column.Name, "schema.") || strings.HasPrefix(column.Name, "transaction.") ||
 			slices.Contains([]string{"op", "ts_us", "ts_ns", "key"}, column.Name)
 		return inEnvelope && !inRow && column != c.made && column != c.noted
@@ -115,9 +117,11 @@ func (c *changes) derive(derived *[]feed.Derived, column, fallback *column) stri
 	return name
 }
 
+var plainName = regexp.MustCompile(`^(op|[a-zA-Z_]\w*(\.[a-zA-Z_]\w*)+)$`)
+
 // quoted spells a column's name for an expression.
 func quoted(name string) string {
-	if name == "op" {
+	if plainName.MatchString(name) {
 		return name
 	}
 	return "$env[" + strconv.Quote(name) + "]"

@@ -61,7 +61,7 @@ func (r *roles) spec() (spec feed.Spec, changeID string) {
 	spec.EventTime = name(r.event, made)
 	spec.ArrivalTime = name(r.arrival, made)
 	spec.Offset = name(r.dump.offset, nil)
-	if r.dump.found {
+	if r.dump.Found {
 		spec.Partition = name(r.partition, nil)
 	}
 	return spec, changeID

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/eventlog"
 )
 
 // words cuts a column's name at punctuation and at capitals, in lower case.
@@ -27,7 +27,7 @@ func words(name string) []string {
 // ownWords are the words of a column's name, without those of a dump's wrapping:
 // value.device says nothing of a value.
 func ownWords(name string) []string {
-	for feed.InMessage(name) && !strings.HasPrefix(name, "key.") && !strings.HasPrefix(name, "source.") {
+	for eventlog.InMessage(name) && !strings.HasPrefix(name, "key.") && !strings.HasPrefix(name, "source.") {
 		_, name, _ = strings.Cut(name, ".")
 	}
 	return words(name)

@@ -21,7 +21,11 @@ type roles struct {
 	changes *changes // nil unless the log is Debezium's
 }
 
-func guessRoles(ctx context.Context, log *eventlog.Log, columns []*column, o Options) (r roles, err error) {
+func guessRoles(ctx context.Context, log *eventlog.Log, o Options) (r roles, err error) {
+	columns, err := sampleColumns(ctx, log)
+	if err != nil {
+		return r, err
+	}
 	for _, stated := range []struct {
 		role **column
 		name string
@@ -50,7 +54,7 @@ func guessRoles(ctx context.Context, log *eventlog.Log, columns []*column, o Opt
 		r.entity = best(rest, entityScore)
 	}
 	rest = slices.DeleteFunc(rest, func(c *column) bool { return c == r.entity })
-	if r.partition = r.dump.partition; !r.dump.found {
+	if r.partition = r.dump.partition; !r.dump.Found {
 		r.partition = best(rest, partitionScore)
 	}
 	if r.changes == nil {

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/feed"
 )
 
 // sampleCells bounds the first rows on which columns are judged.
@@ -38,12 +37,21 @@ func sampleColumns(ctx context.Context, log *eventlog.Log) ([]*column, error) {
 		return nil, err
 	}
 	opened := map[string]bool{} // the cells whose fields are listed
+	var times []string
 	for _, c := range all {
-		if cell, _, _ := strings.Cut(c.Name, "."); feed.InMessage(c.Name) {
-			opened[cell] = true
+		if c.Kind == eventlog.Time {
+			times = append(times, c.Name)
+		}
+		for name := c.Name; eventlog.InMessage(name); {
+			name = name[:strings.LastIndexByte(name, '.')]
+			opened[name] = true
 		}
 	}
-	want := slices.DeleteFunc(all, func(c eventlog.Column) bool { return opened[c.Name] })
+	want := slices.DeleteFunc(all, func(c eventlog.Column) bool { return opened[c.Name] && c.Kind != eventlog.Time })
+	want = slices.DeleteFunc(want, func(c eventlog.Column) bool { // a part of a time, such as at.seconds
+		object := c.Name[:max(0, strings.LastIndexByte(c.Name, '.'))]
+		return slices.Contains(times, object)
+	})
 	columns := make([]*column, len(want))
 	for i, c := range want {
 		columns[i], want[i].Kind = &column{Column: c, words: ownWords(c.Name)}, eventlog.Text

@@ -48,11 +48,57 @@ func (r *roles) guessTimes(ctx context.Context, log *eventlog.Log, columns []*co
 	if r.event == nil {
 		return fmt.Errorf("no column of %s looks like the time of an event; name one with --event-time, out of %s", log.Name(), text.List(names(columns), "or"))
 	}
-	if wrapped := r.dump.found || r.changes != nil; wrapped && r.arrival == nil && len(arrivals) == 1 && arrivals[0] != r.event {
+	r.event = earliest(r.event, slices.DeleteFunc(slices.Clone(events), func(c *column) bool { return c == r.arrival }))
+	if wrapped := r.dump.Found || r.changes != nil; wrapped && r.arrival == nil && len(arrivals) == 1 && arrivals[0] != r.event {
 		r.arrival = arrivals[0] // even if it only repeats the event time, as a producer's stamp may
 	}
 	r.otherTimes = names(slices.DeleteFunc(times, func(c *column) bool { return c == r.event || c == r.arrival }))
 	return nil
+}
+
+// earliest returns the earliest of some times that can be the event's own, starting
+// from the likeliest. A later one, such as when it was sent, hides a part of the lag.
+func earliest(event *column, candidates []*column) *column {
+	for _, c := range candidates {
+		isNamed := eventWords.weight(event.words) == 3 && eventWords.weight(c.words) < 3 // as event_time is
+		if !isNamed && c.leaning() >= 0 && otherTimeWords.weight(c.words) == 0 && c.precedes(event) {
+			event = c
+		}
+	}
+	return event
+}
+
+// precedes reports whether c is an earlier moment in the life of each event. It is not if it
+// belongs to something that many events share, as the start of a session or a date does.
+func (c *column) precedes(later *column) bool {
+	const longestWait = 24 * time.Hour // of most events; an older time is that of something else
+	var both, earlier, after, old int
+	for i, t := range c.times {
+		if t != eventlog.NoTime && later.times[i] != eventlog.NoTime {
+			both++
+			switch lead := span.Duration(later.times[i] - t); {
+			case lead > longestWait:
+				old++
+			case lead > 0:
+				earlier++
+			case lead < 0:
+				after++
+			}
+		}
+	}
+	return 10*both >= 9*later.filled && 10*c.distinct >= 8*later.distinct && 2*old < both && earlier > 2*after && !isRounded(c, later)
+}
+
+// isRounded reports whether one of two times is always the other, cut to a second, a minute, an hour or a day.
+func isRounded(a, b *column) bool {
+	return slices.ContainsFunc([]time.Duration{time.Second, time.Minute, time.Hour, span.Day}, func(step time.Duration) bool {
+		for i, t := range a.times {
+			if u, micros := b.times[i], step.Microseconds(); t != eventlog.NoTime && u != eventlog.NoTime && span.FloorDiv(max(t, u), micros)*micros != min(t, u) {
+				return false
+			}
+		}
+		return true
+	})
 }
 
 func names(columns []*column) (list []string) {
@@ -135,7 +181,6 @@ func (c *column) merit() float64 {
 // their arrivals, give or take a wrong clock, and logs are mostly in arrival order.
 func pairScore(e, a *column) float64 {
 	var both, same, after, before, ordered float64
-	rounded := map[time.Duration]float64{time.Second: 0, time.Minute: 0, time.Hour: 0, span.Day: 0}
 	previous := int64(math.MinInt64)
 	stride := max(1, len(e.times)/5000)
 	for i := 0; i < len(e.times); i += stride {
@@ -145,19 +190,13 @@ func pairScore(e, a *column) float64 {
 		}
 		both, same, after, before = both+1, same+count(arrival == t), after+count(arrival > t), before+count(arrival < t)
 		ordered, previous = ordered+count(arrival >= previous), arrival
-		for step := range rounded {
-			micros := step.Microseconds()
-			rounded[step] += count(span.FloorDiv(max(t, arrival), micros)*micros == min(t, arrival))
-		}
 	}
 	hinted := e.leaning() > 0 && a.leaning() < 0
 	if e == a || both == 0 || same == both && !hinted || otherTimeWords.weight(a.words) > 0 {
 		return 0
 	}
-	for _, n := range rounded {
-		if n == both && same < both && !hinted { // one time, to two precisions
-			return 0
-		}
+	if !hinted && isRounded(e, a) {
+		return 0
 	}
 	return e.leaning() - a.leaning() + e.merit() + a.merit() + 3*(after-before)/max(1, after+before) + ordered/both - 1
 }

@@ -163,7 +163,7 @@ func (s studyFile) writePolicies(p *page) {
 	if s.partition != nil {
 		engine += ", partition: " + scalar(s.partition.Name)
 	}
-	if !s.dump.found {
+	if !s.dump.Found {
 		p.line("policies: [kept, dropped]", "for an engine's own settings, add one, such as {"+engine+"}")
 		return
 	}

@@ -25,7 +25,7 @@ type Batch struct {
 	kept     []int // which of those each row is; empty if none is bad
 	places   source.Places
 	bad      []BadRow // with Row counted from first
-	remarks  []source.Remark
+	remarks  []source.Cases
 	stop     *ValueError // the fault that ends the scan
 }
 

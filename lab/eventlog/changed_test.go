@@ -92,7 +92,7 @@ func TestLogThatChangesDuringAScan(t *testing.T) {
 }
 
 func TestEmptyPartsAreSkipped(t *testing.T) {
-	parts := map[string]string{"zero.parquet": "", "zero.arrow": "", "zero.csv.gz": "", "zero.jsonl": "", "zero.xlsx": ""}
+	parts := map[string]string{"zero.csv.gz": "", "zero.jsonl": ""}
 	saved, err := filepath.Glob("testdata/empty_parts/p*")
 	check(t, err)
 	for _, path := range saved {

@@ -120,6 +120,9 @@ func (l *Log) lookAround(ctx context.Context) error {
 	} else if len(seen) == 0 {
 		return empty
 	}
+	if err := l.set.CheckOthers(ctx, l.settings, l.names); err != nil {
+		return err
+	}
 	if len(files) > surveyFiles {
 		l.rows = int64(float64(l.rows) * float64(bytesAll) / float64(bytesSeen))
 	}

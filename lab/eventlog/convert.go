@@ -2,15 +2,18 @@ package eventlog
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog/internal/cell"
 	"github.com/latelab/latelab/lab/eventlog/internal/source"
+	"github.com/latelab/latelab/results"
 )
 
 // A converter turns one column's vectors into the kind that is wanted. Each
@@ -40,13 +43,14 @@ type fault struct {
 var (
 	errNotBool    = errors.New("is neither true nor false")
 	errIsTime     = errors.New("is a time, not a number")
+	errOtherUnit  = errors.New("lands in 1970, and would be a recent time in another unit")
+	errBase64     = errors.New("is not a number, but may be the bytes of a decimal")
 	errDoubtClock = errors.New("falls in an hour that a clock change repeats or skips")
-	errDoubtEpoch = errors.New("lands in 1970")
 	errDoubtNull  = errors.New("stands for null")
 )
 
 func isDoubt(err error) bool {
-	return errors.Is(err, errDoubtClock) || errors.Is(err, errDoubtEpoch) || errors.Is(err, errDoubtNull)
+	return errors.Is(err, errDoubtClock) || errors.Is(err, errDoubtNull)
 }
 
 func (c *converter) fault(v *source.Vector, i int, err error) {
@@ -266,6 +270,8 @@ func (c *converter) parseNumber(b []byte, mark source.Mark) (float64, error) {
 		return math.NaN(), nil
 	}
 	switch truth, ok := cell.Bool(b); {
+	case !ok && c.origin == source.Typed && isBase64(b, changedRow.MatchString(c.Name)):
+		return math.NaN(), errBase64
 	case !ok:
 		return math.NaN(), err
 	case truth:
@@ -274,33 +280,32 @@ func (c *converter) parseNumber(b []byte, mark source.Mark) (float64, error) {
 	return 0, nil
 }
 
-// remark words a doubt.
-func (r *reading) remark(doubt error) source.Remark {
-	remark := source.Remark{Count: 1, Noun: "value", Warning: true}
-	switch {
-	case errors.Is(doubt, errDoubtClock):
-		zone := "their zone"
-		if r.zone != nil {
-			zone = r.zone.String()
-		}
-		remark.Code = "clock_change"
-		remark.Text = fmt.Sprintf("column %q has times that a clock change in %s repeats or skips; they were read with the offset from before the change, and may be an hour off", r.Name, zone)
-	case errors.Is(doubt, errDoubtNull):
-		remark.Text, remark.Warning = fmt.Sprintf("in column %q, a word such as NA or NULL was read as no value", r.Name), false
-	case r.statedUnit:
-		remark.Code = "epoch_unit"
-		remark.Text = fmt.Sprintf("read as %v, column %q has times that land in 1970; check --epoch-unit or log.epoch_unit", r.unit, r.Name)
-	default:
-		remark.Code = "epoch_unit"
-		remark.Text = fmt.Sprintf("column %q has times that land in 1970; they may be in another unit than the rest, or stand for no time", r.Name)
+// changedRow matches the columns of Debezium's messages.
+var changedRow = regexp.MustCompile(`(^|\.)(after|before)\.`)
+
+// isBase64 asks for padding, unless base64 is likely: any word of four letters has none.
+func isBase64(b []byte, likely bool) bool {
+	_, err := base64.StdEncoding.AppendDecode(nil, b)
+	return err == nil && (likely || bytes.HasSuffix(b, []byte("=")))
+}
+
+// doubted words a doubt about the value at a place.
+func (r *reading) doubted(doubt error, place string) source.Cases {
+	if errors.Is(doubt, errDoubtNull) {
+		return source.Noted("value", place, "in column %q, a word such as NA or NULL was read as no value", r.Name)
 	}
-	return remark
+	zone := "their zone"
+	if r.zone != nil {
+		zone = r.zone.String()
+	}
+	return source.Doubted(results.AboutInput.Doubt("clock_change",
+		"column %q has times that a clock change in %s repeats or skips; they were read with the offset from before the change, and may be an hour off", r.Name, zone), "value", place)
 }
 
 // ambiguous reports whether a fault needs an answer from the user, so that
 // skipping its row would be no way out.
 func ambiguous(err error) bool {
-	return errors.Is(err, cell.ErrDateOrder) || errors.Is(err, cell.ErrDecimalMark)
+	return errors.Is(err, cell.ErrDateOrder) || errors.Is(err, cell.ErrDecimalMark) || errors.Is(err, errBase64)
 }
 
 // wayOut says what to do about a value that cannot be read.
@@ -310,7 +315,9 @@ func (r *reading) wayOut(err error) string {
 		return "say which with " + source.Way("date_order", "dmy") + ", or with mdy or ymd"
 	case errors.Is(err, cell.ErrDecimalMark):
 		return "name the decimal mark with " + source.Way("decimal", "comma") + ", or with point"
-	case errors.Is(err, cell.ErrEpochRange):
+	case errors.Is(err, errBase64):
+		return "set decimal.handling.mode to string in Debezium, or decimal.format to NUMERIC in Kafka Connect's JSON converter"
+	case errors.Is(err, cell.ErrEpochRange), errors.Is(err, errOtherUnit):
 		return fmt.Sprintf("it was read as %v; state another unit, as in %s, or %s", r.unit, source.Way("epoch_unit", "ms"), skipRows)
 	case errors.Is(err, cell.ErrEpochRounded):
 		return "export the log again, with the column formatted as a whole number"

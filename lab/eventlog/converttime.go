@@ -78,6 +78,14 @@ func (c *converter) parseTime(b []byte, mark source.Mark) (int64, error) {
 
 const year = 365 * 86_400 * 1_000_000
 
+// isRecent reports whether a number is from 2008 to 2039 in some unit.
+func isRecent(x float64) bool {
+	for x > 1e11 {
+		x /= 1000
+	}
+	return x > 1.2e9 && x < 2.2e9
+}
+
 // epoch finishes a time that was given as a number.
 func (c *converter) epoch(t int64, err error) (int64, error) {
 	switch {
@@ -85,8 +93,8 @@ func (c *converter) epoch(t int64, err error) (int64, error) {
 		return NoTime, err
 	case c.unit >= cell.SheetDays:
 		return c.instant(t)
-	case t < year && t > -year && t != 0 && !c.relative: // 0 is a placeholder in any unit
-		return t, errDoubtEpoch
+	case t < year && !c.relative && (isRecent(float64(t)) || c.unit == cell.Nanos && isRecent(1000*float64(t))): // any other time in 1970 is a placeholder, or a clock that was never set
+		return NoTime, errOtherUnit
 	case c.wall:
 		return c.instant(t)
 	}

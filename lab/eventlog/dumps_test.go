@@ -101,6 +101,9 @@ func TestEveryChoiceOfPrintOptions(t *testing.T) {
 	}
 }
 
+// aggregate holds {"n":1} under the key b, and {"n":2} under a.
+const aggregate = `{"PartitionKey":"a","Data":"84mawgoBYQoBYhoLCAEaB3sibiI6MX0aCwgAGgd7Im4iOjJ9ePem2Vf3nLcUWal34a5ZAQ=="}`
+
 var skipBad = options{AllowBadRows: true}
 
 var dumpCases = []textCase{
@@ -130,6 +133,12 @@ var dumpCases = []textCase{
 	{name: "cut payload that is not read", content: `{"ts":1,"payload":"{\"t\":1}"}` + "\n" + `{"ts":2,"payload":"{\"t"}`, spec: "ts", rows: "1 2"},
 	{name: "value cut off", content: "Offset:1\t{\"t\":1}\nOffset:2\t{\"t\":2", spec: "value.t", says: `error: log line 2: in column "value", it is not valid JSON`},
 	{name: "base64 cut off", content: `{"Data":"eyJuIjoxfQ=="}` + "\n" + `{"Data":"eyJuIjo"}`, spec: "Data.n", says: `line 2: in column "Data", it is not valid JSON`},
+	{name: "URL-safe base64", content: `{"message":{"data":"eyJ1IjoiLz9hPj4_Pz8ifQ=="}}`, spec: "message.data.u", rows: "/?a>>???"},
+	{name: "packed payload", content: `{"Data":"eyJuIjoxfQ=="}{"Data":""}{"Data":"H4sIAAAAAAAA"}`, spec: "Data.n", says: `record 3: in column "Data", it is not a JSON object`},
+	{name: "payload of other text", content: `{"payload":"{\"n\":1}"}{"payload":null}{"payload":"ping"}`, spec: "payload.n", rows: "1 ∅", says: "skipped 1 bad row", options: skipBad},
+	{name: "aggregate", content: `{"Records":[` + aggregate + `,{"PartitionKey":"c","Data":"eyJuIjozfQ=="}]}`, spec: "PartitionKey Data.n", rows: "b|1 a|2 c|3"},
+	{name: "aggregate on a line", content: aggregate + "\n", spec: "PartitionKey Data.n", rows: "b|1 a|2"},
+	{name: "damaged aggregate", content: `{"Data":"eyJuIjozfQ=="}` + strings.Replace(aggregate, "34a5", "AAAA", 1), spec: "Data.n", says: "Kinesis Producer Library"},
 	{name: "line cut off", content: "Offset:1\ta\t{}\nOffset:2\tb\t{}\nOffset:3\tc", spec: "key", says: "line 3: it has 2 cells where the first lines have 3"},
 
 	{name: "date and time", content: "Date;Time\n13/03/2004;18.00.00\n01/04/2004;6:08 PM\n;07:00\n", spec: "date+time:time", rows: "2004-03-13T17:00:00Z 2004-04-01T16:08:00Z ∅", options: options{TimeZone: zone("Europe/Rome")}},

@@ -206,7 +206,7 @@ func TestLegalButOddFiles(t *testing.T) {
 	const decimals = "-1.05|123456789012.345678 ∅|∅"
 	for name, want := range map[string]struct{ rows, says string }{
 		"narrow_decimals.arrow":           {rows: decimals},
-		"no_end_mark.arrows":              {decimals, "warning: an Arrow stream stops without its end mark"},
+		"no_end_mark.arrows":              {"", "the Arrow stream stops without its end mark"},
 		"int128.arrow":                    {rows: "-170141183460469231731687303715884105728 7"},
 		"key_without_value.parquet":       {rows: "a b a"},
 		"no_row_count.parquet":            {rows: "a b a"},

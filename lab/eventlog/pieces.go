@@ -23,7 +23,7 @@ type cutter struct{}
 // A piece is what a log that is only some rows of another knows of them.
 type piece struct {
 	before  int64 // rows
-	remarks []source.Remark
+	remarks []source.Cases
 }
 
 // learned is all that a log has found out from its first rows.
@@ -129,7 +129,7 @@ func openPiece(ctx context.Context, whole source.Whole, p pieces.Piece) (set *so
 type pieceTally struct {
 	Rows    int64
 	Bad     []BadRow
-	Remarks []source.Remark
+	Remarks []source.Cases
 }
 
 // Tally returns the tally of a piece's last scan in the form that Join takes.

@@ -34,7 +34,7 @@ type reading struct {
 type plan struct {
 	lens     *source.Lens
 	readings []reading
-	remarks  []source.Remark
+	remarks  []source.Cases
 	shown    evidence // by all the columns, for one that shows nothing itself
 }
 
@@ -159,7 +159,7 @@ func (l *Log) readPastZeros(ctx context.Context, c Column) error {
 
 func (l *Log) settleUnit(r *reading, s *survey, p *plan) error {
 	small := len(s.sizes) == 0 || s.sizes[len(s.sizes)/2] < 1e8
-	r.relative = small && s.numbers > 0
+	r.relative = s.numbers > 0 && (small || r.statedUnit && !isRecent(s.sizes[0]) && !isRecent(s.sizes[len(s.sizes)/10]))
 	if !r.statedUnit && s.times > s.numbers && s.origin == source.Sheet {
 		r.unit = cell.SheetDays // of a cell that has lost its date format
 	}
@@ -175,6 +175,6 @@ func (l *Log) settleUnit(r *reading, s *survey, p *plan) error {
 	if r.unit == cell.Compact {
 		note = fmt.Sprintf("column %q was read as dates of the form YYYYMMDD; --epoch-unit or log.epoch_unit overrules that", r.Name)
 	}
-	p.remarks = source.Merge(p.remarks, source.Remark{Text: note})
+	p.remarks = source.Merge(p.remarks, source.Noted("", "", "%s", note))
 	return nil
 }

@@ -98,8 +98,8 @@ func (s *scan) splitFile(file *source.File) error {
 	return r.Split(s.lens.Request, func(job source.Job) error { return s.add(job, r.Hold()) })
 }
 
-func emptyFile(file *source.File) source.Remark {
-	return source.Remark{Text: "an empty file was passed over", Place: file.Name, Count: 1, Noun: "file", Warning: true, Code: "empty_file"}
+func emptyFile(file *source.File) source.Cases {
+	return source.Noted("file", file.Name, "an empty file was passed over")
 }
 
 // add queues a job. Done is called when it has run, or will not.
@@ -185,8 +185,8 @@ func (b *Batch) sortOut(c *converter, faults []rowFault) []rowFault {
 		}
 	}
 	for i, d := range doubts {
-		remark := c.remark(d.err)
-		remark.Count, remark.Place = counts[i], b.places.At(d.index)
+		remark := c.doubted(d.err, b.places.At(d.index))
+		remark.Count = counts[i]
 		b.remarks = source.Merge(b.remarks, remark)
 	}
 	return faults
@@ -245,8 +245,8 @@ func (s *scan) count(tally *Tally, b *Batch) error {
 }
 
 // withRemark adds a remark to a list, unless that is long and has none like it.
-func withRemark(list []source.Remark, remark source.Remark) []source.Remark {
-	if len(list) < 100 || slices.ContainsFunc(list, func(r source.Remark) bool { return r.Text == remark.Text }) {
+func withRemark(list []source.Cases, remark source.Cases) []source.Cases {
+	if len(list) < 100 || slices.ContainsFunc(list, func(r source.Cases) bool { return r.Sentence == remark.Sentence }) {
 		return source.Merge(list, remark)
 	}
 	return list

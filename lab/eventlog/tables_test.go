@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"compress/gzip"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,6 +13,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/parquet-go/parquet-go"
+	"github.com/twmb/avro/ocf"
 
 	"github.com/latelab/latelab/lab/eventlog"
 )
@@ -156,8 +159,8 @@ func TestPartOfATable(t *testing.T) {
 		}
 	}
 	_, tally, err := read(t, one(t, unpacked(t, "delta_vectors"), "a.parquet"), "id", eventlog.Options{})
-	if tally.Rows != 65 || !strings.Contains(said(tally, err), "warning: a file of a Delta table was read as it is") {
-		t.Errorf("a file by itself has %d rows: %s", tally.Rows, said(tally, err))
+	if err != nil || tally.Rows == 0 || tally.Rows >= 65 {
+		t.Errorf("a file of 65 rows, some of them deleted, has %d: %s", tally.Rows, said(tally, err))
 	}
 }
 
@@ -177,8 +180,60 @@ func TestIcebergsCurrentMetadata(t *testing.T) {
 	check(t, os.Rename(first, filepath.Join(dir, "metadata/v9.metadata.json")))
 	isTopic(t, dir)
 	save(t, dir, "metadata/version-hint.text", "9\n")
-	if rows, tally, err := read(t, dir, "id", eventlog.Options{}); len(rows) != 5 || !strings.Contains(said(tally, err), "v10.gz.metadata.json is later") {
-		t.Errorf("with a hint it has %d rows: %s", len(rows), said(tally, err))
+	isTopic(t, dir) // its writer stopped before it updated the hint
+	check(t, os.Remove(filepath.Join(dir, "metadata/version-hint.text")))
+	check(t, os.Rename(filepath.Join(dir, "metadata/v10.gz.metadata.json"), filepath.Join(dir, "metadata/v1705521231728000000.metadata.json")))
+	isTopic(t, dir)
+}
+
+func TestIcebergTableThatWasMadeAgain(t *testing.T) {
+	for _, dropped := range [][]int{{0, 1, 2, 3, 4, 5, 6}, {4, 5}, {8, 9}, {0, 1}} {
+		dir := unpacked(t, "iceberg_v1")
+		for _, n := range dropped {
+			save(t, dir, fmt.Sprintf("metadata/%05d-old.metadata.json", n), fmt.Sprintf(`{"format-version":2,"table-uuid":"old","last-updated-ms":%d}`, n))
+		}
+		isTopic(t, dir)
+	}
+}
+
+func TestEqualityDeletes(t *testing.T) {
+	dir := unpacked(t, "iceberg_equality")
+	if rows, _, err := read(t, dir, "id", eventlog.Options{}); len(rows) != 128 {
+		t.Errorf("deletes of the commit that wrote the rows left %d: %v", len(rows), err)
+	}
+	path := one(t, dir, "metadata/snap-*")
+	content, _ := contentOf(t, path)
+	list, err := ocf.NewReader(strings.NewReader(content))
+	check(t, err)
+	var later bytes.Buffer
+	w, err := ocf.NewWriter(&later, list.Schema())
+	check(t, err)
+	for sequence := range int64(2) { // the rows, and then the deletes
+		var manifest map[string]any
+		check(t, list.Decode(&manifest))
+		manifest["sequence_number"] = 1 + sequence
+		check(t, w.Encode(manifest))
+	}
+	check(t, w.Close())
+	save(t, "", path, later.String())
+	if _, _, err := read(t, dir, "id", eventlog.Options{}); !strings.Contains(fmt.Sprint(err), "it has equality deletes") {
+		t.Errorf("deletes of a later commit gave %v", err)
+	}
+}
+
+func TestDeltaPartitionOfInstants(t *testing.T) {
+	dir := t.TempDir()
+	var file bytes.Buffer
+	check(t, parquet.Write(&file, []struct{ N int64 }{{1}}))
+	save(t, dir, "a.parquet", file.String())
+	const schema = `{"type":"struct","fields":[{"name":"N","type":"long"},{"name":"at","type":"timestamp"},{"name":"wall","type":"timestamp_ntz"}]}`
+	save(t, dir, "_delta_log/00000000000000000000.json", fmt.Sprintf(`{"protocol":{"minReaderVersion":1}}
+{"metaData":{"schemaString":%q,"partitionColumns":["at","wall"]}}
+{"add":{"path":"a.parquet","size":%d,"partitionValues":{"at":"2026-03-02 05:00:00.250000","wall":"2026-03-02 05:00:00"}}}
+`, schema, file.Len()))
+	rows, _, err := read(t, dir, "at:time wall:time", eventlog.Options{TimeZone: zone("Europe/Oslo")})
+	if !slices.Equal(rows, []string{"2026-03-02T05:00:00.25Z|2026-03-02T04:00:00Z"}) {
+		t.Error(rows, err)
 	}
 }
 
@@ -208,7 +263,6 @@ func TestTablesThatAreRefused(t *testing.T) {
 		change          change
 		says            string
 	}{
-		{"iceberg_equality", "", remove(), "equality deletes"},
 		{"delta", "", add(commit6, `{"protocol":{"minReaderVersion":3,"readerFeatures":["catalogManaged"]}}`), "the feature catalogManaged"},
 		{"delta", "", add(commit6, `{"protocol":{"minReaderVersion":4}}`), "a reader of version 4"},
 		{"delta", "", add(commit6, ""), "06.json is cut off"},
@@ -226,6 +280,8 @@ func TestTablesThatAreRefused(t *testing.T) {
 		{"iceberg", "", add("metadata/00009-b.metadata.json", "{}"), "only its catalog knows"},
 		{"iceberg", "", add("metadata/00010-b.metadata.json", `{"format-version":4}`), "format version 4"},
 		{"iceberg", "", add("metadata/version-hint.text", "77"), "no such metadata file"},
+		{"iceberg", "", add("metadata/version-hint.text", "8"), "only its catalog knows"},
+		{"iceberg", "", edit("metadata/00009*", strings.NewReplacer(`"total-data-files":"`, `"total-data-files":"9`).Replace), "the list of them is cut off"},
 		{"iceberg", "12", remove(), "it has no snapshot 12"},
 		{"iceberg_positions", "", cut("metadata/snap-*"), "cut off or damaged"},
 		{"iceberg_positions", "", cut("metadata/deletes-m0.avro"), "cut off or damaged"},

@@ -1,16 +1,16 @@
 package eventlog
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"path/filepath"
+	"strconv"
 	"strings"
 
+	"github.com/latelab/latelab/internal/csvrow"
 	"github.com/latelab/latelab/internal/folder"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog/internal/source"
-	"github.com/latelab/latelab/lab/internal/table"
 	"github.com/latelab/latelab/results"
 )
 
@@ -65,44 +65,27 @@ func (t Tally) SaveBad(dir string) error {
 }
 
 func (t Tally) writeBad(w io.Writer) error {
-	out, err := table.NewWriter(w, "csv", []table.Column{{Name: "row", Kind: table.Int}, {Name: "place"}, {Name: "column"}, {Name: "value"}, {Name: "reason"}})
-	if err != nil {
-		return err
-	}
+	lines := []byte("row,place,column,value,reason\n")
 	for _, r := range t.Bad {
-		out.Int(r.Row)
-		for _, s := range [...]string{r.Place, r.Column, r.Value, r.Reason} {
-			out.Text(s)
-		}
-		if err := out.EndRow(); err != nil {
-			return err
-		}
+		lines = csvrow.Append(lines, []string{strconv.FormatInt(r.Row, 10), text.Cell(r.Place), text.Cell(r.Column), text.Cell(r.Value), r.Reason})
 	}
-	return out.Close()
+	_, err := w.Write(lines)
+	return err
 }
 
 // word adds the remarks, and a warning of any bad rows, as sentences.
-func (t *Tally) word(remarks []source.Remark) {
+func (t *Tally) word(remarks []source.Cases) {
 	for _, r := range remarks {
-		sentence := r.Text
-		switch {
-		case r.Count > 1:
-			sentence += fmt.Sprintf(" (%s, first at %s)", text.Plural(r.Count, r.Noun), r.Place)
-		case r.Place != "":
-			sentence += " (" + r.Place + ")"
-		}
-		if r.Warning {
-			t.warn(cmp.Or(r.Code, "odd_file"), sentence)
+		if d := r.Total(); d.Code != "" {
+			t.Doubts = append(t.Doubts, d)
 		} else {
-			t.Notes = append(t.Notes, sentence)
+			t.Notes = append(t.Notes, d.Sentence)
 		}
 	}
 	if len(t.Bad) > 0 {
-		t.warn("bad_rows", fmt.Sprintf("skipped %s of %s; the first is %s", text.Plural(len(t.Bad), "bad row"), text.Count(t.Rows), t.Bad[0].describe()))
+		t.Doubts = append(t.Doubts, results.AboutInput.Doubt("bad_rows", "skipped %s of %s; the first is %s", text.Plural(len(t.Bad), "bad row"), text.Count(t.Rows), t.Bad[0].describe()))
 	}
-}
-
-func (t *Tally) warn(code, sentence string) {
-	t.Doubts = append(t.Doubts, results.AboutInput.Doubt(code, "%s", sentence))
-	t.Warnings = append(t.Warnings, sentence)
+	if t.Doubts != nil {
+		t.Warnings = t.Doubts.Sentences()
+	}
 }

@@ -41,8 +41,34 @@ func (l *Log) lookInside(ctx context.Context) error {
 		}
 	}
 	err := l.learnInside(ctx, l.holders(), l.inside.files, max(1, surveyRows/len(l.inside.files)))
-	l.inside.looked = err == nil
-	return err
+	if l.inside.looked = err == nil; err != nil {
+		return err
+	}
+	return l.addViews(ctx, l.splitInstants(), l.inside.files, surveyRows)
+}
+
+// splitInstants returns a view of each object that holds an instant as seconds and
+// nanoseconds, by the names of protobuf, Firestore or Java. Protobuf leaves out
+// nanoseconds of 0, so a field that the first rows lack is asked for all the same.
+func (l *Log) splitInstants() (views []*source.View) {
+	for _, name := range slices.Concat(l.names, l.inside.names) {
+		for _, pair := range [][2]string{{"seconds", "nanoseconds"}, {"seconds", "nanos"}, {"_seconds", "_nanoseconds"}, {"epochSecond", "nano"}} {
+			object, found := strings.CutSuffix(name, "."+pair[0])
+			if !found {
+				continue
+			}
+			seconds := l.surveys[name]
+			nanos := *seconds.view
+			if nanos.Name = object + "." + pair[1]; nanos.Field != "" {
+				nanos.Field = strings.TrimSuffix(nanos.Field, pair[0]) + pair[1]
+			}
+			isDuration := len(seconds.sizes) == 0 || seconds.sizes[len(seconds.sizes)/2] < 1e8
+			if !isDuration && (l.surveys[nanos.Name] != nil || pair[1] == "nanos") {
+				views = append(views, &source.View{Name: object, Way: source.SecondsAndNanos, From: []*source.View{seconds.view, &nanos}})
+			}
+		}
+	}
+	return views
 }
 
 // searchInside learns all the fields of the cells that could hold a name.

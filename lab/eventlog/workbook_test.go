@@ -1,8 +1,10 @@
 package eventlog_test
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,9 +34,13 @@ func TestWorkbooks(t *testing.T) {
 		{name: "two sheets", sheets: []sheet{march, april}, rows: marchRows + " c|2026-04-01T00:00:00Z|3", says: "the sheets March and April have the same columns"},
 		{name: "one named", sheets: []sheet{march, april}, rows: "c|2026-04-01T00:00:00Z|3", options: options{Sheet: "april"}},
 		{name: "misnamed", sheets: []sheet{march, april}, says: `did you mean "April"?`, options: options{Sheet: "Apirl"}},
-		{name: "a cover", sheets: []sheet{{"Notes", [][]any{{"Read me"}}}, dates}, rows: "c|2026-03-28T18:08:23Z|1", says: `warning: sheet "Notes"`},
+		{name: "a cover", sheets: []sheet{{"Notes", [][]any{{"Read me"}}}, dates}, rows: "c|2026-03-28T18:08:23Z|1", says: `sheet "Notes" has other columns`},
 		{name: "rivals", sheets: []sheet{dates, {"Other", [][]any{{"x", "y"}, {1, 2}}}}, says: "name one with --sheet NAME"},
-		{name: "hidden", sheets: []sheet{april, dates}, change: func(f *excelize.File) error { return f.SetSheetVisible("April", false) }, rows: "c|2026-03-28T18:08:23Z|1", says: "hidden"},
+		{name: "hidden", sheets: []sheet{april, dates}, change: func(f *excelize.File) error { return f.SetSheetVisible("April", false) }, says: `its hidden sheet "April" has the columns of "More"`},
+		{name: "a short sheet with one more column", sheets: []sheet{{"Long", append([][]any{header}, slices.Repeat(dates.rows[1:], 9)...)}, {"Short", [][]any{append(header, "x"), {"d", at, 1, 2}}}}, says: "name one with --sheet NAME"},
+		{name: "unsaved formula", sheets: []sheet{dates}, change: func(f *excelize.File) error {
+			return errors.Join(f.SetCellFormula("More", "C2", "1+1"), f.UpdateLinkedValue())
+		}, says: "a formula has no saved result"},
 		{name: "1904", sheets: []sheet{dates}, rows: "c|2030-03-29T18:08:23Z|1",
 			change: func(f *excelize.File) error {
 				return f.SetWorkbookProps(&excelize.WorkbookPropsOptions{Date1904: new(true)})

@@ -15,6 +15,9 @@ import (
 // A float64 holds every whole number below this, but not every one from here on.
 const firstInexact = 1 << 53
 
+// rangeVariable starts the names of the variables that ranges declares.
+const rangeVariable = "$range"
+
 // ranges turns x in a..b into two comparisons. The language would list the
 // whole numbers from a to b for every row, and find 10.5 among none of them.
 func ranges() visitor {
@@ -40,7 +43,7 @@ func ranges() visitor {
 			return
 		}
 		count++
-		name := "$range" + strconv.Itoa(count)
+		name := rangeVariable + strconv.Itoa(count)
 		ast.Patch(node, &ast.VariableDeclaratorNode{Name: name, Value: in.Left, Expr: between(name)})
 	}
 }

@@ -33,10 +33,11 @@ type Expression struct {
 	// Names are the columns or features that it uses, in order of appearance.
 	Names []string
 
-	source   string
-	nullable map[string]bool // the names that it runs without
-	large    map[string]bool // the names that it compares with a number too large for a float64
-	divided  map[string]bool // the names of which it takes a remainder
+	source    string
+	variables []string        // that it declares with let
+	nullable  map[string]bool // the names that it runs without
+	large     map[string]bool // the names that it compares with a number too large for a float64
+	divided   map[string]bool // the names of which it takes a remainder
 }
 
 // Parse reads an expression.
@@ -48,16 +49,21 @@ func Parse(source string) (*Expression, error) {
 	if err != nil {
 		return nil, explain(source, err)
 	}
-	ast.Walk(&tree.Node, quotedNames{})
-	ast.Walk(&tree.Node, ranges())
 	e := &Expression{source: source, nullable: map[string]bool{}, large: map[string]bool{}, divided: map[string]bool{}}
+	walk(tree.Node, func(node ast.Node) {
+		if let, ok := node.(*ast.VariableDeclaratorNode); ok {
+			e.variables = append(e.variables, let.Name)
+		}
+	})
+	ast.Walk(&tree.Node, columnNames(e.variables))
+	ast.Walk(&tree.Node, ranges())
 	found := &nameFinder{Expression: e, notNames: map[ast.Node]bool{}}
 	ast.Walk(&tree.Node, found)
 	for _, id := range found.identifiers {
 		switch {
 		case id.Value == "$env":
 			return nil, fmt.Errorf(`cannot use %q: $env takes a name in quotes, as in $env["Customer ID"]`, source)
-		case found.notNames[id] || slices.Contains(found.declared, id.Value):
+		case found.notNames[id] || slices.Contains(e.variables, id.Value) || strings.HasPrefix(id.Value, rangeVariable):
 		case !slices.Contains(e.Names, id.Value):
 			e.Names = append(e.Names, id.Value)
 		}
@@ -80,16 +86,22 @@ func explain(source string, err error) error {
 // OfRow starts the name of a column of the scored row, as in row.amount.
 const OfRow = "row."
 
-// quotedNames turns $env["a b"] into the plain name a b, and row.a or row["a"] into the name row.a.
-type quotedNames struct{}
-
-func (quotedNames) Visit(node *ast.Node) {
-	if member, ok := (*node).(*ast.MemberNode); ok {
-		base, _ := member.Node.(*ast.IdentifierNode)
-		if name, ok := member.Property.(*ast.StringNode); ok && base != nil && base.Value == "$env" {
-			ast.Patch(node, &ast.IdentifierNode{Value: name.Value})
-		} else if ok && base != nil && base.Value+"." == OfRow {
-			ast.Patch(node, &ast.IdentifierNode{Value: OfRow + name.Value})
+// columnNames turns $env["a b"] into the plain name a b, and a.b or a["b"] into
+// the name a.b, unless b is a method or a is one of the variables.
+func columnNames(variables []string) visitor {
+	return func(node *ast.Node) {
+		member, ok := (*node).(*ast.MemberNode)
+		if !ok || member.Method {
+			return
+		}
+		base, isName := member.Node.(*ast.IdentifierNode)
+		field, isField := member.Property.(*ast.StringNode)
+		switch {
+		case !isName || !isField || slices.Contains(variables, base.Value):
+		case base.Value == "$env":
+			ast.Patch(node, identifier(field.Value))
+		default:
+			ast.Patch(node, identifier(base.Value+"."+field.Value))
 		}
 	}
 }
@@ -97,7 +109,6 @@ func (quotedNames) Visit(node *ast.Node) {
 type nameFinder struct {
 	*Expression
 	identifiers []*ast.IdentifierNode
-	declared    []string
 	notNames    map[ast.Node]bool
 }
 
@@ -107,8 +118,6 @@ func (f *nameFinder) Visit(node *ast.Node) {
 		f.identifiers = append(f.identifiers, n)
 	case *ast.CallNode:
 		f.notNames[n.Callee] = true
-	case *ast.VariableDeclaratorNode:
-		f.declared = append(f.declared, n.Name)
 	case *ast.BinaryNode:
 		if operand := nullTested(n); operand != nil {
 			f.allowNull(*operand)
@@ -161,7 +170,7 @@ func (e *Expression) Compile(kinds []eventlog.Kind, zone *time.Location) (*Progr
 	}
 	options := []expr.Option{
 		expr.Env(env), expr.MaxNodes(maxNodes), expr.DisableBuiltin("now"), expr.Timezone(zone.String()), presentOption,
-		expr.Patch(quotedNames{}), expr.Patch(ranges()), expr.Patch(exactly(digits)), expr.Patch(newNullChecks(e.nullable)),
+		expr.Patch(columnNames(e.variables)), expr.Patch(ranges()), expr.Patch(exactly(digits)), expr.Patch(newNullChecks(e.nullable)),
 	}
 	code, err := expr.Compile(e.source, slices.Concat(options, exactOptions, arithmetic(env))...)
 	if err != nil {

@@ -20,6 +20,7 @@ func evaluate(source string) (string, error) {
 		"ok":    {Kind: eventlog.Bool, Numbers: []float64{1, 0, math.NaN()}},
 		"t":     {Kind: eventlog.Time, Times: []int64{0, 3600e6, eventlog.NoTime}},
 	}
+	columns["payload.type"], columns["after.order.in"], columns["payload.at"] = columns["a b"], columns["x"], columns["t"]
 	e, err := Parse(source)
 	if err != nil {
 		return "", err
@@ -46,6 +47,12 @@ func evaluate(source string) (string, error) {
 
 func TestValues(t *testing.T) {
 	for source, want := range map[string]string{
+		`payload.type == "7"`:                      "bool [1 NaN 0]",
+		`payload["type"] ?? "none"`:                "text [0 1 2] [7 none C1]",
+		"after.order.in in 1..5":                   "bool [1 1 NaN]",
+		"after?.order?.in ?? 0":                    "number [5 5 0]",
+		"payload.at.Hour()":                        "number [9 10 NaN]",
+		"let m = {n: count}; m.n":                  "number [1 2 3]",
 		"x * count":                                "number [5 10 NaN]",
 		"x % 2 + 7 % 4":                            "number [4 4 NaN]",
 		"(x ?? 0) + count":                         "number [6 7 3]",

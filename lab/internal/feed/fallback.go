@@ -8,7 +8,7 @@ import (
 	"github.com/latelab/latelab/lab/internal/expression"
 )
 
-var oneName = regexp.MustCompile(`^\s*([\pL_][\pL\pN_]*|\$env\["[^"]*"\])\s*$`)
+var oneName = regexp.MustCompile(`^\s*([\pL_][\pL\pN_.]*|\$env\["[^"]*"\])\s*$`)
 
 // fallbacks returns the names in an expression that only takes the first of them
 // with a value, as in after ?? before. It returns nil for any other.

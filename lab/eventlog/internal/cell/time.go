@@ -1,6 +1,10 @@
 package cell
 
-import "errors"
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+)
 
 // An Order says how to read a date whose year does not come first in full.
 type Order uint8
@@ -36,7 +40,24 @@ func Time(b []byte, order Order) (Stamp, error) {
 	if t, ok := new(ISOReader).Read(b); ok {
 		return t, nil
 	}
+	if len(b) > 6 && b[0] == '[' && bytes.IndexByte(b, ',') > 0 && len(bytes.Trim(b, "[], 0123456789")) == 0 {
+		return listedTime(b)
+	}
 	return spelledTime(b, order)
+}
+
+// listedTime reads Java's LocalDateTime as Jackson writes it: [2026,3,28,18,8,23,250000000],
+// less the seconds and nanoseconds if they are 0. A LocalDate has only three numbers.
+func listedTime(b []byte) (Stamp, error) {
+	var n []int
+	if json.Unmarshal(b, &n) != nil || len(n) < 3 || len(n) == 4 || len(n) > 7 || n[0] < 1000 || n[0] > 9999 {
+		return Stamp{}, ErrTime
+	}
+	if n = append(n, 0, 0, 0, 0); n[6] >= 1e9 {
+		return Stamp{}, ErrTime
+	}
+	c := civil{year: n[0], month: n[1], day: n[2], hour: n[3], minute: n[4], second: n[5], micro: n[6] / 1000}
+	return c.stamp()
 }
 
 // pair reads two digits, or gives -1.

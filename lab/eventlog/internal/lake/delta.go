@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/latelab/latelab/lab/eventlog/internal/store"
 )
@@ -160,7 +161,7 @@ func (t *table) deltaDataFile(added *deltaFile, partitions []Column) (f File, er
 	for _, c := range partitions {
 		for key, value := range added.PartitionValues {
 			if strings.EqualFold(key, c.Stored[0]) {
-				f.Values[c.Name] = value
+				f.Values[c.Name] = deltaPartitionValue(c, value)
 			}
 		}
 	}
@@ -170,6 +171,15 @@ func (t *table) deltaDataFile(added *deltaFile, partitions []Column) (f File, er
 		}
 	}
 	return f, nil
+}
+
+// deltaPartitionValue gives a timestamp its zone. It is an instant, which
+// delta-rs and Delta's kernels write in UTC even where they do not say so.
+func deltaPartitionValue(c Column, value string) string {
+	if t, err := time.Parse(time.DateTime, value); err == nil && c.Type == "timestamp" {
+		return t.Format(time.RFC3339Nano)
+	}
+	return value
 }
 
 // deltaPath resolves a URI that is absolute, or relative to a folder.

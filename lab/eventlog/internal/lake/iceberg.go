@@ -7,27 +7,25 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
-
-	"github.com/latelab/latelab/internal/text"
-	"github.com/latelab/latelab/lab/eventlog/internal/store"
 )
 
 // An Iceberg table has a numbered metadata file for each change. That names
 // the snapshots, each of which has a list of manifests, which list the files.
-var icebergName = regexp.MustCompile(`^v?(\d{1,18})(-[^.]*)?(\.gz)?\.metadata\.json(\.gz)?$`)
+var icebergName = regexp.MustCompile(`^v?(\d{1,19})(-[^.]*)?(\.gz)?\.metadata\.json(\.gz)?$`)
 
 const icebergFolder, icebergHint = "metadata", "version-hint.text"
 
 type icebergMetadata struct {
 	FormatVersion   int `json:"format-version"`
 	Location        string
+	UUID            string     `json:"table-uuid"`
+	Updated         int64      `json:"last-updated-ms"`
 	Schema          schemaType // the current one, in version 1
 	Schemas         []json.RawMessage
 	CurrentSchemaID int                `json:"current-schema-id"`
@@ -60,19 +58,15 @@ type icebergSnapshot struct {
 }
 
 func readIceberg(t *table, id string) (*Snapshot, error) {
+	path, err := t.icebergMetadataFile()
+	if err != nil {
+		return nil, err
+	}
+	m, err := t.icebergMetadata(path)
+	if err != nil {
+		return nil, err
+	}
 	s := new(Snapshot)
-	path, err := t.icebergMetadataFile(s)
-	if err != nil {
-		return nil, err
-	}
-	data, err := t.bytes(path, 0, anySize)
-	if err != nil {
-		return nil, err
-	}
-	m, err := parseIcebergMetadata(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s %w", path, err)
-	}
 	chosen, err := m.choose(id, s)
 	if err != nil {
 		return nil, err
@@ -83,68 +77,21 @@ func readIceberg(t *table, id string) (*Snapshot, error) {
 	}
 	// A list of manifests that is cut off between two blocks looks whole.
 	if stated, err := strconv.Atoi(chosen.Summary.DataFiles); err == nil && len(s.Files) < stated {
-		sentence := fmt.Sprintf("the snapshot's summary counts %d data files, but its manifests list %d, so its list of them may be cut off", stated, len(s.Files))
-		s.Warnings = append(s.Warnings, Warning{"table_files_missing", sentence})
+		return nil, fmt.Errorf("its snapshot counts %d data files, but its manifests list %d, so the list of them is cut off; copy the table again", stated, len(s.Files))
 	}
 	return s, nil
 }
 
-// icebergMetadataFile finds the file that was named, or that the hint names, or
-// else the one with the highest number.
-func (t *table) icebergMetadataFile(s *Snapshot) (string, error) {
-	if named := t.root; icebergName.MatchString(filepath.Base(named)) {
-		folder, _ := store.Parent(named)
-		t.root, _ = store.Parent(folder)
-		return named, nil
-	}
-	folder := store.Join(t.root, icebergFolder)
-	entries, err := t.store.List(t.ctx, folder)
+func (t *table) icebergMetadata(path string) (*icebergMetadata, error) {
+	data, err := t.bytes(path, 0, anySize)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	byNumber, highest := map[int64][]string{}, int64(0)
-	for _, e := range entries {
-		if m := icebergName.FindStringSubmatch(e.Name); m != nil {
-			n, _ := strconv.ParseInt(m[1], 10, 64) // it has at most 18 digits
-			byNumber[n], highest = append(byNumber[n], e.Name), max(highest, n)
-		}
+	m, err := parseIcebergMetadata(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s %w", path, err)
 	}
-	current := byNumber[highest]
-	if slices.Contains(entries, store.Entry{Name: icebergHint}) {
-		data, err := t.bytes(store.Join(folder, icebergHint), 0, anySize)
-		if err != nil {
-			return "", err
-		}
-		hint := strings.TrimSpace(string(data))
-		hinted := hintedFiles(hint, byNumber)
-		if len(hinted) == 0 {
-			return "", fmt.Errorf("%s says %.60q, but there is no such metadata file; name the one to read in place of the folder", icebergHint, hint)
-		}
-		if !slices.Contains(current, hinted[0]) {
-			sentence := fmt.Sprintf("%s names %s, which was read, but %s is later; name that file to read it", icebergHint, hinted[0], current[0])
-			s.Warnings = append(s.Warnings, Warning{"stale_version_hint", sentence})
-		}
-		current = hinted
-	}
-	if len(current) != 1 {
-		return "", fmt.Errorf("only its catalog knows whether %s is current; name that file in place of the folder", text.List(current, "or"))
-	}
-	return store.Join(folder, current[0]), nil
-}
-
-// hintedFiles takes a hint that is a number, or a file's name with or without its ending.
-func hintedFiles(hint string, byNumber map[int64][]string) []string {
-	if n, err := strconv.ParseInt(hint, 10, 64); err == nil {
-		return byNumber[n]
-	}
-	for _, names := range byNumber {
-		for _, name := range names {
-			if name == hint || strings.HasPrefix(name, hint+".") {
-				return []string{name}
-			}
-		}
-	}
-	return nil
+	return m, nil
 }
 
 func parseIcebergMetadata(data []byte) (*icebergMetadata, error) {

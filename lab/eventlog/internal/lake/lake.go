@@ -22,13 +22,10 @@ import (
 type Snapshot struct {
 	ID string
 	// Columns is the table's schema. It is nil if the files speak for themselves.
-	Columns  []Column
-	Files    []File // oldest first
-	Warnings []Warning
+	Columns []Column
+	Files   []File   // oldest first
+	Unread  []string // columns of types that are not supported
 }
-
-// A Warning is a stable code and a sentence.
-type Warning struct{ Code, Text string }
 
 // A Column is a field that holds values, named as the Parquet reader names it.
 type Column struct {

@@ -19,7 +19,7 @@ type icebergManifests struct {
 	metadata *icebergMetadata
 	columns  []Column
 
-	data, deletes []manifestEntry
+	data, deletes, equalities []manifestEntry
 }
 
 type manifest struct {
@@ -33,6 +33,7 @@ type manifestEntry struct {
 	address, format      string
 	size, rows, sequence int64
 	values               map[string]string
+	partition            string // its spec and its values; empty if the spec has no field
 
 	// Of a deletion vector:
 	target               string
@@ -50,6 +51,9 @@ func (m *icebergManifests) files(snapshot *icebergSnapshot) ([]File, error) {
 		}
 	}
 	slices.SortStableFunc(m.data, func(a, b manifestEntry) int { return cmp.Compare(a.sequence, b.sequence) })
+	if slices.ContainsFunc(m.equalities, m.mayDeleteRows) {
+		return nil, errors.New("it has equality deletes, which are not supported; compact it first (rewrite_data_files), or export it as Parquet")
+	}
 	deleted, err := m.deleted()
 	if err != nil {
 		return nil, err
@@ -62,6 +66,14 @@ func (m *icebergManifests) files(snapshot *icebergSnapshot) ([]File, error) {
 		}
 	}
 	return files, nil
+}
+
+// mayDeleteRows reports whether a file of equality deletes applies to any data
+// file: one that is older, and in its partition if it has one.
+func (m *icebergManifests) mayDeleteRows(deletes manifestEntry) bool {
+	return slices.ContainsFunc(m.data, func(e manifestEntry) bool {
+		return e.sequence < deletes.sequence && (deletes.partition == "" || e.partition == deletes.partition)
+	})
 }
 
 // find looks for a file under the table's folder, wherever that is now. Only a
@@ -118,7 +130,7 @@ func (m *icebergManifests) read(one manifest) error {
 	if err != nil {
 		return err
 	}
-	partitions := m.identityPartitions(one.spec)
+	spec := m.spec(one.spec)
 	columns := []string{"status", "sequence_number", "data_file.content", "data_file.file_", "data_file.partition.",
 		"data_file.record_count", "data_file.referenced_data_file", "data_file.key_metadata"}
 	return m.eachRow(file, columns, func(row map[string]string) error {
@@ -131,15 +143,22 @@ func (m *icebergManifests) read(one manifest) error {
 			target: row["data_file.referenced_data_file"], vectorAt: numbers.get("data_file.content_offset", 0),
 			vectorSize: numbers.get("data_file.content_size_in_bytes", 0),
 		}
-		for field, name := range partitions {
-			e.values[name] = row["data_file.partition."+field]
+		for _, field := range spec {
+			value := row["data_file.partition."+avroName(field.Name)]
+			if field.Transform != "void" { // as version 1 drops a field
+				e.partition += fmt.Sprintf("%d:%q", one.spec, value)
+			}
+			at := slices.IndexFunc(m.columns, func(c Column) bool { return c.ID == field.SourceID })
+			if at >= 0 && field.Transform == "identity" {
+				e.values[m.columns[at].Name] = value
+			}
 		}
 		switch {
 		case numbers.err != nil || e.address == "" || content < rows || content > equalityDeletes:
 			return fmt.Errorf("%s is not a manifest", file.Path)
 		case status == removed:
 		case content == equalityDeletes:
-			return errors.New("it has equality deletes, which are not supported; compact it first (rewrite_data_files), or export it as Parquet")
+			m.equalities = append(m.equalities, e)
 		case row["data_file.key_metadata"] != "":
 			return errors.New("it uses encryption, which is not supported")
 		case content == positionDeletes:
@@ -153,22 +172,13 @@ func (m *icebergManifests) read(one manifest) error {
 	})
 }
 
-// identityPartitions gives the column that each partition field repeats, if any does.
-func (m *icebergManifests) identityPartitions(specID int64) map[string]string {
-	fields := m.metadata.Spec
+func (m *icebergManifests) spec(id int64) []icebergPartition {
 	for _, spec := range m.metadata.Specs {
-		if spec.ID == specID {
-			fields = spec.Fields
+		if spec.ID == id {
+			return spec.Fields
 		}
 	}
-	names := map[string]string{}
-	for _, f := range fields {
-		at := slices.IndexFunc(m.columns, func(c Column) bool { return c.ID == f.SourceID })
-		if at >= 0 && f.Transform == "identity" {
-			names[avroName(f.Name)] = m.columns[at].Name
-		}
-	}
-	return names
+	return m.metadata.Spec
 }
 
 // avroName spells a name as Iceberg does in a manifest, where it must suit Avro.

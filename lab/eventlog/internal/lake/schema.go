@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 )
 
 // A schemaType is a type in a Delta or an Iceberg schema, which differ only in
@@ -81,8 +80,7 @@ func (s *Snapshot) setColumns(root schemaType, locate func(*schemaField) (id int
 			add(cmp.Or(t.Key, t.KeyType), c.child("key", t.KeyID, []string{"key"}, nil))
 			add(cmp.Or(t.Value, t.ValueType), c.child("value", t.ValueID, []string{"value"}, nil))
 		case t.Type == "variant" || t.Type == "udt":
-			text := fmt.Sprintf("column %q is of the type %s, which is not supported, so it is left out", c.Name, t.Type)
-			s.Warnings = append(s.Warnings, Warning{"column_left_out", text})
+			s.Unread = append(s.Unread, c.Name)
 		default:
 			c.Type = t.Type
 			s.Columns = append(s.Columns, c)

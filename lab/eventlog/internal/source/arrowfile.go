@@ -87,8 +87,7 @@ func (t *arrowTable) openStream(in *input, limit ipc.Option) error {
 		t.rows, at = t.rows+m.checkBatch(), next
 	}
 	if at == in.size { // the format allows it, but every writer that finishes marks the end
-		in.remarks = append(in.remarks, Remark{Place: in.name, Count: 1, Noun: "file", Warning: true, Code: "no_end_mark",
-			Text: "an Arrow stream stops without its end mark, so its writer may not have finished"})
+		return damaged(errors.New("the Arrow stream stops without its end mark, as when its writer is not closed"))
 	} else if at+8 != in.size {
 		return damaged(errors.New("the Arrow stream goes on after its end mark"))
 	}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"unicode/utf8"
-
-	"golang.org/x/text/encoding/charmap"
 )
 
 const blockSize = 512 << 10
@@ -38,11 +36,10 @@ func (in *input) splitText(r *Request, line int64, cut func([]byte) int, parse f
 		line += int64(ends)
 		err = add(func(c *Chunk, emit func() error) error {
 			defer r.blocks.Put(buf)
-			remark := in.mend(&b)
-			parse(b, c)
-			if remark.Count > 0 {
-				c.Remark(remark)
+			if err := in.checkText(b.data, b.line); err != nil {
+				return err
 			}
+			parse(b, c)
 			return emit()
 		})
 		if err != nil || last {
@@ -81,33 +78,17 @@ func fill(r io.Reader, data []byte, cut func([]byte) int) (_ []byte, whole int, 
 
 func afterLastLine(data []byte) int { return bytes.LastIndexByte(data, '\n') + 1 }
 
-// mend reads the lines of a block that are not UTF-8 as Windows-1252, which is
-// what Excel writes in western Europe and the Americas.
-func (in *input) mend(b *block) Remark {
-	if in.stated || utf8.Valid(b.data) {
-		return Remark{}
+// checkText refuses lines, of which the first has this number, that are not in the log's encoding.
+func (in *input) checkText(lines []byte, number int64) error {
+	valid := func(b []byte) bool { return utf8.Valid(b) && !(in.decoded && bytes.Contains(b, []byte("\ufffd"))) }
+	if valid(lines) {
+		return nil
 	}
-	remark := Remark{Noun: "line", Warning: true, Code: "encoding_guessed",
-		Text: "text that is not UTF-8 was read as Windows-1252; if its letters look wrong, state the encoding, as in " + Way("encoding", "windows-1251")}
-	mended, number := make([]byte, 0, len(b.data)*9/8), b.line
-	for line := range bytes.Lines(b.data) {
-		if !utf8.Valid(line) {
-			if remark.Count++; remark.Count == 1 {
-				remark.Place = fmt.Sprint(in.name, " line ", number)
-			}
-			line = fromWindows(line)
+	for line := range bytes.Lines(lines) {
+		if !valid(line) {
+			break
 		}
-		mended = append(mended, line...)
 		number++
 	}
-	b.data = mended
-	return remark
-}
-
-func fromWindows(b []byte) []byte {
-	out := make([]byte, 0, 2*len(b))
-	for _, c := range b {
-		out = utf8.AppendRune(out, charmap.Windows1252.DecodeByte(c))
-	}
-	return out
+	return fmt.Errorf("line %d is not text in %s; state its encoding, as in %s", number, in.encoding, Way("encoding", "windows-1252"))
 }

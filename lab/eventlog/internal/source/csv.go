@@ -3,9 +3,9 @@ package source
 import (
 	"bytes"
 	"fmt"
-	"unicode/utf8"
 
 	"github.com/latelab/latelab/lab/eventlog/internal/cell"
+	"github.com/latelab/latelab/results"
 )
 
 // csvTable reads delimited text.
@@ -47,6 +47,9 @@ func openDelimited(in *input, s Settings, separators string) (Table, error) {
 		start = ends[t.skip-1]
 	}
 	t.top = bytes.Clone(head[:start])
+	if err := in.checkText(t.top, 1); err != nil {
+		return nil, err
+	}
 	t.line = 1 + int64(bytes.Count(t.top, []byte("\n")))
 	t.rows = max(0, t.rows-t.line+1)
 	in.remarks = append(in.remarks, t.remarks(in.name)...)
@@ -67,9 +70,6 @@ func (t *csvTable) firstRows(head []byte, at int, whole bool) (rows [][]string, 
 			b := head[f.start:f.end]
 			if f.escaped {
 				b = t.unescape(bytes.Clone(b))
-			}
-			if !utf8.Valid(b) {
-				b = fromWindows(b)
 			}
 			row[i] = string(cell.Trim(b))
 		}
@@ -114,11 +114,11 @@ func (t *csvTable) parse(b block, wanted []int, c *Chunk) {
 		case blank(data, fields):
 			continue
 		case t.isHeader(data, fields):
-			c.Remark(repeatedHeader(fmt.Sprint(c.Places.Prefix, " ", number)))
+			c.remark(repeatedHeader(fmt.Sprint(c.Places.Prefix, " ", number)))
 			continue
 		case len(fields) == len(t.names):
 		case len(fields) == 1 && isAside(data[at:next]):
-			c.Remark(aside(fmt.Sprint(c.Places.Prefix, " ", number)))
+			c.remark(aside(fmt.Sprint(c.Places.Prefix, " ", number)))
 			continue
 		default:
 			fault = t.judgeWidth(data[:next], fields, number, c)
@@ -204,8 +204,8 @@ func (t *csvTable) judgeWidth(data []byte, fields []field, line int64, c *Chunk)
 	case data[len(data)-1] != '\n':
 		return fmt.Sprintf("it has %d of the header's %d cells and no line ending, so the file may be cut off", len(fields), len(t.names))
 	default:
-		c.Remark(Remark{Text: "a row has fewer cells than the header, so its last ones were taken as empty",
-			Place: fmt.Sprint(c.Places.Prefix, " ", line), Count: 1, Noun: "row", Warning: true, Code: "short_row"})
+		short := results.AboutInput.Doubt("short_row", "a row has fewer cells than the header, so its last ones were taken as empty")
+		c.remark(Doubted(short, "row", fmt.Sprint(c.Places.Prefix, " ", line)))
 	}
 	return ""
 }

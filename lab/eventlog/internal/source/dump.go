@@ -48,7 +48,7 @@ const timestampLabel = "timestamp"
 func (l dumpLayout) open(in *input, _ Settings) (Table, error) {
 	head, err := in.peek()
 	for _, note := range l.notes {
-		in.remarks = append(in.remarks, Remark{Text: note, Place: in.name})
+		in.remarks = append(in.remarks, Noted("", in.name, "%s", note))
 	}
 	return &dumpTable{dumpLayout: l, in: in, rows: in.estimateRows(head)}, err
 }
@@ -113,7 +113,7 @@ func (t *dumpTable) parse(b block, wanted []int, c *Chunk) {
 		cells, fault = t.cells(b.data[:start+len(line)], start, cells[:0])
 		switch {
 		case isToolsOwn(line), fault != "" && isAside(line):
-			c.Remark(aside(fmt.Sprint(c.Places.Prefix, " ", number)))
+			c.remark(aside(fmt.Sprint(c.Places.Prefix, " ", number)))
 			continue
 		case fault != "":
 			c.breakRow(line, fault)

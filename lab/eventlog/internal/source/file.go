@@ -51,7 +51,7 @@ var ErrEmpty = errors.New("it is empty")
 
 // OpenContext finds the file's format and reads its header.
 func (f *File) OpenContext(ctx context.Context, s Settings) (*Reader, error) {
-	if f.mayBeEmpty && f.Size == 0 {
+	if f.mayBeEmpty && f.Size == 0 && formatByEnding(f.Name).magic == nil { // a binary format always has a header
 		return nil, f.fail(ErrEmpty)
 	}
 	r, err := f.open(ctx, s)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/latelab/latelab/lab/eventlog/internal/lake"
 	"github.com/latelab/latelab/lab/eventlog/internal/store"
+	"github.com/latelab/latelab/results"
 )
 
 // A foundTable is a Delta table, an Iceberg table or a Spark sink.
@@ -60,9 +61,9 @@ func (f *finder) readSnapshot(ctx context.Context, t *foundTable) (err error) {
 		return err
 	}
 	f.Snapshots = append(f.Snapshots, t.snapshot.ID)
-	f.Remarks = append(f.Remarks, Remark{Text: fmt.Sprintf("%s is %s, and was read at snapshot %s", t.path, t.format.Name, t.snapshot.ID)})
-	for _, w := range t.snapshot.Warnings {
-		f.Remarks = Merge(f.Remarks, Remark{Text: w.Text, Place: t.path, Warning: true, Code: w.Code})
+	f.Remarks = append(f.Remarks, Noted("", "", "%s is %s, and was read at snapshot %s", t.path, t.format.Name, t.snapshot.ID))
+	for _, name := range t.snapshot.Unread {
+		f.Remarks = append(f.Remarks, Doubted(results.AboutInput.Doubt("column_left_out", "column %q is a variant or a user's own type, so it is left out", name), "", t.path))
 	}
 	t.files = make(map[string]lake.File, len(t.snapshot.Files))
 	for _, file := range t.snapshot.Files {
@@ -84,7 +85,7 @@ func (f *finder) addTable(ctx context.Context, t *foundTable) error {
 	return nil
 }
 
-// addIfListed adds a file that was found in a table's folder, if the snapshot has it.
+// addIfListed adds a file in a table's folder, if the snapshot has it.
 func (f *finder) addIfListed(ctx context.Context, t *foundTable, path string) error {
 	if err := f.readSnapshot(ctx, t); err != nil {
 		return err
@@ -92,7 +93,7 @@ func (f *finder) addIfListed(ctx context.Context, t *foundTable, path string) er
 	if file, listed := t.files[store.Absolute(path)]; listed {
 		f.addListed(t, file)
 	} else {
-		f.Remarks = Merge(f.Remarks, Remark{Text: "a file that is not in its table's snapshot was passed over", Place: path, Count: 1, Noun: "file"})
+		f.Remarks = Merge(f.Remarks, Noted("file", path, "a file that is not in its table's snapshot was passed over"))
 	}
 	return nil
 }

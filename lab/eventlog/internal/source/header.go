@@ -2,7 +2,6 @@ package source
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -105,18 +104,18 @@ func usualWidth(shapes []shape) int {
 	return usual
 }
 
-func (h header) remarks(place string) []Remark {
-	var remarks []Remark
+func (h header) remarks(place string) []Cases {
+	var remarks []Cases
 	if h.titles > 0 {
-		remarks = append(remarks, Remark{Text: "text above the header was skipped", Place: place, Count: int64(h.titles), Noun: "row"})
+		remarks = append(remarks, Noted("row", place, "text above the header was skipped"))
+		remarks[0].Count = int64(h.titles)
 	}
 	if h.written == nil {
-		remarks = append(remarks, Remark{Place: place, Warning: true, Code: "no_header",
-			Text: fmt.Sprintf("there is no header, so the columns are called column_1 to column_%d", len(h.names))})
+		remarks = append(remarks, Noted("", place, "there is no header, so the columns are called column_1 to column_%d", len(h.names)))
 	}
 	return remarks
 }
 
-func repeatedHeader(place string) Remark {
-	return Remark{Text: "a repeat of the header was skipped", Place: place, Count: 1, Noun: "row"}
+func repeatedHeader(place string) Cases {
+	return Noted("row", place, "a repeat of the header was skipped")
 }

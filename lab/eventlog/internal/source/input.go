@@ -3,6 +3,7 @@ package source
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"compress/bzip2"
 	"context"
 	"errors"
@@ -18,7 +19,7 @@ import (
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
+	"golang.org/x/text/transform"
 
 	"github.com/latelab/latelab/lab/eventlog/internal/store"
 )
@@ -28,17 +29,18 @@ const headSize = 128 << 10
 
 // An input is the content of a file: unpacked and, if it is text, in UTF-8.
 type input struct {
-	name    string
-	before  int64 // lines, if this is only a piece of a file
-	stored  *store.Content
-	file    *io.SectionReader // the stored bytes, or their unpacked copy
-	size    int64
-	packed  bool
-	stated  bool // the encoding is known, so invalid UTF-8 is not another one
-	stream  *bufio.Reader
-	buffer  int
-	remarks []Remark
-	closers []func()
+	name     string
+	before   int64 // lines, if this is only a piece of a file
+	stored   *store.Content
+	file     *io.SectionReader // the stored bytes, or their unpacked copy
+	size     int64
+	packed   bool
+	encoding string // as messages call it
+	decoded  bool   // from another than UTF-8, with U+FFFD for what that lacks
+	stream   *bufio.Reader
+	buffer   int
+	remarks  []Cases
+	closers  []func()
 }
 
 func (in *input) open(ctx context.Context, object store.Object) error {
@@ -168,26 +170,26 @@ func Encoding(name string) (encoding.Encoding, error) {
 	return nil, fmt.Errorf("%q is not a known encoding; try utf-8, utf-16le, windows-1252, windows-1251, shift_jis or gbk", name)
 }
 
-// decode turns the stream into UTF-8 whose lines end in \n.
+// decode turns the stream into UTF-8 whose lines end in \n. A byte-order mark overrules the encoding that is named.
 func (in *input) decode(name string) error {
 	head, err := in.peek()
 	if err != nil {
 		return err
 	}
-	from := wideEncoding(head)
-	if from == nil && name != "" {
-		if from, err = Encoding(name); err != nil {
-			return err
-		}
+	from, err := Encoding(cmp.Or(name, "utf-8"))
+	if err != nil {
+		return err
 	}
-	if in.stated = from != nil; in.stated && from != unicode.UTF8 {
-		in.pipe(from.NewDecoder().Reader(in.stream))
+	in.encoding = cmp.Or(name, "UTF-8")
+	if in.decoded = from != unicode.UTF8 || len(head) > 0 && head[0] >= 0xfe; in.decoded { // as UTF-16's mark starts
+		in.pipe(transform.NewReader(in.stream, unicode.BOMOverride(from.NewDecoder())))
 		if head, err = in.peek(); err != nil {
 			return err
 		}
 	}
 	if isBinary(head[:min(len(head), 1024)]) {
-		return fmt.Errorf("it is neither text nor a known format (%s)", strings.Join(Formats(), ", "))
+		return fmt.Errorf("it is neither a known format (%s) nor text in %s; if it is text, state its encoding, as in %s",
+			strings.Join(Formats(), ", "), in.encoding, Way("encoding", "utf-16le"))
 	}
 	if returns, feeds := bytes.Count(head, []byte("\r")), bytes.Count(head, []byte("\n")); returns > feeds && !bytes.Contains(head, []byte("\r\n")) {
 		in.pipe(oldMacLines{in.stream})
@@ -209,30 +211,6 @@ func isBinary(head []byte) bool {
 }
 
 const bom = "\ufeff"
-
-// wideEncoding recognises UTF-16 and UTF-32 by a byte-order mark, and UTF-16
-// also by the zero bytes beside its ASCII.
-func wideEncoding(head []byte) encoding.Encoding {
-	var zeros [2]int
-	sample := head[:min(len(head), 1024)]
-	for i, c := range sample {
-		if c == 0 {
-			zeros[i%2]++
-		}
-	}
-	has := func(mark string) bool { return bytes.HasPrefix(head, []byte(mark)) }
-	switch {
-	case has("\xff\xfe\x00\x00"):
-		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
-	case has("\x00\x00\xfe\xff"):
-		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
-	case has("\xff\xfe"), zeros[1] > len(sample)/4 && zeros[0] <= zeros[1]/16:
-		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
-	case has("\xfe\xff"), zeros[0] > len(sample)/4 && zeros[1] <= zeros[0]/16:
-		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
-	}
-	return nil
-}
 
 // oldMacLines reads text whose lines end in \r.
 type oldMacLines struct{ r io.Reader }

@@ -47,8 +47,8 @@ func cutTombstone(text []byte) (rest []byte, found bool) {
 	return bytes.TrimLeft(rest, " \t\r\n"), true
 }
 
-func aside(place string) Remark {
-	return Remark{Text: "a comment was skipped", Place: place, Count: 1, Noun: "line"}
+func aside(place string) Cases {
+	return Noted("line", place, "a comment was skipped")
 }
 
 // firstRecord passes over the comments and tombstones that head starts with.
@@ -84,12 +84,18 @@ func openJSON(in *input, _ Settings) (Table, error) {
 	if len(head) == 0 {
 		return nil, ErrEmpty
 	}
-	if isKinesisAnswer(head) {
+	isAnswer := isKinesisAnswer(head)
+	mayBePacked := isAnswer || bytes.Contains(head, []byte(kplStart)) && kinesisKey.Match(head)
+	if isAnswer {
 		t.unit = " record"
 		in.pipe(newKinesisRecords(in.stream))
 	} else if !keepsToLines(head) {
 		t.unit = " record"
 		in.pipe(&reflow{r: in.stream})
+	}
+	if mayBePacked {
+		t.unit = " record"
+		in.pipe(newKPLRecords(in.stream))
 	}
 	return t, nil
 }
@@ -168,7 +174,7 @@ func (t *jsonTable) Split(r *Request, add func(Job) error) error {
 		t.parse(b, root, len(r.Names), &spare, c)
 		for _, name := range spare.names[:min(len(spare.names), 20)] {
 			if spare.filled[name] {
-				c.Remark(spareField(name, t.in.name))
+				c.remark(spareField(name, t.in.name))
 			}
 		}
 	}, add)
@@ -188,13 +194,13 @@ func (t *jsonTable) parse(b block, root *jsonNode, columns int, spare *fieldSet,
 			line = bytes.TrimLeft(line, bom+" \t\r\x1e\x1a")
 			for rest, found := cutTombstone(line); found; rest, found = cutTombstone(line) {
 				line = rest
-				c.Remark(Remark{Text: "a tombstone, which is only null, was skipped", Place: fmt.Sprint(c.Places.Prefix, " ", number), Count: 1, Noun: "record"})
+				c.remark(Noted("record", fmt.Sprint(c.Places.Prefix, " ", number), "a tombstone, which is only null, was skipped"))
 			}
 		}
 		switch {
 		case len(cell.Trim(line)) == 0:
 		case line[0] != '{' && isAside(line):
-			c.Remark(aside(fmt.Sprint(c.Places.Prefix, " ", number)))
+			c.remark(aside(fmt.Sprint(c.Places.Prefix, " ", number)))
 		default:
 			if fault := s.record(end-len(line), end, root, c.Len); fault != "" {
 				c.breakRow(line, fault)

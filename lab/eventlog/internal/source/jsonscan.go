@@ -257,6 +257,11 @@ func (s *jsonScanner) text(line []byte, at int, node *jsonNode, depth int) int {
 	inner, traced, opened := s.data[:to], len(s.trace), false
 	switch start := skipSpace(inner, from); {
 	case !startsObject(inner[start:]):
+		if node != nil && node.needed {
+			if s.fault = unopened(node.key, inner[start:]); s.fault != "" {
+				return -1
+			}
+		}
 	case node != nil && node.needed:
 		if !s.payload(inner, start, node, depth) {
 			s.fault = inColumn(node.key, cmp.Or(s.fault, notJSON))

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/results"
 )
 
 // A Reader is an open File: its table, with the columns that its path adds.
@@ -32,7 +33,7 @@ func (r *Reader) Hold() (release func()) {
 }
 
 // Remarking returns a job that has remarks and no rows.
-func Remarking(remarks ...Remark) Job {
+func Remarking(remarks ...Cases) Job {
 	return func(c *Chunk, emit func() error) error {
 		c.begin("", 0, len(c.own))
 		c.Remarks = append(c.Remarks, remarks...)
@@ -165,7 +166,7 @@ func (r *Reader) complete(job Job, keys map[int]*Vector) Job {
 
 // supply finds the wanted columns that come from the path, and remarks on
 // those that the file lacks or has to spare.
-func (r *Reader) supply(req *Request) (map[int]*Vector, []Remark, error) {
+func (r *Reader) supply(req *Request) (map[int]*Vector, []Cases, error) {
 	var fields []string
 	_, open := r.table.(*jsonTable) // any row may have any field
 	if !open {
@@ -175,7 +176,7 @@ func (r *Reader) supply(req *Request) (map[int]*Vector, []Remark, error) {
 		}
 	}
 	keys := map[int]*Vector{}
-	var remarks []Remark
+	var remarks []Cases
 	for i, at := range positions(fields, req.Names) {
 		switch key := Position(r.file.keys, req.Names[i]); {
 		case at >= 0:
@@ -183,7 +184,7 @@ func (r *Reader) supply(req *Request) (map[int]*Vector, []Remark, error) {
 			keys[i] = &Vector{Form: Bytes}
 			keys[i].addBytes([]byte(r.file.values[key]), Given)
 		case !open:
-			remarks = append(remarks, Remark{Text: fmt.Sprintf("column %q is missing, so it is empty", req.Names[i]), Place: r.file.Name, Count: 1, Noun: "file", Warning: true, Code: "missing_column"})
+			remarks = append(remarks, Doubted(results.AboutInput.Doubt("missing_column", "column %q is missing, so it is empty", req.Names[i]), "file", r.file.Name))
 		}
 	}
 	if len(remarks) > 0 && len(remarks)+len(keys) == len(req.Names) && !req.Probe {
@@ -199,6 +200,6 @@ func (r *Reader) supply(req *Request) (map[int]*Vector, []Remark, error) {
 	return keys, remarks, nil
 }
 
-func spareField(name, place string) Remark {
-	return Remark{Text: fmt.Sprintf("column %q is not in the log's first rows, so it is left out", name), Place: place, Warning: true, Code: "column_left_out"}
+func spareField(name, place string) Cases {
+	return Doubted(results.AboutInput.Doubt("column_left_out", "column %q is not in the log's first rows, so it is left out", name), "", place)
 }

@@ -198,7 +198,7 @@ type Chunk struct {
 	Columns []Vector // one for each name of the request
 	Places  Places
 	Broken  []Broken // in order
-	Remarks []Remark
+	Remarks []Cases
 
 	own   []Vector      // buffers that outlive a job; Columns are views of them
 	pages []*pageCursor // likewise
@@ -225,31 +225,6 @@ func (p *Places) At(i int) string {
 type Broken struct {
 	Index        int
 	Text, Reason string
-}
-
-// A Remark is something that the user should know about how a file was read.
-// Remarks with the same text are reported once.
-type Remark struct {
-	Text    string
-	Place   string // of the first case
-	Count   int64  // of cases
-	Noun    string // what is counted
-	Warning bool
-	Code    string // of a warning: what programs know it by
-}
-
-// Remark adds r, or counts it if its text is there already.
-func (c *Chunk) Remark(r Remark) { c.Remarks = Merge(c.Remarks, r) }
-
-// Merge adds r to a list, or counts it if its text is there already.
-func Merge(list []Remark, r Remark) []Remark {
-	for i := range list {
-		if list[i].Text == r.Text {
-			list[i].Count += r.Count
-			return list
-		}
-	}
-	return append(list, r)
 }
 
 // begin empties the chunk and returns a text buffer for each of its columns.

@@ -22,11 +22,12 @@ type ViewWay uint8
 
 // The ways.
 const (
-	Stored        ViewWay = iota
-	InObject              // a field of the JSON object that a cell holds
-	InHeaders             // a header of a Kafka record
-	DateAndClock          // a date and a time of day, as one text
-	TimestampType         // Spark's number for a Kafka timestamp's type, as Kafka names it
+	Stored          ViewWay = iota
+	InObject                // a field of the JSON object that a cell holds
+	InHeaders               // a header of a Kafka record
+	DateAndClock            // a date and a time of day, as one text
+	SecondsAndNanos         // an instant as protobuf has it
+	TimestampType           // Spark's number for a Kafka timestamp's type, as Kafka names it
 )
 
 // A Lens says what to ask of the files for some views, and how to work the
@@ -129,6 +130,8 @@ func (v *Viewer) Show(c *Chunk) []*Vector {
 		switch s.view.Way {
 		case DateAndClock:
 			joinTimes(own, first, last, c.Len, s.view.ClockDigits)
+		case SecondsAndNanos:
+			joinSeconds(own, s.view.Name, first, last, c.Len)
 		case TimestampType:
 			nameTimestampTypes(own, first, c.Len)
 		default:

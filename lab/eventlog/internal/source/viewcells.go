@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/latelab/latelab/lab/eventlog/internal/cell"
 )
@@ -19,7 +21,12 @@ func openCells(c *Chunk, s *step, first, last *Vector, rows int, spare *fieldSet
 		if s.view.Way == InHeaders {
 			scanner.data = appendHeaders(scanner.data, first.textAt(row), last.textAt(row), len(s.view.From) == 2, s.view.From[0].Name)
 		} else {
-			scanner.data = appendObject(scanner.data, first.textAt(row))
+			b := first.textAt(row)
+			if scanner.data = appendObject(scanner.data, b); len(scanner.data) == start && s.root.needed {
+				if fault := unopened(s.view.From[0].Name, b); fault != "" {
+					c.breakRow(b, fault)
+				}
+			}
 		}
 		if end := len(scanner.data); end > start {
 			switch fault := scanner.record(start, end, s.root, row); {
@@ -38,14 +45,31 @@ func openCells(c *Chunk, s *step, first, last *Vector, rows int, spare *fieldSet
 
 func inColumn(name, fault string) string { return fmt.Sprintf("in column %q, %s", name, fault) }
 
+var payloadName = regexp.MustCompile(`(?i)(^|\.)(payload|value|data|body|column_\d+)$`)
+
+// unopened says what is wrong with a cell that holds no JSON object, if it is a message and no tombstone.
+func unopened(column string, b []byte) (fault string) {
+	switch {
+	case cell.Null(cell.Trim(b)) || !payloadName.MatchString(column):
+		return ""
+	case bytes.HasPrefix(b, []byte(kplStart)), bytes.HasPrefix(b, []byte(kplMagic)):
+		return inColumn(column, "it is an aggregate of the Kinesis Producer Library, which is unpacked only if it is whole, and in an answer of GetRecords")
+	}
+	return inColumn(column, "it is not a JSON object, so its fields cannot be read")
+}
+
 // appendObject appends the JSON object that a cell holds, whole or not, or
-// nothing if it holds none. The object may be in base64, as Kinesis has it, and
+// nothing if it holds none. The object may be in base64, as Kinesis and Pub/Sub have it, and
 // may follow the number of a schema, as Confluent's serializers write it.
 func appendObject(dst, b []byte) []byte {
 	start := len(dst)
 	b = bytes.TrimLeft(b, " \t\r\n")
 	if len(b) >= 4 && (b[0] == 'e' || b[0] == 'A') { // as { and a zero byte begin in base64
-		dst, _ = base64.RawStdEncoding.AppendDecode(dst, bytes.TrimRight(b, "=")) // what comes before a fault is a cut-off object
+		alphabet := base64.RawStdEncoding
+		if bytes.IndexByte(b, '-') >= 0 || bytes.IndexByte(b, '_') >= 0 {
+			alphabet = base64.RawURLEncoding
+		}
+		dst, _ = alphabet.AppendDecode(dst, bytes.TrimRight(b, "=")) // what comes before a fault is a cut-off object
 		b = dst[start:]
 	}
 	const schemaMark = 5 // a zero, then four bytes
@@ -87,6 +111,27 @@ func joinTimes(c *Chunk, dates, clocks *Vector, rows, clockDigits int) {
 		v.addSpan(start, len(v.Data), Given)
 	}
 	c.show(v.Data)
+}
+
+// joinSeconds fills c's one column with the instants that whole seconds and their nanoseconds make.
+func joinSeconds(c *Chunk, name string, seconds, nanos *Vector, rows int) {
+	v := &c.own[0]
+	var b []byte
+	for row := range rows {
+		t, mark := int64(0), Null
+		if b = appendPart(b[:0], seconds, row); len(b) > 0 {
+			whole, err := strconv.ParseInt(string(b), 10, 40) // so that microseconds fit
+			n := len(b)
+			b = appendPart(append(b, " 0"...), nanos, row) // protobuf leaves a zero out
+			part, errPart := strconv.ParseUint(string(b[n+1:]), 10, 32)
+			if t, mark = whole*1e6+int64(part/1e3), Given; err != nil || errPart != nil || part >= 1e9 {
+				c.breakRow(b, inColumn(name, "these are not seconds and nanoseconds"))
+			}
+		}
+		v.Ints, v.Marks = append(v.Ints, t), append(v.Marks, mark)
+		c.Len++
+	}
+	c.Columns[0] = Vector{Form: Instant, Ints: v.Ints, Marks: v.Marks}
 }
 
 func appendPart(dst []byte, v *Vector, row int) []byte {

@@ -65,37 +65,39 @@ func sheetNames(sheets []*sheet) []string {
 // chooseSheets takes the longest visible sheet and those with the same
 // columns. Others may be a cover or notes, if they are much shorter.
 func chooseSheets(sheets []*sheet) ([]*sheet, error) {
-	if visible := slices.DeleteFunc(slices.Clone(sheets), func(s *sheet) bool { return s.hidden }); len(visible) > 0 {
-		sheets = visible
-	}
 	if len(sheets) == 0 {
 		return nil, ErrEmpty
 	}
+	visible := slices.DeleteFunc(slices.Clone(sheets), func(s *sheet) bool { return s.hidden })
+	if len(visible) == 0 {
+		visible = sheets
+	}
 	size := func(s *sheet) int64 { return s.rows * int64(len(s.names)) }
-	longest := slices.MaxFunc(sheets, func(a, b *sheet) int { return int(size(a) - size(b)) })
+	longest := slices.MaxFunc(visible, func(a, b *sheet) int { return int(size(a) - size(b)) })
 	var chosen []*sheet
 	for _, s := range sheets {
-		switch {
+		switch alike := isAlike(s.names, longest.names); {
+		case s.hidden && !longest.hidden && alike:
+			return nil, fmt.Errorf("its hidden sheet %q has the columns of %q; show it to read both, or name one with %s", s.name, longest.name, Way("sheet", "NAME"))
+		case s.hidden && !longest.hidden:
 		case len(s.names) == len(longest.names) && !slices.Contains(positions(s.names, longest.names), -1):
 			chosen = append(chosen, s)
-		case 4*size(s) > size(longest):
+		case alike || 4*size(s) > size(longest):
 			return nil, fmt.Errorf("its sheets %q and %q have different columns; name one with %s", longest.name, s.name, Way("sheet", "NAME"))
 		}
 	}
 	return chosen, nil
 }
 
-func (t *workbookTable) remarks(filled []*sheet) (remarks []Remark) {
+func (t *workbookTable) remarks(filled []*sheet) (remarks []Cases) {
 	if len(t.sheets) > 1 {
-		remarks = append(remarks, Remark{Place: t.name,
-			Text: fmt.Sprintf("the sheets %s have the same columns, and were read one after the other", text.List(sheetNames(t.sheets), "and"))})
+		remarks = append(remarks, Noted("", t.name, "the sheets %s have the same columns, and were read one after the other", text.List(sheetNames(t.sheets), "and")))
 	}
 	for _, s := range filled {
 		if slices.Contains(t.sheets, s) {
 			remarks = append(remarks, s.remarks(t.place(s))...)
 		} else {
-			remarks = append(remarks, Remark{Place: t.name, Warning: true, Code: "sheet_passed_over",
-				Text: fmt.Sprintf("sheet %q is hidden or has other columns, and was passed over; --sheet or log.sheet names the one to read", s.name)})
+			remarks = append(remarks, Noted("", t.name, "sheet %q has other columns, and was passed over", s.name))
 		}
 	}
 	return remarks
@@ -188,17 +190,21 @@ func (t *workbookTable) read(s *sheet, wanted []int, c *Chunk, emit func() error
 func (r *sheetReader) addRow(s *sheet, wanted []int, columns []Vector, c *Chunk) {
 	place := func() string { return fmt.Sprint(c.Places.Prefix, " ", r.number) }
 	if r.isHeader(s.written) {
-		c.Remark(repeatedHeader(place()))
+		c.remark(repeatedHeader(place()))
 		return
 	}
+	unsaved := false
 	for i, column := range wanted {
 		at, ok := slices.BinarySearch(r.columns, column)
 		if !ok {
 			continue
 		}
 		if columns[i].addBytes(r.cells.Bytes(at), r.cells.Marks[at]); slices.Contains(r.unsaved, column) {
-			c.Remark(Remark{Text: "a formula has no saved result; open the workbook in a spreadsheet and save it", Place: place(), Count: 1, Noun: "cell", Warning: true, Code: "unsaved_formula"})
+			unsaved = true
 		}
+	}
+	if unsaved {
+		c.breakRow(r.cells.Data, "a formula has no saved result, which a spreadsheet gives it when it saves the workbook")
 	}
 	c.endRow(r.number)
 }
