@@ -1,12 +1,24 @@
-// Package clocks finds the keys whose clocks are off by a steady amount. It takes
-// each key's events in order of arrival; how ties are broken does not matter.
+// Package clocks finds the keys whose clocks are off by a steady amount.
+//
+// A key's floor is the 10th percentile of its lags, and its spread the distance
+// from there to the 75th, or three times that to the median if this is less. Its
+// clock is ahead if most of its events arrive before they happen, by a steady
+// amount. It is behind if its floor is above the median key's by over a second,
+// and lateness cannot explain that:
+//
+//   - the gap is five times what its lags vary by, so no event of it came promptly;
+//   - its events came at five separate moments, and so not in one upload;
+//   - most of those moments were in no backlog that other keys shared.
+//
+// The offset moves the key's floor to the median key's.
 package clocks
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
-	"github.com/latelab/latelab/internal/quantile"
+	"github.com/latelab/latelab/internal/span"
 )
 
 const (
@@ -15,18 +27,24 @@ const (
 	// Tolerance is the microseconds by which a key may be slower than the rest and still be fine.
 	Tolerance = 1e6
 
-	sampleSize = 64      // lags kept for each key
+	sampleSize = 64      // events kept for each key
 	mostTied   = 1 << 16 // events of a key and a moment that are put in order together
-	steadiness = 5       // a slow clock's offset is this many times the spread of the lags
 )
 
-// A Finder keeps an even sample of each key's lags. Its zero value is ready for use.
-type Finder struct{ samples []sample }
+// A Finder keeps an even sample of each key's events, which it takes in order of
+// arrival; how ties are broken does not matter. Its zero value is ready for use.
+type Finder struct {
+	samples []sample
+	tick    Tick
+}
 
-// A sample is an even sample of one key's lags.
+type event struct{ arrival, lag int64 }
+
+// A sample is an even sample of one key's events.
 type sample struct {
-	lags []int64
-	seen uint64
+	events []event
+	seen   uint64
+	lowest int64 // of all its lags
 
 	arrival int64   // the key's latest
 	tied    []int64 // the times of the events that came then, which are not yet sampled
@@ -45,6 +63,7 @@ func (f *Finder) Add(key int32, time, arrival int64) bool {
 	case arrival != s.arrival || len(s.tied) == mostTied:
 		s.takeTied()
 	}
+	f.tick.See(arrival)
 	s.arrival, s.tied = arrival, append(s.tied, Bound(time))
 	return true
 }
@@ -58,71 +77,63 @@ func (s *sample) takeTied() {
 		s.tied = slices.Compact(s.tied)
 	}
 	for _, time := range s.tied {
+		e := event{s.arrival, s.arrival - time}
+		if s.seen == 0 || e.lag < s.lowest {
+			s.lowest = e.lag
+		}
 		if s.seen++; s.seen <= sampleSize {
-			s.lags = append(s.lags, s.arrival-time)
+			s.events = append(s.events, e)
 			continue
 		}
 		// Reservoir sampling, with a hash of the count for its random number.
 		h := s.seen * 0x9e3779b97f4a7c15
 		h = (h ^ h>>29) * 0xbf58476d1ce4e5b9
 		if slot, _ := bits.Mul64(h^h<<31, s.seen); slot < sampleSize {
-			s.lags[slot] = s.arrival - time
+			s.events[slot] = e
 		}
 	}
 	s.tied = s.tied[:0]
 }
 
+// whole returns the sample with its tied events taken, and leaves s able to take more.
+func (s sample) whole() sample {
+	s.events = append(make([]event, 0, len(s.events)+1), s.events...)
+	s.takeTied()
+	return s
+}
+
 // Bound keeps an instant within 73,000 years of 1970, so that no lag overflows.
 func Bound(t int64) int64 { return min(max(t, -1<<61), 1<<61) }
 
-type shape struct {
-	key                           int
-	lowest, floor, median, spread int64
+// A Tick is the unit to which arrivals are cut off. An event may seem to arrive
+// up to a tick before it happens, with every clock right. Its zero value has seen no arrival.
+type Tick int
+
+var ticks = [...]int64{24 * 3600e6, 3600e6, 60e6, 1e6, 1}
+
+// See takes one more arrival.
+func (t *Tick) See(arrival int64) {
+	for int(*t) < len(ticks)-1 && arrival%ticks[*t] != 0 {
+		*t++
+	}
 }
 
-func (f *Finder) shapes() []shape {
-	var shapes []shape
-	for key, s := range f.samples {
-		s.lags = slices.Clone(s.lags) // s is a copy, and so the finder can take more events
-		s.takeTied()
-		lags := s.lags
-		if len(lags) < LeastLags {
-			continue
-		}
-		slices.Sort(lags)
-		at := func(percent int) int64 { return lags[(len(lags)-1)*percent/100] }
-		shapes = append(shapes, shape{key, at(0), at(10), at(50), at(75) - at(10)})
-	}
-	return shapes
-}
+// Micros returns the tick in microseconds, which is 1 for anything under a second.
+func (t Tick) Micros() int64 { return ticks[t] }
 
-// Offsets returns, for each of so many keys, the microseconds to add to its
-// event times, or 0 if its clock is fine. [Offsets] gives the rule.
-func (f *Finder) Offsets(keys int) []int64 {
-	shapes := f.shapes()
-	var floors, spreads []int64
-	for _, c := range shapes {
-		spreads = append(spreads, c.spread)
-	}
-	usualSpread := quantile.LowerMedian(spreads)
-	for _, c := range shapes {
-		if c.spread/steadiness <= usualSpread { // the floor of a key behind a gateway says little of its clock
-			floors = append(floors, c.floor)
+// Offsets is [Finder.Offsets] for events in any order. Event i belongs to keys[i];
+// one with a negative key, or that never arrives, is ignored.
+func Offsets(keys []int32, keyCount int, times, arrivals []int64) []int64 {
+	var order []int
+	for i, key := range keys {
+		if key >= 0 && arrivals[i] != span.Never {
+			order = append(order, i)
 		}
 	}
-	usualFloor := quantile.LowerMedian(floors)
-	if usualFloor < -Tolerance { // half the clocks are plainly ahead, so go by the others
-		usualFloor = quantile.LowerMedian(slices.DeleteFunc(floors, func(f int64) bool { return f < -Tolerance }))
+	slices.SortFunc(order, func(a, b int) int { return cmp.Compare(arrivals[a], arrivals[b]) })
+	var finder Finder
+	for _, i := range order {
+		finder.Add(keys[i], times[i], arrivals[i])
 	}
-	offsets := make([]int64, max(keys, len(f.samples)))
-	for _, c := range shapes {
-		// The target leaves room below the floor, so that corrected lags stay above zero.
-		offset := c.floor - max(usualFloor, min(c.floor-c.lowest, 2*min(c.spread, 1<<60)))
-		behind := offset > Tolerance && offset/steadiness > max(c.spread, usualSpread)
-		ahead := c.median < 0 && (c.spread <= -offset/2 || c.spread/3 <= usualSpread)
-		if behind || ahead {
-			offsets[c.key] = offset
-		}
-	}
-	return offsets
+	return finder.Offsets(keyCount)
 }

@@ -181,19 +181,6 @@ func TestClockOffsets(t *testing.T) {
 	}
 }
 
-func TestClockOffsetsGoByTheClocksThatAreNotAhead(t *testing.T) {
-	keys, times, arrivals := []int32{0, 1}, []int64{0, 3600e6}, []int64{1800e6, 0}
-	for i := range int64(4) {
-		keys, times, arrivals = append(keys, 0, 1), append(times, i+1, 3600e6+i+1), append(arrivals, 1800e6+i+1, i+1)
-	}
-	if got := clocks.Offsets(keys, 2, times, arrivals); !slices.Equal(got, []int64{0, -5400e6}) {
-		t.Errorf("got %v", got)
-	}
-	if got := clocks.Offsets(keys[:8], 2, times[:8], arrivals[:8]); !slices.Equal(got, []int64{0, 0}) {
-		t.Errorf("four events a key gave %v", got)
-	}
-}
-
 func TestGatewayKeysDoNotMoveTheUsualClock(t *testing.T) {
 	offsets := map[int32]float64{0: -4, 1: -4, 2: -4, 3: -4, 4: -4, 9: 4, 10: 4, 11: 4, 12: 4, 13: 4}
 	b := batchOf(steadyLog(1, 4000, 0.5, plus(func(e lagEvent) float64 { return offsets[e.key] + float64(e.key/14)*(10+math.Mod(e.time, 61)) })))
