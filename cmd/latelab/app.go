@@ -19,6 +19,7 @@ type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	args           []string // the command line
+	out            string   // the folder that a study is written to, once that is known
 	quiet          bool
 	started        bool // the command line was accepted
 }

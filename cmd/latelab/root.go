@@ -51,7 +51,8 @@ func run(args []string, stdout, stderr io.Writer) (code int) {
 		fmt.Fprintln(stderr, "latelab: interrupted")
 		return 1
 	}
-	fmt.Fprintf(stderr, "latelab: %s\n", text.Lines(err.Error()))
+	a.outdate(cmd, err)
+	fmt.Fprintf(stderr, "latelab: %s\n", text.Lines(text.WithoutSecrets(err.Error())))
 	if !a.started || errors.As(err, new(usageError)) {
 		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return 2

@@ -56,6 +56,7 @@ func (a *app) writeRun(cmd *cobra.Command, args []string, f *studyFlags, name st
 	}
 	defer end() //nolint:errcheck // the call below has its error
 	out := cmp.Or(f.out, filepath.Join("runs", folderName(name)))
+	a.out = out
 	if err := keepsInputs(out, slices.Concat(f.inputs, o.Log)...); err != nil {
 		return err
 	}

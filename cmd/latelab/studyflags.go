@@ -1,12 +1,9 @@
 package main
 
 import (
-	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -106,20 +103,9 @@ func (f *studyFlags) begin(a *app, cmd *cobra.Command) (o lab.Options, end func(
 // leastMemory is what the program and its readers need, whatever the study.
 const leastMemory = 128 << 20
 
-// parseMemory reads a size such as 512MiB or 2G. As in Docker, a bare K, M, G or T is a power of 1024.
 func parseMemory(size string) (int64, error) {
-	digits := strings.TrimRight(size, "KMGTkmgtiIbB ")
-	unit := strings.ToLower(strings.TrimSpace(size[len(digits):]))
-	number, err := strconv.ParseFloat(digits, 64)
-	for power, prefix := range []string{"k", "m", "g", "t"} {
-		switch unit {
-		case prefix, prefix + "i", prefix + "ib":
-			number, unit = number*math.Pow(1024, float64(power+1)), ""
-		case prefix + "b":
-			number, unit = number*math.Pow(1000, float64(power+1)), ""
-		}
-	}
-	if err != nil || unit != "" && unit != "b" || !(number >= leastMemory && number < 1<<60) {
+	number, err := memory.Parse(size)
+	if err != nil || number < leastMemory || number >= 1<<60 {
 		return 0, usagef("--memory takes a size of at least 128MiB, such as 2GiB, not %q", size)
 	}
 	return int64(number), nil

@@ -2,12 +2,13 @@
 package memory
 
 import (
-	"fmt"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"strings"
 	"unsafe"
 
+	"github.com/dustin/go-humanize"
 	system "github.com/pbnjay/memory"
 )
 
@@ -24,11 +25,14 @@ func Limit() float64 {
 func Free() float64 { return min(Limit(), available()+InUse()) }
 
 // Spell writes a number of bytes for a message.
-func Spell(bytes float64) string {
-	if bytes < 1<<30 {
-		return fmt.Sprintf("%.0f MiB", bytes/(1<<20))
+func Spell(bytes float64) string { return humanize.IBytes(uint64(max(0, bytes))) }
+
+// Parse reads a size such as 512MiB or 2GB. As in Docker, a bare K, M, G or T is a power of 1024.
+func Parse(size string) (uint64, error) {
+	if strings.TrimRight(size, "KMGTkmgt") != size {
+		size += "i"
 	}
-	return fmt.Sprintf("%.1f GiB", bytes/(1<<30))
+	return humanize.ParseBytes(size)
 }
 
 // InUse returns the bytes that the last garbage collection found live.

@@ -7,13 +7,13 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
+	"html"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,9 +23,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
-	"github.com/aws/smithy-go/encoding/httpbinding"
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/latelab/latelab/internal/testenv"
@@ -95,7 +94,7 @@ func (s *fakeS3) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (s *fakeS3) list(w http.ResponseWriter, prefix, after string) {
 	keys := slices.DeleteFunc(slices.Sorted(maps.Keys(s.objects)), func(key string) bool { return !strings.HasPrefix(key, prefix) || key <= after })
-	fmt.Fprint(w, "<ListBucketResult><EncodingType>url</EncodingType>")
+	fmt.Fprint(w, "<ListBucketResult>")
 	if len(keys) > 3 {
 		keys = keys[:3]
 		fmt.Fprint(w, "<IsTruncated>true</IsTruncated><NextContinuationToken>")
@@ -103,7 +102,7 @@ func (s *fakeS3) list(w http.ResponseWriter, prefix, after string) {
 		fmt.Fprint(w, "</NextContinuationToken>")
 	}
 	for _, key := range keys {
-		fmt.Fprintf(w, "<Contents><Key>%s</Key><Size>%d</Size><ETag>%s</ETag></Contents>", url.QueryEscape(key), len(s.objects[key]), etag(s.objects[key]))
+		fmt.Fprintf(w, "<Contents><Key>%s</Key><Size>%d</Size><ETag>%s</ETag></Contents>", html.EscapeString(key), len(s.objects[key]), etag(s.objects[key]))
 	}
 	fmt.Fprint(w, "</ListBucketResult>")
 }
@@ -136,7 +135,7 @@ func readsLakeObjects(t *testing.T) {
 		isTopic(t, "s3://logs/"+path)
 	}
 	for path, says := range map[string]string{
-		"s3://logs/part": "there is no such file or folder", "s3://logs/*.tsv": "no file matches", "s3://": "not the name of a bucket",
+		"s3://logs/part": "there is no such file or folder", "s3://logs/*.tsv": "no file matches", "s3://": "names no bucket",
 	} {
 		if _, _, err := read(t, path, "", eventlog.Options{}); !strings.Contains(fmt.Sprint(err), says) {
 			t.Errorf("%s: want %q, got %v", path, says, err)
@@ -199,7 +198,7 @@ func TestS3Retries(t *testing.T) {
 
 	t.Setenv("AWS_MAX_ATTEMPTS", "2")
 	s.meddle = func(w http.ResponseWriter, r *http.Request) bool { return r.Method == http.MethodGet } // with no bytes
-	if _, _, err := read(t, "s3://logs/day/topic.csv", "", eventlog.Options{}); !strings.Contains(fmt.Sprint(err), "broke off: EOF (tried 2 times)") {
+	if _, _, err := read(t, "s3://logs/day/topic.csv", "", eventlog.Options{}); !strings.Contains(fmt.Sprint(err), "broke off (EOF)") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -243,6 +242,19 @@ func TestS3WithoutCredentials(t *testing.T) {
 	}
 }
 
+func TestS3HeedsTheProfile(t *testing.T) {
+	s := startFakeS3(t, map[string]string{"log.csv": "id,t\na,1\n"})
+	profile := "[default]\nregion = eu-west-1\nendpoint_url = none\nservices = own\n[services own]\ns3 =\n  endpoint_url = " + os.Getenv("AWS_ENDPOINT_URL") + "\n"
+	t.Setenv("AWS_CONFIG_FILE", save(t, t.TempDir(), "config", profile))
+	check(t, os.Unsetenv("AWS_ENDPOINT_URL"))
+	s.meddle = func(_ http.ResponseWriter, r *http.Request) bool {
+		return !strings.Contains(r.Header.Get("Authorization"), "/eu-west-1/")
+	}
+	if rows, _, err := read(t, "s3://logs/log.csv", "", eventlog.Options{}); err != nil || len(rows) != 1 {
+		t.Errorf("got %q, %v", rows, err)
+	}
+}
+
 // startMinIO returns the address of a new server on loopback.
 func startMinIO(t *testing.T) string {
 	program := testenv.Program(t, "minio")
@@ -266,20 +278,16 @@ func startMinIO(t *testing.T) string {
 }
 
 // put makes a bucket or an object.
-func put(t *testing.T, endpoint, name, content string) error {
-	r, err := http.NewRequestWithContext(t.Context(), http.MethodPut, endpoint+"/"+httpbinding.EscapePath(name, false), strings.NewReader(content))
-	check(t, err)
-	r.Header.Set("X-Amz-Content-Sha256", "UNSIGNED-PAYLOAD")
-	signer := v4.NewSigner(func(o *v4.SignerOptions) { o.DisableURIPathEscaping = true })
-	check(t, signer.SignHTTP(t.Context(), aws.Credentials{AccessKeyID: accessKey, SecretAccessKey: secretKey}, r, "UNSIGNED-PAYLOAD", "s3", "us-east-1", time.Now()))
-	answer, err := http.DefaultClient.Do(r)
-	if err != nil {
-		return err
+func put(t *testing.T, endpoint, name, content string) (err error) {
+	client := s3.New(s3.Options{BaseEndpoint: &endpoint, UsePathStyle: true, Region: "us-east-1", RetryMaxAttempts: 1,
+		Credentials: credentials.NewStaticCredentialsProvider(accessKey, secretKey, "")})
+	bucket, key, isObject := strings.Cut(name, "/")
+	if isObject {
+		_, err = client.PutObject(t.Context(), &s3.PutObjectInput{Bucket: &bucket, Key: &key, Body: strings.NewReader(content)})
+	} else {
+		_, err = client.CreateBucket(t.Context(), &s3.CreateBucketInput{Bucket: &bucket})
 	}
-	if check(t, answer.Body.Close()); answer.StatusCode != http.StatusOK {
-		return errors.New(answer.Status)
-	}
-	return nil
+	return err
 }
 
 func TestMinIO(t *testing.T) {

@@ -45,6 +45,11 @@ func (s *Study) resolveFiles() (err error) {
 		if file.Value.zone, err = span.Zone(file.Value.TimeZone); err != nil {
 			return s.Errorf(file.Name+".time_zone", "%w", err)
 		}
+		if name := file.Value.EventTimeZone; name != "" {
+			if file.Value.eventZone, err = span.Zone(name); err != nil {
+				return s.Errorf(file.Name+".event_time_zone", "%w", err)
+			}
+		}
 		if isLog := i < len(s.Logs()); !isLog && file.Value.Path == nil {
 			return s.Errorf(file.Name, "the key path is missing: name the file")
 		}

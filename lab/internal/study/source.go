@@ -11,7 +11,7 @@ import (
 // Options returns how to read a source of a resolved study.
 func (s Source) Options() eventlog.Options {
 	return eventlog.Options{
-		Format: s.Format, Separator: s.Separator, Decimal: s.Decimal, Encoding: s.Encoding, Sheet: s.Sheet, TimeZone: s.zone,
+		Format: s.Format, Separator: s.Separator, Decimal: s.Decimal, Encoding: s.Encoding, Sheet: s.Sheet, TimeZone: s.zone, EventTimeZone: s.eventZone,
 		Snapshot: s.Snapshot, EpochUnit: s.EpochUnit, DateOrder: s.DateOrder, AllowBadRows: s.AllowBadRows,
 	}
 }
@@ -43,6 +43,9 @@ func (s *Source) Overrule(o eventlog.Options) {
 	s.Encoding, s.Sheet, s.EpochUnit = cmp.Or(o.Encoding, s.Encoding), cmp.Or(o.Sheet, s.Sheet), cmp.Or(o.EpochUnit, s.EpochUnit)
 	s.DateOrder, s.AllowBadRows = cmp.Or(o.DateOrder, s.DateOrder), o.AllowBadRows || s.AllowBadRows
 	s.Snapshot = cmp.Or(o.Snapshot, s.Snapshot)
+	if o.EventTimeZone != nil {
+		s.EventTimeZone = o.EventTimeZone.String()
+	}
 	if o.TimeZone != nil {
 		s.TimeZone = o.TimeZone.String()
 	}

@@ -42,19 +42,20 @@ type Study struct {
 
 // Source is a table on disk, and how to read it.
 type Source struct {
-	Path         []string `key:"path" doc:"Files, globs or folders, relative to the study file."`
-	Format       string   `key:"format" doc:"The format, if it cannot be told from the file."`
-	Separator    string   `key:"separator" doc:"What parts the fields of a text file."`
-	Decimal      string   `key:"decimal" doc:"The decimal mark: a point or a comma."`
-	Encoding     string   `key:"encoding" doc:"The text encoding, such as windows-1250."`
-	Sheet        string   `key:"sheet" doc:"The sheet of a workbook."`
-	Snapshot     string   `key:"snapshot" doc:"The version of a Delta table, snapshot id of an Iceberg table or batch of a Spark sink. Default: the newest."`
-	TimeZone     string   `key:"time_zone" doc:"What a time without a zone means. Default: the study's zone."`
-	EpochUnit    string   `key:"epoch_unit" enum:"s ms us ns excel" doc:"The unit of times written as numbers. Default: inferred."`
-	DateOrder    string   `key:"date_order" enum:"dmy mdy ymd" doc:"How to read a date such as 01/02/2025."`
-	AllowBadRows bool     `key:"allow_bad_rows" doc:"Leave out and list rows with a value that cannot be read."`
+	Path          []string `key:"path" doc:"Files, globs or folders, relative to the study file."`
+	Format        string   `key:"format" doc:"The format, if it cannot be told from the file."`
+	Separator     string   `key:"separator" doc:"What parts the fields of a text file."`
+	Decimal       string   `key:"decimal" doc:"The decimal mark: a point or a comma."`
+	Encoding      string   `key:"encoding" doc:"The text encoding, such as windows-1250."`
+	Sheet         string   `key:"sheet" doc:"The sheet of a workbook."`
+	Snapshot      string   `key:"snapshot" doc:"The version of a Delta table, snapshot id of an Iceberg table or batch of a Spark sink. Default: the newest."`
+	TimeZone      string   `key:"time_zone" doc:"What a time without a zone means. Default: the study's zone."`
+	EventTimeZone string   `key:"event_time_zone" doc:"The event times are a wall clock in this zone, even if they are counts or end in Z."`
+	EpochUnit     string   `key:"epoch_unit" enum:"s ms us ns excel" doc:"The unit of times written as numbers. Default: inferred."`
+	DateOrder     string   `key:"date_order" enum:"dmy mdy ymd" doc:"How to read a date such as 01/02/2025."`
+	AllowBadRows  bool     `key:"allow_bad_rows" doc:"Leave out and list rows with a value that cannot be read."`
 
-	zone *time.Location
+	zone, eventZone *time.Location
 }
 
 // Log says what the event log's columns mean.

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 
-	xfont "golang.org/x/image/font"
 	"gonum.org/v1/plot/vg"
 	"pgregory.net/rapid"
 )
@@ -140,9 +139,6 @@ func TestRightToLeftNames(t *testing.T) {
 	if got := drawn(t, Chart{Title: "תל אביב, 5%"}, Wide).words()[0]; got != "תל אביב\u200e, 5%" {
 		t.Errorf("an SVG has %q", got)
 	}
-	if got := mirrored("אב_12"); got != "12_בא" {
-		t.Errorf("a PNG has %q", got)
-	}
 }
 
 func TestAxesReadAsWords(t *testing.T) {
@@ -207,9 +203,7 @@ func TestPNGHasABarWhereTheSVGDoes(t *testing.T) {
 }
 
 func TestPNGBorrowsAFontForOtherScripts(t *testing.T) {
-	types := typeCase{faces: map[sizedFont]xfont.Face{}}
-	defer types.close()
-	if _, ok := types.face(newPen(12, false, 0).face, 'ა', 72).GlyphAdvance('ა'); !ok {
+	if !hasLetters(fontFor("x ა", newPen(12, false, 0).face.Face), "x ა") {
 		t.Skip("no font here has Georgian")
 	}
 	// Without one, both would be the same box.

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
 	"github.com/latelab/latelab/lab/eventlog/internal/store"
 )
 
@@ -166,9 +168,11 @@ func (t *table) deltaDataFile(added *deltaFile, partitions []Column) (f File, er
 		}
 	}
 	if v := added.DeletionVector; v.StorageType != "" {
-		if f.Deleted, err = t.deltaDeleted(v); err != nil {
+		rows, err := t.deltaDeleted(v)
+		if err != nil {
 			return f, fmt.Errorf("the deletion vector of %s: %w", path, err)
 		}
+		f.Deleted = runs(rows)
 	}
 	return f, nil
 }
@@ -192,7 +196,7 @@ func (t *table) deltaPath(folder, uri string) (string, error) {
 
 // deltaDeleted reads a deletion vector from the log itself (i), or from a file
 // named by a path (p) or by a folder and a UUID (u).
-func (t *table) deltaDeleted(v deltaVector) (Positions, error) {
+func (t *table) deltaDeleted(v deltaVector) (*roaring64.Bitmap, error) {
 	const uuidDigits = 20
 	var path string
 	var err error

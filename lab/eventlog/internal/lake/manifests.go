@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
 	"github.com/latelab/latelab/lab/eventlog/internal/store"
 )
 
@@ -60,7 +62,7 @@ func (m *icebergManifests) files(snapshot *icebergSnapshot) ([]File, error) {
 	}
 	files := make([]File, len(m.data))
 	for i, e := range m.data {
-		files[i] = File{Values: e.values, Deleted: deleted[i].sorted()}
+		files[i] = File{Values: e.values, Deleted: runs(&deleted[i])}
 		if files[i].Object, err = m.find(e.address, e.size); err != nil {
 			return nil, err
 		}
@@ -197,14 +199,14 @@ func avroName(name string) string {
 	return b.String()
 }
 
-// deleted returns the deleted rows of each data file, in any order. A delete
+// deleted returns the deleted rows of each data file. A delete
 // applies to the file that it names, unless that was added after it.
-func (m *icebergManifests) deleted() ([]Positions, error) {
+func (m *icebergManifests) deleted() ([]roaring64.Bitmap, error) {
 	at := make(map[string]int, len(m.data))
 	for i, e := range m.data {
 		at[e.address] = i
 	}
-	deleted := make([]Positions, len(m.data))
+	deleted := make([]roaring64.Bitmap, len(m.data))
 	for _, e := range m.deletes {
 		applies := func(address string) (int, bool) {
 			i, live := at[address]
@@ -224,7 +226,7 @@ func (m *icebergManifests) deleted() ([]Positions, error) {
 			if err != nil {
 				return nil, fmt.Errorf("the deletion vector in %s: %w", file.Path, err)
 			}
-			deleted[target] = append(deleted[target], rows...)
+			deleted[target].Or(rows)
 		case e.format == "PARQUET" || e.format == "AVRO":
 			err = m.eachRow(file, []string{"file_path", "pos"}, func(row map[string]string) error {
 				position, err := strconv.ParseInt(row["pos"], 10, 64)
@@ -232,7 +234,7 @@ func (m *icebergManifests) deleted() ([]Positions, error) {
 					return fmt.Errorf("%s is not a file of position deletes", file.Path)
 				}
 				if i, ok := applies(row["file_path"]); ok {
-					deleted[i] = deleted[i].add(position, position+1)
+					deleted[i].Add(uint64(position))
 				}
 				return nil
 			})

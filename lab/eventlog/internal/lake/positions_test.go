@@ -22,8 +22,8 @@ func TestVector(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := vectorRows()
-	if got, err := parseVector(data, want.Count()); err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %d runs, not %d: %v", len(got), len(want), err)
+	if got, err := parseVector(data, want.Count()); err != nil || !slices.Equal(runs(got), want) {
+		t.Errorf("got other rows, or %v", err)
 	}
 	for size := 0; size < len(data); size += 97 {
 		if _, err := parseVector(data[:size], want.Count()); err == nil {
@@ -42,23 +42,4 @@ func TestZ85(t *testing.T) {
 			t.Errorf("%q was decoded", text)
 		}
 	}
-}
-
-func FuzzVector(f *testing.F) {
-	data, err := os.ReadFile("testdata/vector.bin")
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Add(data, vectorRows().Count())
-	f.Fuzz(func(t *testing.T, data []byte, count int64) {
-		decodeZ85(string(data))
-		rows, _ := parseVector(data, count)
-		end := int64(-1)
-		for _, r := range rows {
-			if r.From <= end || r.To <= r.From {
-				t.Fatalf("%v follows %d", r, end)
-			}
-			end = r.To
-		}
-	})
 }

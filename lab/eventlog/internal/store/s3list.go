@@ -2,16 +2,14 @@ package store
 
 import (
 	"context"
-	"encoding/xml"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
-	"net/http"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
 // s3Name returns bucket/key.
@@ -49,63 +47,37 @@ func (c *s3Client) list(ctx context.Context, prefix string) ([]*s3Version, error
 	if objects, known := c.listed(prefix); known {
 		return objects, nil
 	}
-	bucket, key, _ := strings.Cut(prefix, "/")
-	query := url.Values{"list-type": {"2"}, "prefix": {key}, "encoding-type": {"url"}}
 	var objects []*s3Version
-	for tokens := map[string]bool{"": true}; ; {
-		var p page
-		take := func(answer *http.Response) (err error) {
-			p, err = parsePage(answer.Body)
-			return err
-		}
-		if err := c.do(ctx, request{method: http.MethodGet, name: bucket, query: query, take: take}); err != nil {
-			return nil, err
-		}
-		for _, o := range p.Contents {
-			// Consoles and Hadoop leave empty objects to stand for folders.
-			if isMark := strings.HasSuffix(o.Key, "/") || strings.HasSuffix(o.Key, "_$folder$"); !isMark && strings.HasPrefix(o.Key, key) {
-				objects = append(objects, &s3Version{client: c, name: bucket + "/" + o.Key, size: o.Size, etag: strings.Trim(o.ETag, `"`)})
+	err := c.ask(prefix, func(bucket, key *string, region func(*s3.Options)) error {
+		objects = nil
+		pages := s3.NewListObjectsV2Paginator(c.sdk, &s3.ListObjectsV2Input{Bucket: bucket, Prefix: key}, func(o *s3.ListObjectsV2PaginatorOptions) { o.StopOnDuplicateToken = true })
+		for pages.HasMorePages() {
+			page, err := pages.NextPage(ctx, region)
+			if err != nil {
+				return err
+			}
+			if aws.ToBool(page.IsTruncated) && !pages.HasMorePages() {
+				return errors.New("the store's listing is cut short, and gives no way to its next page")
+			}
+			for _, o := range page.Contents {
+				// Consoles and Hadoop leave empty objects to stand for folders.
+				if name := *bucket + "/" + aws.ToString(o.Key); !strings.HasSuffix(name, "/") && !strings.HasSuffix(name, "_$folder$") && strings.HasPrefix(name, prefix) {
+					objects = append(objects, c.version(name, o.Size, o.ETag))
+				}
 			}
 		}
-		if !p.IsTruncated {
-			break
-		}
-		if tokens[p.NextContinuationToken] {
-			return nil, errors.New("the store's listing is cut short, and gives no way to its next page")
-		}
-		tokens[p.NextContinuationToken] = true
-		query.Set("continuation-token", p.NextContinuationToken)
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	slices.SortFunc(objects, func(a, b *s3Version) int { return strings.Compare(a.name, b.name) })
 	c.listings = append(c.listings, listing{prefix, objects})
 	return objects, nil
 }
 
-// A page is one answer to ListObjectsV2.
-type page struct {
-	XMLName                             xml.Name `xml:"ListBucketResult"`
-	IsTruncated                         bool
-	NextContinuationToken, EncodingType string
-	Contents                            []struct {
-		Key, ETag string
-		Size      int64
-	}
-}
-
-func parsePage(r io.Reader) (p page, err error) {
-	if err := xml.NewDecoder(io.LimitReader(r, 64<<20)).Decode(&p); err != nil {
-		return page{}, fmt.Errorf("the answer is not a listing of a bucket: %w", err)
-	}
-	for i := range p.Contents {
-		o := &p.Contents[i]
-		if p.EncodingType == "url" {
-			o.Key, err = url.QueryUnescape(o.Key)
-		}
-		if err != nil || o.Size < 0 {
-			return page{}, errors.New("the listing of the bucket is malformed")
-		}
-	}
-	return p, nil
+func (c *s3Client) version(name string, size *int64, etag *string) *s3Version {
+	return &s3Version{client: c, name: name, size: max(0, aws.ToInt64(size)), etag: strings.Trim(aws.ToString(etag), `"`)}
 }
 
 // find looks one object up.
@@ -113,17 +85,17 @@ func (c *s3Client) find(ctx context.Context, name string) (*s3Version, error) {
 	if objects, _ := c.listed(name); len(objects) > 0 && objects[0].name == name {
 		return objects[0], nil
 	}
-	v := &s3Version{client: c, name: name}
-	err := c.do(ctx, request{method: http.MethodHead, name: name, take: func(answer *http.Response) error {
-		if v.size, v.etag = answer.ContentLength, strings.Trim(answer.Header.Get("ETag"), `"`); v.size < 0 {
-			return errors.New("the store did not give the object's size")
+	var head *s3.HeadObjectOutput
+	err := c.ask(name, func(bucket, key *string, region func(*s3.Options)) (err error) {
+		if head, err = c.sdk.HeadObject(ctx, &s3.HeadObjectInput{Bucket: bucket, Key: key}, region); err == nil && head.ContentLength == nil {
+			err = errors.New("the store did not give the object's size")
 		}
-		return nil
-	}})
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
-	return v, nil
+	return c.version(name, head.ContentLength, head.ETag), nil
 }
 
 func (c *s3Client) kind(ctx context.Context, name string) (Kind, error) {

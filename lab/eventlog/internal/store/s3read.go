@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,10 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
 )
 
 const (
@@ -95,27 +100,45 @@ func (f s3File) load(p []byte, at int64) error {
 	return nil
 }
 
-var errNoRanges = errors.New("the store did not send the range of bytes that was asked for")
+var errBrokeOff = errors.New("the store's answer broke off")
 
+// fetch tries again if an answer breaks off, as the SDK does only until one begins.
 func (f s3File) fetch(p []byte, at int64) error {
-	span := fmt.Sprintf("%d-%d", at, at+int64(len(p))-1)
-	header := http.Header{"Range": {"bytes=" + span}}
-	if f.etag != "" {
-		header.Set("If-Match", `"`+f.etag+`"`)
+	for attempt := 1; ; attempt++ {
+		err := f.fetchOnce(p, at)
+		if !errors.Is(err, errBrokeOff) || attempt >= f.client.sdk.Options().RetryMaxAttempts || f.ctx.Err() != nil {
+			return cmp.Or(f.ctx.Err(), err)
+		}
 	}
-	err := f.client.do(f.ctx, request{method: http.MethodGet, name: f.name, header: header, size: len(p), take: func(answer *http.Response) error {
-		if etag := strings.Trim(answer.Header.Get("ETag"), `"`); etag != f.etag && etag != "" && f.etag != "" {
+}
+
+func (f s3File) fetchOnce(p []byte, at int64) error {
+	const slowest = 50 << 10 // bytes a second
+	ctx, stop := context.WithCancel(f.ctx)
+	defer stop()
+	span := fmt.Sprintf("%d-%d", at, at+int64(len(p))-1)
+	err := f.client.ask(f.name, func(bucket, key *string, region func(*s3.Options)) error {
+		request := &s3.GetObjectInput{Bucket: bucket, Key: key, Range: new("bytes=" + span)}
+		if f.etag != "" {
+			request.IfMatch = new(`"` + f.etag + `"`)
+		}
+		answer, err := f.client.sdk.GetObject(ctx, request, region)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = answer.Body.Close() }() // it was only read
+		defer time.AfterFunc(time.Duration(20+len(p)/slowest)*time.Second, stop).Stop()
+		if etag := strings.Trim(aws.ToString(answer.ETag), `"`); etag != f.etag && etag != "" && f.etag != "" {
 			return ErrChanged // not every store heeds If-Match
 		}
-		isWhole := answer.StatusCode == http.StatusOK && at == 0
-		if !isWhole && !strings.HasPrefix(answer.Header.Get("Content-Range"), "bytes "+span+"/") {
-			return errNoRanges
+		if isWhole := answer.ContentRange == nil && at == 0; !isWhole && !strings.HasPrefix(aws.ToString(answer.ContentRange), "bytes "+span+"/") {
+			return errors.New("the store did not send the range of bytes that was asked for")
 		}
 		if _, err := io.ReadFull(answer.Body, p); err != nil {
-			return fmt.Errorf("the store's answer broke off: %w", err)
+			return fmt.Errorf("%w (%v)", errBrokeOff, err) //nolint:errorlint // an io.EOF must not pass for the end of the file
 		}
 		return nil
-	}})
+	})
 	if r, ok := errors.AsType[*refusal](err); ok {
 		switch r.status {
 		case http.StatusPreconditionFailed, http.StatusNotFound, http.StatusRequestedRangeNotSatisfiable:
