@@ -28,6 +28,8 @@ type Opener struct {
 	// Earlier, if not nil, is a run of the study. Each table is opened at the
 	// snapshot that it read, and refused unless it is the same.
 	Earlier *results.Run
+	// Also lists more columns of a scored row to keep, each as its [KeyField].
+	Also []string
 
 	Pool     *parallel.Pool
 	Progress func(stage string, done, total int64)
