@@ -27,8 +27,8 @@ func (a *app) recordCommand() *cobra.Command {
 		Long: `Copy a Kafka topic to Parquet: all that it holds, a span of time or offsets, or what comes from now on.
 A live recording has the column received, which is each record's true arrival time.
 
-It joins no consumer group, and commits nothing. Values in JSON, or in
-Avro with a Schema Registry, become columns such as value.device. Ctrl-C leaves a whole file.
+It joins no consumer group, and commits nothing. Values in JSON, Avro or Protobuf become
+columns such as value.device. Ctrl-C leaves a whole file.
 
 TLS and SASL are set in a kcat or Java properties file, or in variables such as KAFKA_SASL_PASSWORD.`,
 		Example: `  latelab record kafka://localhost:9092/orders --out orders.parquet
@@ -65,7 +65,9 @@ TLS and SASL are set in a kcat or Java properties file, or in variables such as 
 	flags.BoolVar(&o.Live, "live", false, "follow the topic from now until Ctrl-C, and note when each record is received")
 	flags.Var((*span.Flag)(&o.For), "for", "follow the topic live for this long, such as 1h")
 	flags.StringVarP(&o.Config, "config", "F", "", "a kcat or Java properties `file` with the TLS and SASL settings (default: $KCAT_CONFIG)")
-	flags.StringVar(&o.SchemaRegistry, "schema-registry", "", "the `URL` of the Schema Registry, for Avro (default: schema.registry.url)")
+	flags.StringVar(&o.SchemaRegistry, "schema-registry", "", "the `URL` of the Schema Registry, for Avro and Protobuf (default: schema.registry.url)")
+	flags.StringVar(&o.Proto, "proto", "", "the .proto `file` of Protobuf values whose schema is in no registry")
+	flags.StringVar(&o.ProtoMessage, "proto-message", "", "the `name` of their message, if the file leaves a choice")
 	flags.Var((*span.Flag)(&o.Patience), "patience", "how long to wait for a broker that has gone away, unless live (default 5m)")
 	flags.StringVar(&o.TempDir, "temp-dir", "", "the `folder` in which records wait to be written (default: the system's)")
 	_ = cmd.MarkFlagRequired("out") // it fails only for a flag that does not exist

@@ -19,6 +19,8 @@ type Topic struct {
 	Name string `json:"name"`
 	// Partitions counts them, with those that had no record. They are numbered from 0.
 	Partitions int `json:"partitions"`
+	// RecordBytes is the mean size of a record as the brokers sent it: packed, and with its share of framing.
+	RecordBytes int `json:"record_bytes,omitempty"`
 	// Compacted says that the broker may have removed records before they were copied.
 	Compacted bool `json:"compacted"`
 	// Incomplete says why the copy is not all that a job would have read, in
@@ -51,6 +53,7 @@ func (l *Log) Topics(ctx context.Context) (topics []Topic, err error) {
 		}
 		known := &topics[at]
 		known.Partitions, known.Compacted = max(known.Partitions, t.Partitions), known.Compacted || t.Compacted
+		known.RecordBytes = max(known.RecordBytes, t.RecordBytes)
 		known.Incomplete = append(known.Incomplete, t.Incomplete...)
 	}
 	return topics, nil

@@ -44,11 +44,26 @@ func (t *topic) isolation() (kgo.IsolationLevel, int8) {
 	return kgo.ReadUncommitted(), 0
 }
 
-// contact is told of each attempt to reach a broker. The client keeps trying
-// without a word, so only this knows what went wrong.
+// contact is told of each attempt to reach a broker, and of what it sent. The client
+// keeps trying without a word, so only this knows what went wrong.
 type contact struct {
 	mu   sync.Mutex
 	last error
+
+	bytes, records int // of the batches that were fetched
+}
+
+func (c *contact) OnFetchBatchRead(_ kgo.BrokerMetadata, _ string, _ int32, batch kgo.FetchBatchMetrics) {
+	const batchHeader = 61
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.bytes, c.records = c.bytes+batchHeader+batch.CompressedBytes, c.records+batch.NumRecords
+}
+
+func (c *contact) recordBytes() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.bytes / max(c.records, 1)
 }
 
 func (c *contact) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {

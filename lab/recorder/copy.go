@@ -232,7 +232,7 @@ func (t *topic) facts(cutShort bool) eventlog.Topic {
 	if t.grew {
 		incomplete = append(incomplete, "partitions were added to the topic during the recording, and their records are not in it")
 	}
-	return eventlog.Topic{Name: t.name, Partitions: len(t.partitions), Compacted: compacted, Incomplete: incomplete}
+	return eventlog.Topic{Name: t.name, Partitions: len(t.partitions), RecordBytes: t.contact.recordBytes(), Compacted: compacted, Incomplete: incomplete}
 }
 
 func (t *topic) doubts() results.Doubts {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -22,10 +23,12 @@ import (
 // A decoder turns records into rows. What it cannot decode it keeps as it came.
 type decoder struct {
 	registry *registry
+	proto    *protoFile // nil if none was given
 	rows     *spool
 
-	createTime bool
-	undecoded  map[string]*tally // by the reason
+	createTime  bool
+	decodedKeys int64
+	undecoded   map[string]*tally // by the reason
 
 	name, packed []byte // of the cell at hand
 	avro         avrorow.Row
@@ -45,8 +48,8 @@ func (d *decoder) add(ctx context.Context, r *kgo.Record, received time.Time) er
 	if err != nil {
 		return err
 	}
-	if why != "" {
-		d.count(why, r)
+	if why != nil {
+		d.count(why.Error(), r)
 	}
 	if d.rows.isTooWide {
 		d.count("the records have too many different fields and headers to give each a column", r)
@@ -70,20 +73,29 @@ func (d *decoder) doubts() (doubts results.Doubts) {
 	for _, why := range slices.Sorted(maps.Keys(d.undecoded)) {
 		doubts = append(doubts, results.AboutInput.Doubt("value_not_decoded", "%s", d.undecoded[why].say("record", "a value is kept as it came, in the column value: "+why)[0]))
 	}
+	if d.rows.rawKeys && d.decodedKeys > strayKeys {
+		doubts = append(doubts, results.AboutInput.Doubt("value_not_decoded", "the keys are kept as they came, since one of them fits no schema of the registry"))
+	}
 	return doubts
 }
+
+// strayKeys is how many numbers may fit a schema by chance, before one does not.
+const strayKeys = 3
 
 func (d *decoder) addCell(t exact.Type, spelling []byte) {
 	d.packed = append(exact.Begin(d.packed[:0], t), spelling...)
 	d.rows.add(d.name, d.packed)
 }
 
+func isText(b []byte) bool {
+	return utf8.Valid(b) && !bytes.ContainsFunc(b, func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) })
+}
+
 // addRaw adds bytes as text, if that is what they are.
 func (d *decoder) addRaw(b []byte) {
-	isBinary := func(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpace(r) }
 	switch {
 	case b == nil:
-	case utf8.Valid(b) && !bytes.ContainsFunc(b, isBinary):
+	case isText(b):
 		d.addCell(exact.Text, b)
 	default:
 		d.addCell(exact.Bytes, b)
@@ -98,66 +110,115 @@ func cutSchemaID(b []byte) (id uint32, payload []byte) {
 	return binary.BigEndian.Uint32(b[1:]), b[5:]
 }
 
-// decodeAvro fills d.avro and returns its schema, or else says why it cannot.
-func (d *decoder) decodeAvro(ctx context.Context, id uint32, payload []byte) (registered, error) {
-	found, err := d.registry.find(ctx, id)
-	if found.schema != nil {
-		if rest, err := found.schema.Decode(payload, &d.avro); err != nil || len(rest) > 0 {
-			return registered{why: "it is cut off, or does not fit its Avro schema"}, nil
-		}
-	}
-	return found, err
+// A decoded key or value is Protobuf's fields, or else is in d.avro.
+type decoded struct {
+	avro   *avrorow.Schema
+	fields map[string]any
+	why    error // some or all of it could not be decoded
 }
 
-// addKey keeps a key in one column, so that it can be grouped by. An Avro record
-// becomes a JSON object there.
-func (d *decoder) addKey(ctx context.Context, key []byte) error {
+func (v decoded) isEmpty() bool { return v.avro == nil && v.fields == nil }
+
+// decode reads what follows a schema's id. The file, which may be nil, stands in for a schema that is not found.
+func (d *decoder) decode(ctx context.Context, id uint32, payload []byte, file *protoFile) (v decoded, err error) {
+	found, err := d.registry.find(ctx, id)
+	if found.why != nil && file != nil {
+		found = registered{proto: file}
+	}
+	switch {
+	case found.avro != nil:
+		if rest, err := found.avro.Decode(payload, &d.avro); err != nil || len(rest) > 0 {
+			return decoded{why: errors.New("it is cut off, or does not fit its Avro schema")}, nil
+		}
+		return decoded{avro: found.avro}, nil
+	case found.proto != nil:
+		kind, payload, why := cutMessage(found.proto, payload)
+		if given, ok := found.proto.(*protoFile); ok && given.isNamed {
+			kind = given.message
+		}
+		if v.why = why; why == nil {
+			v.fields, v.why = decodeProto(kind, payload)
+		}
+		return v, nil
+	}
+	return decoded{why: found.why}, err
+}
+
+// addKey keeps a key in one column, so that it can be grouped by. A record becomes a
+// JSON object there. A number from LongSerializer starts as a schema's id does, and
+// may even fit one. So keys are decoded only if all that start with a zero can be.
+func (d *decoder) addKey(ctx context.Context, key []byte) (err error) {
 	d.name = append(d.name[:0], keyColumn...)
+	if d.addRaw(key); d.rows.rawKeys {
+		return nil
+	}
+	d.name = append(d.name[:0], decodedKeyColumn...)
 	id, payload := cutSchemaID(key)
-	if id == 0 || isJSONObject(payload) {
+	if len(key) == 0 || key[0] != 0 || isJSONObject(payload) {
 		d.addRaw(payload)
 		return nil
 	}
-	found, err := d.decodeAvro(ctx, id, payload)
-	if found.schema == nil {
-		d.addRaw(key)
-	} else {
-		d.addAvro(found.schema.Whole(&d.avro))
+	var v decoded
+	if id != 0 {
+		v, err = d.decode(ctx, id, payload, nil)
+	}
+	switch {
+	case v.isEmpty() || v.why != nil:
+		d.rows.rawKeys = err == nil
+	case v.avro != nil:
+		d.addAvro(v.avro.Whole(&d.avro))
+		d.decodedKeys++
+	default:
+		d.addProto(protoMap(v.fields))
+		d.decodedKeys++
 	}
 	return err
 }
 
 // addValue says why a value that seems to have fields could not be decoded.
-func (d *decoder) addValue(ctx context.Context, value []byte) (why string, err error) {
+func (d *decoder) addValue(ctx context.Context, value []byte) (why, err error) {
 	d.name = append(d.name[:0], valueColumn...)
 	id, payload := cutSchemaID(value)
 	if isJSONObject(payload) {
 		if object, err := jsonlite.Parse(string(payload)); err == nil {
 			d.addFields(object, 1)
-			return "", nil
+			return nil, nil
 		}
 	}
-	if id == 0 {
-		if d.addRaw(value); startsObject(value) {
-			return "it is cut off, or is not valid JSON", nil
+	var v decoded
+	switch {
+	case value == nil:
+	case id != 0:
+		v, err = d.decode(ctx, id, payload, d.proto)
+	case d.proto != nil:
+		if err = d.proto.unclear; err == nil {
+			v.fields, v.why = decodeProto(d.proto.message, value)
 		}
-		return "", nil
+	case startsObject(value):
+		v.why = errors.New("it is cut off, or is not valid JSON")
+	case !isText(value):
+		v.why = errors.New("it is not text, and names no schema; if it is Protobuf, give --proto")
 	}
-	found, err := d.decodeAvro(ctx, id, payload)
-	if found.schema == nil {
+	if v.isEmpty() || v.why != nil {
 		d.addRaw(value)
-		return found.why, err
 	}
-	for i := range found.schema.Columns {
-		c := &found.schema.Columns[i]
+	if v.avro == nil {
+		d.addProto(v.fields)
+		return v.why, err
+	}
+	for i := range v.avro.Columns {
+		c := &v.avro.Columns[i]
 		if d.name = d.name[:len(valueColumn)]; c.Name != "" {
 			d.name = append(append(d.name, '.'), c.Name...)
 		}
 		d.rows.declare(d.name, c.Type)
 		d.addAvro(c.In(&d.avro))
 	}
-	return "", nil
+	return nil, nil
 }
+
+// deepest is how far fields may nest.
+const deepest = 50
 
 func startsObject(b []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(b), []byte("{")) }
 
@@ -165,7 +226,6 @@ func isJSONObject(b []byte) bool { return startsObject(b) && utf8.Valid(b) && js
 
 // addFields gives the fields of nested objects dotted names.
 func (d *decoder) addFields(object *jsonlite.Value, depth int) {
-	const deepest = 50
 	above := len(d.name)
 	for key, v := range object.Object {
 		d.name = append(append(d.name[:above], '.'), key...)

@@ -2,6 +2,7 @@ package recorder_test
 
 import (
 	"bufio"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"math/big"
@@ -96,7 +97,10 @@ func startRegistry(t *testing.T) string {
 		"/schemas/ids/2":               `{"schema":` + quoted(newOrder) + `,"references":[{"name":"Place","subject":"a/place","version":3}]}`,
 		"/subjects/a/place/versions/3": `{"schema":` + quoted(placeSchema) + `}`,
 		"/schemas/ids/3":               `{"schema":` + quoted(placeSchema) + `}`,
-		"/schemas/ids/4":               `{"schemaType":"PROTOBUF","schema":"message A {}"}`,
+		"/schemas/ids/4":               `{"schemaType":"PROTOBUF","schema":"message A {"}`,
+		"/schemas/ids/5":               `{"schemaType":"PROTOBUF","schema":` + quoted(orderProto) + `,"references":[{"name":"shop/place.proto","subject":"place","version":1}]}`,
+		"/subjects/place/versions/1":   `{"schemaType":"PROTOBUF","schema":` + quoted(placeProto) + `}`,
+		"/schemas/ids/250":             `{"schema":` + quoted(placeSchema) + `}`,
 	}
 	var requests atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -142,7 +146,7 @@ func TestAvroValues(t *testing.T) {
 		"key": `{"city":"Oslo"} ∅ ∅ ∅ ∅`, "value.to.city": "∅ Bern ∅ ∅ ∅", "value.price": "1.000000000000000001 -2.5 ∅ ∅ ∅",
 		"value.sent": "2026-03-08T12:00:00Z 2026-03-08T12:00:01Z ∅ ∅ ∅",
 	})
-	if said := fmt.Sprint(r.Doubts.Sentences()); !regexp.MustCompile(`cut off.*offset 2.*PROTOBUF.*offset 3.*does not have its schema.*offset 4`).MatchString(said) {
+	if said := fmt.Sprint(r.Doubts.Sentences()); !regexp.MustCompile(`cut off.*offset 2.*syntax error.*offset 3.*does not have its schema.*offset 4`).MatchString(said) {
 		t.Errorf("it said %s", said)
 	}
 
@@ -153,6 +157,21 @@ func TestAvroValues(t *testing.T) {
 	r = run(t.Context(), t, recorder.Options{Topic: c.topic, SchemaRegistry: login("hunter3")})
 	if said := fmt.Sprint(r.err); r.Written || !strings.Contains(said, "401") || strings.Contains(said, "hunter") {
 		t.Errorf("with a wrong password it said %s", said)
+	}
+}
+
+func TestLongKeysAreNoSchemaIDs(t *testing.T) {
+	c := start(t)
+	var records []*kgo.Record
+	for n := range uint64(300) {
+		key := binary.BigEndian.AppendUint64(nil, (n+3)<<24|0x04_61_62) // the first fits schema 3
+		records = append(records, &kgo.Record{Key: key, Value: []byte{0, 0, 0, 0, []byte{3, 250}[n/150], 2, 'x'}})
+	}
+	c.produce(records...)
+	r := run(t.Context(), t, recorder.Options{Topic: c.topic, SchemaRegistry: strings.Replace(startRegistry(t), "//", "//me:hunter2@", 1)})
+	keys := r.column("key")
+	if cities := slices.Compact(r.column("value.city")); !slices.Equal(cities, []string{"x"}) || r.Doubts != nil || strings.Contains(keys[0], "city") || len(slices.Compact(keys)) != 300 {
+		t.Errorf("the cities are %v, the first key is %q, and it said %v", cities, keys[0], r.Doubts)
 	}
 }
 

@@ -28,8 +28,11 @@ type Options struct {
 	Topic string
 	// Config is a kcat or Java properties file. The variables KAFKA_* overrule it.
 	Config string
-	// SchemaRegistry is the URL of the registry that has the Avro schemas.
+	// SchemaRegistry is the URL of the registry that has the Avro or Protobuf schemas.
 	SchemaRegistry string
+	// Proto is a .proto file for the values whose schema is in no registry. ProtoMessage
+	// names their message, which is needed only if the file leaves a choice.
+	Proto, ProtoMessage string
 
 	// From and To bound the records' timestamps. A zero time is no bound.
 	From, To time.Time
@@ -76,6 +79,8 @@ func (o Options) Validate() error {
 	switch {
 	case o.For < 0 || o.Patience < 0:
 		return errors.New("--for and --patience cannot be negative")
+	case o.ProtoMessage != "" && o.Proto == "":
+		return errors.New("--proto-message names a message of the file that --proto gives")
 	case o.For > 0 && !o.Live:
 		return errors.New("--for is how long to follow a topic live, so it needs --live")
 	case o.Live && isSpan:
@@ -115,6 +120,10 @@ func Run(ctx context.Context, w io.Writer, o Options) (outcome Outcome, err erro
 	if err != nil {
 		return outcome, err
 	}
+	given, err := loadProto(o.Proto, o.ProtoMessage)
+	if err != nil {
+		return outcome, err
+	}
 	rows, err := newSpool(o.TempDir, o.Live)
 	if err != nil {
 		return outcome, err
@@ -126,7 +135,7 @@ func Run(ctx context.Context, w io.Writer, o Options) (outcome Outcome, err erro
 	}
 	defer topic.client.Close()
 
-	decoder := &decoder{registry: schemas, rows: rows}
+	decoder := &decoder{registry: schemas, proto: given, rows: rows}
 	stopped := topic.copy(ctx, decoder.add)
 	if stopped != nil && rows.count == 0 {
 		return outcome, stopped

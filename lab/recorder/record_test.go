@@ -267,7 +267,7 @@ func TestTheFileKnowsOfAPartitionWithNoRecord(t *testing.T) {
 	c := start(t)
 	c.produce(numbered(0, 1)...)
 	r := run(t.Context(), t, recorder.Options{Topic: c.topic})
-	if got := r.topic(); got.Name != "events" || got.Partitions != 2 || got.Compacted || !slices.Equal(r.column("topic"), []string{"events"}) {
+	if got := r.topic(); got.Name != "events" || got.Partitions != 2 || got.Compacted || got.RecordBytes < 70 || got.RecordBytes > 80 || !slices.Equal(r.column("topic"), []string{"events"}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -12,10 +12,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bufbuild/protocompile"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
 	"github.com/latelab/latelab/lab/internal/avrorow"
 )
 
-// A registry fetches Avro schemas from a Confluent Schema Registry, each once.
+// A registry fetches schemas from a Confluent Schema Registry, each once.
 type registry struct {
 	address  *url.URL // nil if there is none
 	userInfo string
@@ -26,8 +29,9 @@ type registry struct {
 
 // registered is a schema, or why the values that name it cannot be decoded.
 type registered struct {
-	schema *avrorow.Schema
-	why    string
+	avro  *avrorow.Schema
+	proto protoreflect.FileDescriptor
+	why   error
 }
 
 func newRegistry(s settings) (r *registry, err error) {
@@ -48,8 +52,8 @@ type registryEntry struct {
 }
 
 type reference struct {
-	Subject string
-	Version int
+	Name, Subject string
+	Version       int
 }
 
 var errNotRegistered = errors.New("the Schema Registry does not have its schema")
@@ -61,35 +65,54 @@ func (r *registry) find(ctx context.Context, id uint32) (registered, error) {
 	case known:
 		return found, nil
 	case r.address == nil:
-		return registered{why: "it starts with the id of a schema; to have Avro decoded, give --schema-registry"}, nil
+		return registered{why: errors.New("it starts with the id of a schema; to have it decoded, give --schema-registry")}, nil
 	case r.unknown >= mostUnknown:
-		return registered{why: errNotRegistered.Error()}, nil
+		return registered{why: errNotRegistered}, nil
 	}
 	var found registered
-	var references []string
+	var references []referred
 	entry, err := r.get(ctx, "schemas", "ids", strconv.FormatUint(uint64(id), 10))
 	if err == nil {
 		references, err = r.resolve(ctx, entry, nil, map[reference]bool{})
 	}
 	switch {
 	case errors.Is(err, errNotRegistered):
-		found.why = err.Error()
+		found.why = err
 		r.unknown++
 	case err != nil:
 		return found, fmt.Errorf("cannot get schema %d from the Schema Registry at %s: %w", id, r.address, err)
-	case entry.SchemaType != "" && entry.SchemaType != "AVRO":
-		found.why = fmt.Sprintf("its schema is %.20s, and only whole JSON objects and Avro are decoded", entry.SchemaType)
 	default:
-		if found.schema, err = avrorow.Parse(entry.Schema, references...); err != nil {
-			found.why = fmt.Sprintf("its Avro schema cannot be read: %v", err)
+		if found, err = entry.parse(references); err != nil {
+			found = registered{why: fmt.Errorf("its schema cannot be used: %w", err)}
 		}
 	}
 	r.schemas[id] = found
 	return found, nil
 }
 
+// referred is the text of a schema, under the name by which another imports it.
+type referred struct{ name, schema string }
+
+func (e registryEntry) parse(references []referred) (found registered, err error) {
+	const own = "schema"
+	var texts []string
+	named := map[string]string{own: e.Schema}
+	for _, r := range references {
+		texts, named[r.name] = append(texts, r.schema), r.schema
+	}
+	switch e.SchemaType {
+	case "", "AVRO":
+		found.avro, err = avrorow.Parse(e.Schema, texts...)
+	case "PROTOBUF":
+		found.proto, err = parseProto(own, &protocompile.SourceResolver{Accessor: protocompile.SourceAccessorFromMap(named)})
+	default:
+		err = fmt.Errorf("it is %.20s, and the value is no whole JSON object", e.SchemaType)
+	}
+	return found, err
+}
+
 // resolve appends the schemas that an entry refers to, each after its own references.
-func (r *registry) resolve(ctx context.Context, entry registryEntry, texts []string, seen map[reference]bool) ([]string, error) {
+func (r *registry) resolve(ctx context.Context, entry registryEntry, texts []referred, seen map[reference]bool) ([]referred, error) {
 	const most = 1000
 	for _, ref := range entry.References {
 		if seen[ref] {
@@ -105,7 +128,7 @@ func (r *registry) resolve(ctx context.Context, entry registryEntry, texts []str
 		if err != nil {
 			return nil, err
 		}
-		texts = append(texts, other.Schema)
+		texts = append(texts, referred{ref.Name, other.Schema})
 	}
 	return texts, nil
 }

@@ -83,7 +83,7 @@ func TestSASL(t *testing.T) {
 	tryConfig(t, c, java, "")
 	tryConfig(t, c, kcat+"sasl.mechanisms=PLAIN\nsasl.password=hunter3", "password")
 	tryConfig(t, c, kcat+"sasl.mechanisms=hunter2", "sasl.mechanism must be")
-	tryConfig(t, c, kcat+"hunter2", "line 3 is not of the form key=value")
+	tryConfig(t, c, kcat+`ssl.key.password=hunter2\u12`, "Line 3: invalid unicode literal")
 	tryConfig(t, c, "sasl.password=hunter2", "no security.protocol")
 	t.Setenv("KAFKA_SASL_PASSWORD", password)
 	t.Setenv("KAFKA_SASL_MECHANISM", "PLAIN")
@@ -104,6 +104,8 @@ func TestTLS(t *testing.T) {
 	}
 	const own = ";certificate.location=$C/cert.pem;key.location=$C/key.pem"
 	try(c, "ca.location=$B/cert.pem"+own, "")
+	try(c, "ca.location=$B"+own, "")
+	try(c, "ca.location="+filepath.ToSlash(t.TempDir())+own, "holds no certificate")
 	try(c, "truststore.certificates=$I"+own, "")
 	try(c, "truststore.location=$B/trust.p12;truststore.password=$P;keystore.location=$C/own.p12;keystore.password=$P", "")
 	try(c, "truststore.location=$B/both.jks;truststore.password=$P;keystore.location=$C/both.jks;keystore.password=$P", "")

@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"errors"
@@ -10,14 +11,15 @@ import (
 	"os"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf16"
 
+	"github.com/magiconair/properties"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/latelab/latelab/internal/text"
 )
 
 // settings are the properties of kcat or of a Java client. No error quotes a
@@ -37,7 +39,7 @@ func loadSettings(path, registry string) (settings, error) {
 		return s, err
 	}
 	if s.file, err = parseProperties(string(content)); err != nil {
-		return s, fmt.Errorf("%s %w", path, err)
+		return s, fmt.Errorf("%s: %w", path, err)
 	}
 	return s, nil
 }
@@ -55,6 +57,12 @@ func readSmall(path string) ([]byte, error) {
 		return nil, fmt.Errorf("cannot read %s: it is larger than %d MiB, which is the limit", path, limit>>20)
 	}
 	return content, err
+}
+
+// openSmall reads the file at once, since the parser of .proto files closes none.
+func openSmall(path string) (io.ReadCloser, error) {
+	content, err := os.ReadFile(path)
+	return io.NopCloser(bytes.NewReader(content)), err
 }
 
 // lookup returns the first of some keys that is set, and whether any is. For
@@ -75,7 +83,7 @@ func (s settings) lookup(keys ...string) (value string, set bool) {
 			break
 		}
 	}
-	return value, set
+	return strings.TrimSpace(value), set
 }
 
 func (s settings) get(keys ...string) string {
@@ -83,60 +91,21 @@ func (s settings) get(keys ...string) string {
 	return value
 }
 
-// kcatKeys are those that only kcat has, to which a backslash is no escape.
-var kcatKeys = []string{"sasl.username", "sasl.password", "ssl.ca.location", "ssl.certificate.location", "ssl.key.location"}
-
-var property = regexp.MustCompile(`^([^=:\s]+)\s*[=:\s]\s*(.*)$`)
+// kcatLine matches the keys that only kcat has, to which a backslash is no escape.
+var kcatLine = regexp.MustCompile(`(?m)^\s*(sasl\.(username|password)|ssl\.(ca|certificate|key)\.location)\s*=.*`)
 
 func parseProperties(content string) (map[string]string, error) {
-	lines := strings.Split(strings.TrimPrefix(content, "\ufeff"), "\n")
-	properties := map[string]string{}
-	for n := 0; n < len(lines); n++ {
-		line := strings.TrimSpace(lines[n])
-		if line == "" || line[0] == '#' || line[0] == '!' {
-			continue
-		}
-		match := property.FindStringSubmatch(line)
-		if match == nil {
-			return nil, fmt.Errorf("line %d is not of the form key=value", n+1)
-		}
-		key, part := match[1], match[2]
-		if slices.Contains(kcatKeys, key) {
-			properties[key] = part
-			continue
-		}
-		var value strings.Builder
-		for ; goesOn(part) && n+1 < len(lines); part = strings.TrimSpace(lines[n]) {
-			value.WriteString(part[:len(part)-1])
-			n++
-		}
-		properties[key] = unescape(value.String() + part)
+	content = strings.ReplaceAll(strings.TrimPrefix(content, "\ufeff"), "\r\n", "\n")
+	content = kcatLine.ReplaceAllStringFunc(content, func(line string) string { return strings.ReplaceAll(line, `\`, `\\`) })
+	file, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(content + "\n"))
+	if err != nil {
+		return nil, err
 	}
-	return properties, nil
+	return file.Map(), nil
 }
 
-// goesOn reports whether a line ends in a backslash that is not escaped.
-func goesOn(line string) bool { return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 }
-
-var escape = regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4})+|\\.`)
-
-// unescape undoes Java's escapes.
-func unescape(s string) string {
-	return escape.ReplaceAllStringFunc(s, func(escaped string) string {
-		if at := strings.IndexByte("tnrf", escaped[1]); at >= 0 {
-			return "\t\n\r\f"[at : at+1]
-		}
-		if len(escaped) < len(`\u0000`) {
-			return escaped[1:]
-		}
-		var units []uint16
-		for _, digits := range strings.Split(escaped, `\u`)[1:] {
-			unit, _ := strconv.ParseUint(digits, 16, 16) // the pattern has checked it
-			units = append(units, uint16(unit))
-		}
-		return string(utf16.Decode(units))
-	})
-}
+// jaasEscape undoes the escapes of a quoted option.
+var jaasEscape = strings.NewReplacer(`\\`, `\`, `\"`, `"`, `\'`, `'`)
 
 var jaasOption = regexp.MustCompile(`(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'\\]|\\.)*)'|([^\s;"']+))`)
 
@@ -144,7 +113,7 @@ var jaasOption = regexp.MustCompile(`(\w+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|'((?:[^'
 func (s settings) login() (user, password string) {
 	options := map[string]string{}
 	for _, match := range jaasOption.FindAllStringSubmatch(s.get("sasl.jaas.config"), -1) {
-		options[match[1]] = unescape(match[2]+match[3]) + match[4]
+		options[match[1]] = jaasEscape.Replace(match[2]+match[3]) + match[4]
 	}
 	return cmp.Or(s.get("sasl.username"), options["username"]), cmp.Or(s.get("sasl.password"), options["password"])
 }
@@ -225,7 +194,7 @@ func (s settings) conceal(err error) error {
 	_, password := s.login()
 	_, userInfo, _ := s.registryLogin()
 	_, registryPassword, _ := strings.Cut(userInfo, ":")
-	message := err.Error()
+	message := text.WithoutSecrets(err.Error())
 	for _, secret := range []string{password, registryPassword, base64.StdEncoding.EncodeToString([]byte(userInfo))} {
 		if secret != "" {
 			message = strings.ReplaceAll(message, secret, "…")

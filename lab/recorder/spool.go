@@ -22,6 +22,8 @@ import (
 
 const (
 	keyColumn, valueColumn = "key", "value"
+	// decodedKeyColumn is written in place of the key, unless rawKeys is set.
+	decodedKeyColumn = "decoded key"
 	// maxColumns is far above any schema's. Only keys that are data reach it.
 	maxColumns = 2000
 )
@@ -29,12 +31,13 @@ const (
 // A spool keeps rows in a temporary file until the last has come, for only then
 // are the columns and their types known.
 type spool struct {
-	file   *temp.File
-	live   bool
-	count  int64
-	lanes  map[int32]*lane
-	byName map[string]*column
-	all    []*column
+	file    *temp.File
+	live    bool
+	rawKeys bool
+	count   int64
+	lanes   map[int32]*lane
+	byName  map[string]*column
+	all     []*column
 
 	cells     []byte // of the row at hand: each a column's id, a length and a packed value
 	isTooWide bool   // that row had a cell for which there is no column
@@ -70,6 +73,7 @@ func newSpool(dir string, live bool) (*spool, error) {
 	file, err := temp.Create(dir)
 	s := &spool{file: file, live: live, lanes: map[int32]*lane{}, byName: map[string]*column{}}
 	s.column([]byte(keyColumn))
+	s.column([]byte(decodedKeyColumn))
 	return s, err
 }
 
@@ -210,7 +214,11 @@ func (h laneHeap) Less(i, j int) bool {
 }
 
 func (s *spool) writeParquet(w io.Writer, topic eventlog.Topic) error {
-	carried := slices.Clone(s.all)
+	key := *s.byName[decodedKeyColumn]
+	if key.name = keyColumn; s.rawKeys {
+		key = *s.byName[keyColumn]
+	}
+	carried := append([]*column{&key}, s.all[2:]...)
 	slices.SortFunc(carried[1:], func(a, b *column) int { return strings.Compare(a.name, b.name) }) // the key stays first
 	columns := []table.Column{{Name: "timestamp", Kind: table.Time}, {Name: "timestamp_type"}, {Name: "topic"}, {Name: "partition", Kind: table.Int}, {Name: "offset", Kind: table.Int}}
 	for _, c := range carried {

@@ -8,6 +8,8 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -77,6 +79,14 @@ func (s settings) pem(prefix, store string, values []string, files ...string) (a
 			continue
 		}
 		content, err := readSmall(path)
+		if entries, dirErr := os.ReadDir(path); dirErr == nil && key == "ca.location" {
+			for _, entry := range entries {
+				file, _ := readSmall(filepath.Join(path, entry.Name())) // a folder of certificates holds other things too
+				all = append(append(all, '\n'), file...)
+			}
+			all = append(all, '\n') // so that an empty folder is not taken for the system's trust
+			continue
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%sssl.%s: %w", prefix, key, err)
 		}
