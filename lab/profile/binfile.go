@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/prometheus/common/model"
+
 	"github.com/latelab/latelab/internal/text"
 )
 
@@ -146,7 +148,7 @@ func readJSONBins(data []byte, metric string, reader *edgeReader) (Bins, []strin
 	if file.Buckets != nil {
 		all := bucketSeries{}
 		for _, le := range slices.Sorted(maps.Keys(file.Buckets)) {
-			if err := all.add("", "", le, string(file.Buckets[le])); err != nil {
+			if err := all.add(model.Metric{model.BucketLabel: model.LabelValue(le)}, string(file.Buckets[le])); err != nil {
 				return Bins{}, nil, err
 			}
 		}

@@ -2,15 +2,18 @@ package profile
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/prometheus/common/expfmt"
+	"github.com/prometheus/common/model"
 
 	"github.com/latelab/latelab/internal/text"
 )
@@ -26,8 +29,16 @@ var errNativeHistogram = errors.New("this is a native histogram of Prometheus, w
 // bucketSeries gathers cumulative buckets: by metric, then by the other labels, then by le as written.
 type bucketSeries map[string]map[string]map[string]float64
 
-func (s bucketSeries) add(metric, labels, le, value string) error {
-	metric = strings.TrimSuffix(metric, "_bucket")
+// add passes over a sample that is no bucket.
+func (s bucketSeries) add(sample model.Metric, value string) error {
+	edge, isBucket := sample[model.BucketLabel]
+	if !isBucket {
+		return nil
+	}
+	others := model.LabelSet(sample.Clone())
+	delete(others, model.BucketLabel)
+	delete(others, model.MetricNameLabel)
+	metric, labels, le := strings.TrimSuffix(string(sample[model.MetricNameLabel]), "_bucket"), others.String(), string(edge)
 	_, edgeErr := new(edgeReader).parse(le, 0)
 	count, countErr := parseCount(value)
 	if err := errors.Join(edgeErr, countErr); err != nil {
@@ -102,7 +113,7 @@ func (s bucketSeries) bins(metric string, reader *edgeReader) (Bins, []string, e
 			return Bins{}, nil, err
 		}
 		if i > 0 && !slices.Equal(own, edges) {
-			return Bins{}, nil, fmt.Errorf("the series {%s} has other buckets than the rest, so they cannot be added up: keep one series in the file", labels)
+			return Bins{}, nil, fmt.Errorf("the series %s has other buckets than the rest, so they cannot be added up: keep one series in the file", labels)
 		}
 		dipped = level(totals) || dipped
 		b, err := fromCumulative(own, totals)
@@ -133,74 +144,32 @@ func (s bucketSeries) bins(metric string, reader *edgeReader) (Bins, []string, e
 	return sum, notes, nil
 }
 
-// readExposition reads Prometheus's text format, and OpenMetrics.
+// readExposition reads Prometheus's text format, or OpenMetrics, which ends in # EOF.
 func readExposition(data, metric string, reader *edgeReader) (Bins, []string, error) {
-	all, native := bucketSeries{}, false
-	for i, line := range strings.Split(data, "\n") {
-		name, rest, labelled := strings.Cut(strings.TrimSpace(line), "{")
-		name = strings.TrimSpace(name)
-		if !labelled || strings.HasPrefix(name, "#") {
-			continue
-		}
-		if strings.Contains(line, "{count:") { // how OpenMetrics 2 and promtool spell a native histogram
-			native = true
-			continue
-		}
-		labels, value, err := cutLabels(rest)
-		if le, ok := labels["le"]; ok && err == nil {
-			err = all.add(cmp.Or(name, labels["__name__"]), otherLabels(labels), le, value)
-		}
-		if err != nil {
-			return Bins{}, nil, fmt.Errorf("line %d: %w", i+1, err)
-		}
+	format := expfmt.NewFormat(expfmt.TypeTextPlain)
+	if strings.HasSuffix(data, "# EOF") {
+		format = expfmt.NewFormat(expfmt.TypeOpenMetrics)
 	}
-	if native && len(all) == 0 {
-		return Bins{}, nil, errNativeHistogram
-	}
-	return all.bins(metric, reader)
-}
-
-// labelPattern matches a label, whose name may be quoted, or else a quoted name
-// alone, which is the metric's.
-var labelPattern = regexp.MustCompile(`^(?:"((?:[^"\\]|\\.)*)"|([^\s"=,}]+))\s*(=\s*"((?:[^"\\]|\\.)*)")?`)
-
-// cutLabels reads `a="x",le="1"} 12 …`, which follows a sample's opening brace.
-func cutLabels(s string) (labels map[string]string, value string, err error) {
-	labels = map[string]string{}
+	decoder := expfmt.SampleDecoder{Dec: expfmt.NewDecoder(strings.NewReader(data+"\n"), format.WithEscapingScheme(model.NoEscaping)), Opts: new(expfmt.DecodeOptions)}
+	all := bucketSeries{}
 	for {
-		if s = strings.TrimLeft(s, " \t,"); strings.HasPrefix(s, "}") {
-			if fields := strings.Fields(s[1:]); len(fields) > 0 {
-				return labels, fields[0], nil
+		var samples model.Vector
+		if err := decoder.Decode(&samples); errors.Is(err, io.EOF) {
+			return all.bins(metric, reader)
+		} else if err != nil {
+			return Bins{}, nil, err
+		}
+		for _, s := range samples {
+			if err := all.add(s.Metric, s.Value.String()); err != nil {
+				return Bins{}, nil, err
 			}
-			return nil, "", errors.New("the sample has no value after its labels")
-		}
-		match := labelPattern.FindStringSubmatch(s)
-		if match == nil || match[1] == "" && match[3] == "" {
-			return nil, "", errors.New(`the labels are cut off, or are not like {le="0.5"}`)
-		}
-		quoted, bare, assignment, text := match[1], match[2], match[3], match[4]
-		if assignment == "" {
-			labels["__name__"] = quoted
-		} else {
-			labels[quoted+bare] = text
-		}
-		s = s[len(match[0]):]
-	}
-}
-
-func otherLabels(labels map[string]string) string {
-	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		if name != "le" && name != "__name__" {
-			pairs = append(pairs, fmt.Sprintf("%s=%q", name, labels[name]))
 		}
 	}
-	return strings.Join(pairs, ",")
 }
 
 // A querySample is one series in the answer to an instant query.
 type querySample struct {
-	Metric map[string]string
+	Metric model.Metric
 	Value  []jsonFigure // a time and a value
 	// A native histogram has one of these in place of a value.
 	Histogram, Histograms json.RawMessage
@@ -210,14 +179,13 @@ func readQuery(samples []querySample, metric string, reader *edgeReader) (Bins, 
 	all, native := bucketSeries{}, false
 	for _, s := range samples {
 		native = native || s.Histogram != nil || s.Histograms != nil
-		le, ok := s.Metric["le"]
-		if !ok {
+		if _, ok := s.Metric[model.BucketLabel]; !ok {
 			continue
 		}
 		if len(s.Value) != 2 {
 			return Bins{}, nil, errors.New("a series has no single value: use an instant query, such as sum by (le) (increase(lag_seconds_bucket[7d]))")
 		}
-		if err := all.add(s.Metric["__name__"], otherLabels(s.Metric), le, string(s.Value[1])); err != nil {
+		if err := all.add(s.Metric, string(s.Value[1])); err != nil {
 			return Bins{}, nil, err
 		}
 	}

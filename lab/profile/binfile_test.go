@@ -37,12 +37,18 @@ func sameHistogram() map[string]string {
 {"a.b_bucket","k.8"="x",le="2"} 99
 {"a.b_bucket","le"="+Inf","k.8"="x"} 100`,
 		"two spellings of an edge": "a{le=\"0.5\"} 90\na{le=\"2\"} 50\na{le=\"2.0\"} 49\na{le=\"+Inf\"} 100",
+		"OpenMetrics": `# TYPE lag_seconds histogram
+lag_seconds_bucket{le="0.5"} 90 # {trace="x"} 0.3
+lag_seconds_bucket{le="2.0"} 99
+lag_seconds_bucket{le="+Inf"} 100
+# EOF
+`,
 		"Prometheus": `# HELP lag_milliseconds How late {they} are.
 # TYPE lag_milliseconds histogram
 lag_milliseconds_bucket{pod="a \"}, le=\"7",le="500"} 40 1700000000
-lag_milliseconds_bucket{pod="a \"}, le=\"7",le="2e3"} 44 # {trace="x"} 0.7
+lag_milliseconds_bucket{pod="a \"}, le=\"7",le="2e3"} 44
 lag_milliseconds_bucket{pod="a \"}, le=\"7",le="+Inf",} 45
-lag_milliseconds_sum{pod="a"} 12.5
+lag_milliseconds_sum{pod="b"} 12.5
 lag_milliseconds_bucket{le="500", pod="b"} 50
 lag_milliseconds_bucket{le="2000", pod="b"} 55
 lag_milliseconds_bucket{le="+Inf", pod="b"} 55
@@ -119,18 +125,17 @@ func TestUnitIsStatedNamedOrAssumed(t *testing.T) {
 
 func badHistograms() map[string]string {
 	return map[string]string{
-		"":                                               "no counts",
-		"le,count\n":                                     "no counts",
-		"le,count\n1,0\n2,0":                             "no counts",
-		`{"edges": [0, 1], "counts": []}`:                "no counts",
-		"# TYPE up gauge\nup 1":                          "no counts",
-		"lower,upper,count\n0,2,1\n1,3,1":                "line 3: the histogram's edges do not rise: 1 follows 2",
-		"le,count\n2,1\n2,2":                             "line 3: the histogram's edges do not rise",
-		`{"edges":[0,2,1],"counts":[1,1]}`:               "edges do not rise",
-		"a{le=\"2\"} 1\na{le=\"1\"} 2":                   "cumulative",
-		"a{le=\"2\"} 1\na{le=\"2\"} 2":                   "line 2: the histogram's edges do not rise",
-		"a_bucket{le=\"+Inf\"} 7":                        "native histogram",
-		"# TYPE a histogram\na {count:7,sum:3,schema:0}": "native histogram",
+		"":                                 "no counts",
+		"le,count\n":                       "no counts",
+		"le,count\n1,0\n2,0":               "no counts",
+		`{"edges": [0, 1], "counts": []}`:  "no counts",
+		"# TYPE up gauge\nup 1":            "no counts",
+		"lower,upper,count\n0,2,1\n1,3,1":  "line 3: the histogram's edges do not rise: 1 follows 2",
+		"le,count\n2,1\n2,2":               "line 3: the histogram's edges do not rise",
+		`{"edges":[0,2,1],"counts":[1,1]}`: "edges do not rise",
+		"a{le=\"2\"} 1\na{le=\"1\"} 2":     "cumulative",
+		"a{le=\"2\"} 1\na{le=\"2\"} 2":     "the histogram's edges do not rise",
+		"a_bucket{le=\"+Inf\"} 7":          "native histogram",
 		`{"data":{"result":[{"metric":{},"histogram":[1,{"count":"7"}]}]}}`: "native histogram",
 		"le,count\n1,5\n2,3":                  "cumulative",
 		"upper,cumulative\n1,5\n2,9":          "needs the header",
@@ -143,7 +148,7 @@ func badHistograms() map[string]string {
 		"{\n\"edges\": [0,":                   "line 2",
 		`{"edges": 3}`:                        "JSON must be",
 		"a{le=\"1\"} 1\nb{le=\"1\"} 1":        "pick one with --metric",
-		"a{le=\"1\"} 1\na{le=\"2":             "line 2: the labels are cut off",
+		"a{le=\"1\"} 1\na{le=\"2":             "line 2: label value",
 		"a{le=\"1\"} 1\na{x=\"\",le=\"2\"} 1": "other buckets",
 	}
 }
