@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,8 @@ type column struct {
 
 var errEnough = errors.New("enough has been read")
 
+var partOfTime = regexp.MustCompile(`\._?(seconds|epochSecond|nano|nanos|nanoseconds)$`)
+
 func sampleColumns(ctx context.Context, log *eventlog.Log) ([]*column, error) {
 	all, err := log.AllColumns(ctx)
 	if err != nil {
@@ -48,9 +51,9 @@ func sampleColumns(ctx context.Context, log *eventlog.Log) ([]*column, error) {
 		}
 	}
 	want := slices.DeleteFunc(all, func(c eventlog.Column) bool { return opened[c.Name] && c.Kind != eventlog.Time })
-	want = slices.DeleteFunc(want, func(c eventlog.Column) bool { // a part of a time, such as at.seconds
-		object := c.Name[:max(0, strings.LastIndexByte(c.Name, '.'))]
-		return slices.Contains(times, object)
+	want = slices.DeleteFunc(want, func(c eventlog.Column) bool {
+		part := partOfTime.FindStringIndex(c.Name)
+		return part != nil && slices.Contains(times, c.Name[:part[0]])
 	})
 	columns := make([]*column, len(want))
 	for i, c := range want {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
@@ -147,6 +148,10 @@ func (s studyFile) writeArrivals(p *page, spec feed.Spec) {
 	}
 	if spec.Offset != "" {
 		p.line("  offset: "+scalar(spec.Offset), "guess: "+order)
+	}
+	if least := span.Duration(quantile(s.lags, 0.01)); least.Round(time.Hour) != 0 && least.Abs() < 15*time.Hour &&
+		(least-least.Round(30*time.Minute)).Abs() < time.Minute && s.Reading.EventTimeZone == nil {
+		p.line("  # event_time_zone: Europe/Berlin", "lags start at "+spelled(quantile(s.lags, 0.01))+", as if the event times were a wall clock in some zone; if so, name it")
 	}
 	if s.clocks > 0 {
 		p.line("  # fix_clocks: "+scalar(spec.Entity[0]), fmt.Sprintf("a steady offset of up to %s in %s may be a wrong clock or real lateness; set this only if your job corrects clocks",

@@ -1,6 +1,8 @@
 package eventlog
 
 import (
+	"strings"
+
 	"github.com/latelab/latelab/lab/eventlog/internal/cell"
 	"github.com/latelab/latelab/lab/eventlog/internal/source"
 	"github.com/latelab/latelab/results"
@@ -11,6 +13,9 @@ import (
 func (l *Log) SetEventTime(columns ...string) {
 	var found []string
 	for _, name := range columns {
+		if name != columns[0] && strings.HasSuffix(name, "source.ts_ms") { // Debezium's own, which a study falls back on, is a true instant
+			continue
+		}
 		if c, err := l.Find(name); err == nil { // the scan that asks for it reports a missing one
 			found = append(found, c.Name)
 		}
