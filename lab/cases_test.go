@@ -193,8 +193,8 @@ label: {path: labels.csv, id: payment, column: fraud`
 	files := []string{"log.csv", "id,who,t,a\np1,x,1,1\np2,x,2,2\np3,y,3,3\np4,y,90,90\np5,y,91,100\n", "labels.csv", "payment,fraud\np1,0\np2,1\np5,1\n"}
 	for keys, rows := range map[string]int{", unmatched: negative}": 5, ", unmatched: skip}": 3, ", unmatched: negative, matures: 10s}": 4, ", unmatched: skip, matures: 10s}": 2} {
 		run := verified(t, write(t, t.TempDir(), study+keys, files...), lab.Options{})
-		if warnings := strings.Join(run.Warnings, "\n"); run.Summary[0].Rows != rows || strings.Contains(keys, "matures") != strings.Contains(warnings, "1 row left out, too young") {
-			t.Errorf("with %s there are %d rows, want %d, and the warnings\n%s", keys, run.Summary[0].Rows, rows, warnings)
+		if notes := strings.Join(run.Notes, "\n"); run.Summary[0].Rows != rows || strings.Contains(keys, "matures") != strings.Contains(notes, "1 row left out, too young") {
+			t.Errorf("with %s there are %d rows, want %d, and the notes\n%s", keys, run.Summary[0].Rows, rows, notes)
 		}
 	}
 	if _, err := write(t, t.TempDir(), study+"}", files...).Run(context.Background(), lab.Options{}); err == nil || !strings.Contains(err.Error(), "no label for 2 of the 5 rows") {

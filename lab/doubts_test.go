@@ -60,16 +60,21 @@ func TestASavedIndexIsNoInput(t *testing.T) {
 	}
 }
 
-func TestLabelsNotYetKnownAreDoubted(t *testing.T) {
+// refused fails unless there is an error that says some words, or none if they are empty.
+func refused(t *testing.T, err error, words string) {
+	t.Helper()
+	if (err == nil) != (words == "") || err != nil && !strings.Contains(err.Error(), words) {
+		t.Errorf("want the refusal %q, and got %v", words, err)
+	}
+}
+
+func TestLabelsNotYetKnownAreRefused(t *testing.T) {
 	log, _ := shopping()
-	for lastTraining, want := range map[string]bool{"1970-01-30": true, "1970-01-11": false} {
-		run := must(write(t, t.TempDir(), shoppingStudy+`label: {within: 1d, matures: 20d, as_of: 1970-06-01}
+	for lastTraining, want := range map[string]string{"1970-01-30": "end training by 1970-01-11", "1970-01-11": ""} {
+		_, err := write(t, t.TempDir(), shoppingStudy+`label: {within: 1d, matures: 20d, as_of: 1970-06-01}
 schedules: {s: {train: {from: 1970-01-05, to: `+lastTraining+`, every: 1d}, test: {from: 1970-01-31, to: 1970-02-10, every: 5d}}}`,
-			"log.csv", log).Run(context.Background(), lab.Options{Seeds: 1}))(t)
-		choice := must(run.Choose(results.Budget{MaxLoss: new(1.0)}, ""))(t)
-		if doubted(run.Doubts, "labels_not_yet_known") != want || doubted(choice.Doubts, "labels_not_yet_known") != want {
-			t.Errorf("training to %s: the run doubts %v, and the choice %v", lastTraining, run.Doubts, choice.Doubts)
-		}
+			"log.csv", log).Run(t.Context(), lab.Options{Seeds: 1})
+		refused(t, err, want)
 	}
 }
 
@@ -117,24 +122,56 @@ watermarks: [0]`, "log.csv", "t,a,state\n0,1,open\n5,6,shut\n").Run(context.Back
 	}
 }
 
-func TestKeysThatNeverMatchAreDoubted(t *testing.T) {
-	run := must(write(t, t.TempDir(), seconds+`}
-rows: {path: rows.csv, epoch_unit: s, time: t}
-features: {n: {agg: count, by: port}}
-watermarks: [0]`, "log.csv", "t,a,port\n0,1,007\n90,99,007\n", "rows.csv", "t,port\n60,7\n").Run(context.Background(), lab.Options{}))(t)
-	if !doubted(run.Doubts, "keys_unmatched") {
-		t.Errorf("the doubts are %v", run.Doubts)
+func TestKeysThatDoNotMatchAreRefused(t *testing.T) {
+	const log = "t,a,port\n0,1,007\n5,6,12\n90,91,007\n"
+	for _, c := range []struct{ keys, by, rows, want string }{
+		{"", ", by: port", "60,7\n", "no test row has an earlier event"},
+		{", entity: port", "", "60,7\n60,12\n", `such as "007" for "7"`},
+		{", entity: port", "", "60,8\n60,12\n", ""}, // one that is new
+	} {
+		_, err := write(t, t.TempDir(), seconds+c.keys+`}
+rows: {path: rows.csv, epoch_unit: s, time: t`+c.keys+`}
+features: {n: {agg: count`+c.by+`}}
+watermarks: [0]`, "log.csv", log, "rows.csv", "t,port\n"+c.rows).Run(t.Context(), lab.Options{})
+		refused(t, err, c.want)
 	}
 }
 
-func TestAWhereThatMatchesNothingIsDoubted(t *testing.T) {
-	for page, want := range map[string]bool{"Cart": true, "cart": false} {
-		run := must(write(t, t.TempDir(), seconds+`}
+func TestAWhereThatMatchesNothingIsRefused(t *testing.T) {
+	for page, want := range map[string]string{"Cart": "check its spelling", "cart": "", "home": ""} {
+		_, err := write(t, t.TempDir(), seconds+`}
 rows: {path: rows.csv, epoch_unit: s, time: t}
 features: {n: {agg: count, where: page == "`+page+`"}}
-watermarks: [0]`, "log.csv", "t,a,page\n0,1,cart\n70,71,cart\n99,99,home\n", "rows.csv", "t\n60\n80\n").Run(context.Background(), lab.Options{}))(t)
-		if doubted(run.Doubts, "feature_constant") != want {
-			t.Errorf("for %s the doubts are %v", page, run.Doubts)
+watermarks: [0]`, "log.csv", "t,a,page\n0,1,cart\n70,71,cart\n99,99,home\n", "rows.csv", "t\n60\n80\n").Run(t.Context(), lab.Options{})
+		refused(t, err, want)
+	}
+}
+
+func TestALogThatHasLostItsTimesIsRefused(t *testing.T) {
+	for where, want := range map[string]string{"": "2 of 5 events have no t", ", where: t != nil": ""} {
+		_, err := write(t, t.TempDir(), seconds+where+`}
+features: {n: {agg: count}}
+schedules: {s: {test: {from: 1970-01-01T00:01, to: 1970-01-01T00:01}}}
+watermarks: [0]`, "log.csv", "t,a\n0,1\n10,11\n,20\n,30\n99,99\n").Run(t.Context(), lab.Options{})
+		refused(t, err, want)
+	}
+}
+
+func TestNoWatermarkIsChosenWhileEventsAreStillOnTheirWay(t *testing.T) {
+	log := "who,t,a\n"
+	for hour := range 240 {
+		if arrival := hour + hour%5*12; arrival < 240 {
+			log += fmt.Sprintf("c%d,%d,%d\n", hour%40, 3600*hour, 3600*arrival)
+		}
+	}
+	for to, want := range map[string]bool{"1970-01-10": false, "1970-01-07": true} {
+		run := must(write(t, t.TempDir(), seconds+`, entity: who}
+features: {n: {agg: count, over: 1d}}
+schedules: {s: {test: {from: 1970-01-06, to: `+to+`, every: 1d}}}
+redraw: entity
+watermarks: [0]`, "log.csv", log).Run(t.Context(), lab.Options{}))(t)
+		if choice := must(run.Choose(results.Budget{MaxDiffer: new(1.0)}, ""))(t); choice.Qualifies() != want {
+			t.Errorf("with cutoffs to %s: %s", to, choice.Headline)
 		}
 	}
 }
@@ -170,17 +207,18 @@ watermarks: [0]`, "log.csv", "t,a\n0,1\n70,71\n99,99\n", "rows.csv", rows).Run(c
 }
 
 func TestAnOutageAtAFixedTime(t *testing.T) {
-	for at, outside := range map[string]bool{"2015-09-30": true, "2025-09-30": false, "2035-09-30": true} {
-		run := must(write(t, t.TempDir(), `
+	for at, want := range map[string]string{"2015-09-30": "check its date", "2025-09-30": "", "2035-09-30": "check its date"} {
+		run, err := write(t, t.TempDir(), `
 log: {builtin: shop, entity: customer, event_time: event_time}
 features: {n: {agg: count, over: 30d}}
 schedules: {s: {test: {from: 2025-10-01, to: 2025-10-01}}}
 delays: {once: {outage: {at: `+at+`, lasts: 3d}}}
 seeds: 1
 draws: 20
-watermarks: [0]`).Run(context.Background(), lab.Options{}))(t)
+watermarks: [0]`).Run(context.Background(), lab.Options{})
+		refused(t, err, want)
 		// Nothing in it is drawn, so more seeds could add nothing.
-		if doubted(run.Doubts, "outage_outside_log") != outside || doubted(run.Doubts, "too_few_outages") {
+		if err == nil && doubted(run.Doubts, "too_few_outages") {
 			t.Errorf("at %s the doubts are %v", at, run.Doubts)
 		}
 	}

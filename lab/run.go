@@ -40,7 +40,13 @@ func (s *Study) Run(ctx context.Context, o Options) (*results.Run, error) {
 }
 
 func measure(ctx context.Context, r *runner.Runner, o Options) (*results.Run, error) {
+	if err := inspect.CheckPlan(ctx, r); err != nil {
+		return nil, err
+	}
 	run, err := r.Run(ctx)
+	if err == nil {
+		err = inspect.CheckTruth(ctx, r)
+	}
 	if err == nil && o.Dir != "" {
 		err = r.Data.Rejects.SaveBad(o.Dir)
 	}

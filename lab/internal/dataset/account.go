@@ -35,7 +35,7 @@ func (r *reading) account(a feed.Account) error {
 		return r.Study.Errorf(source.Key+".arrival_time", "there is no arrival time in %s, the first at %s: say what that means with %s.missing_arrival: never, on_time or skip",
 			text.Plural(a.Undated.Rows, "row"), a.Undated.First, source.Key)
 	default:
-		r.doubt(results.AboutInput.Doubt("arrivals_assumed", "events with no arrival time (%s) are taken as %s", text.Count(a.Undated.Rows), meanings[choice]))
+		r.notef("The events%s with no arrival time (%s) are taken as %s.", r.of(source), text.Count(a.Undated.Rows), meanings[choice])
 	}
 	log.Rows, log.Events, log.Sample = a.Rows, a.Events-r.unsampled, r.sample
 	var parts []string
@@ -56,7 +56,10 @@ func (r *reading) account(a feed.Account) error {
 	case log.Events == 0:
 		return fmt.Errorf("no row of %s is left to study; left out: %s", name, text.List(parts, "and"))
 	case parts != nil:
-		r.doubt(results.AboutInput.Doubt("rows_left_out", "%s of %s left out: %s", text.Count(log.Rows-log.Events), text.Plural(log.Rows, "row"), text.List(parts, "and")))
+		r.notef("%s of %s%s left out: %s.", text.Count(log.Rows-log.Events), text.Plural(log.Rows, "row"), r.of(source), text.List(parts, "and"))
+	}
+	if source.Changes == nil { // else a deletion may well lack one
+		source.Untimed = a.LeftOut[feed.NoTime].Rows
 	}
 	r.setSpan(a)
 	return nil

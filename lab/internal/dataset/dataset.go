@@ -8,7 +8,9 @@
 package dataset
 
 import (
+	"context"
 	"io"
+	"math"
 	"slices"
 
 	"github.com/latelab/latelab/delays"
@@ -29,6 +31,8 @@ type Data struct {
 	// Scored is the scored source by its entity. With a table of rows, it is nil if nothing goes by that.
 	Scored *Index
 	Own    Own
+	// Strangers are the entities of the table of rows that the log lacks, once the rows have been made.
+	Strangers []string
 	// FeatureTexts holds the texts that the values of each feature stand for, or nil for a feature of numbers.
 	FeatureTexts [][]string
 	Definition   *model.Definition
@@ -75,6 +79,8 @@ type Source struct {
 	Until int64
 	// First and Last are the oldest and the newest event time, placeholders aside.
 	First, Last int64
+	// Untimed counts the rows that would be events if they had a time.
+	Untimed int64
 	// Lags holds the logged lags of up to 50,000 units, in the order of their events.
 	Lags Lags
 	// Spread is nil unless the shards lie on a cluster.
@@ -144,6 +150,18 @@ func (x *Index) Field(a study.Aggregate) (Field, bool) {
 	f, ok := x.features[a]
 	return f, ok
 }
+
+// Takes reports whether an aggregate takes any event at all.
+func (x *Index) Takes(ctx context.Context, a study.Aggregate) (found bool, err error) {
+	a.Percentile = nil
+	err = takesWalk.Over(ctx, x, func(*Shard) study.Aggregate { return a }, func(some bool) { found = found || some })
+	return found, err
+}
+
+var takesWalk = Walk[study.Aggregate, bool]{Name: "find a value", Do: func(e *Events, a study.Aggregate) (bool, error) {
+	values := e.Values(a)
+	return values == nil || slices.ContainsFunc(values.Slice(0, e.Len(), make([]float64, e.Len())), func(v float64) bool { return !math.IsNaN(v) }), nil
+}}
 
 // Null reports whether a key is that of the events that have none, which no row finds.
 func (x *Index) Null(key string) bool { return key == "" && len(x.Key) > 0 }

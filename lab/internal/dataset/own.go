@@ -61,7 +61,7 @@ func (l *loader) planOwn(columns *feed.Columns, derived []string) (err error) {
 	}
 	for _, lookup := range l.lookups() {
 		if !s.IsEntity(lookup) {
-			own.add(l.lookupKey(lookup), KeyField(lookup.Ours...))
+			own.add(s.LookupKey(lookup), KeyField(lookup.Ours...))
 		}
 	}
 	return nil
@@ -122,14 +122,6 @@ func (l *loader) lookups() []study.Lookup {
 		lookups = append(lookups, l.Study.LabelLookup())
 	}
 	return lookups
-}
-
-// lookupKey returns the study key to blame for a lookup's columns.
-func (l *loader) lookupKey(lookup study.Lookup) string {
-	if lookup.Features == nil {
-		return "label.by"
-	}
-	return "features." + l.Study.Features[lookup.Features[0]].Name + ".by"
 }
 
 // sharesEntity reports whether the rows' entities are those of the scored source.

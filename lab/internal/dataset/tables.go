@@ -9,7 +9,6 @@ import (
 	"github.com/latelab/latelab/lab/internal/feed"
 	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/study"
-	"github.com/latelab/latelab/results"
 )
 
 // A Table is the user's table of rows or of labels, in the file's order.
@@ -116,7 +115,7 @@ func (l *loader) readTable(ctx context.Context, file study.Source, p tablePlan) 
 			return nil
 		})
 		if incomplete > 0 {
-			l.Doubts = append(l.Doubts, results.AboutInput.Doubt("rows_left_out", "%s of %s left out: no %s or no time", text.Plural(incomplete, "row"), t.Name, p.keyName))
+			l.notef("%s of %s left out: no %s or no time.", text.Plural(incomplete, "row"), t.Name, p.keyName)
 		}
 		t.Key.Alphabetize()
 		for _, texts := range t.texts {
@@ -146,9 +145,11 @@ func (l *loader) readLags(ctx context.Context, key string, r *study.Resample) (t
 		case err != nil:
 		case len(lags) == 0:
 			err = l.Study.Errorf(key, "no row of %s has an arrival at or after its event time: check the two columns", columns.Log.Name())
+		case unusable > int64(len(lags)) && l.Earlier == nil:
+			err = l.Study.Errorf(key, "%s of the %s of %s lack a time or arrive before they happen, so the rest cannot stand for its lags: check the two columns and their zones",
+				text.Count(unusable), text.Plural(account.Rows, "row"), columns.Log.Name())
 		case unusable > 0:
-			l.Doubts = append(l.Doubts, results.AboutFigures.Doubt("lags_not_resampled", "%s of %s not resampled: a time is missing or a placeholder, or the lag is negative",
-				text.Plural(unusable, "row"), columns.Log.Name()))
+			l.notef("%s of %s not resampled: a time is missing or a placeholder, or the lag is negative.", text.Plural(unusable, "row"), columns.Log.Name())
 		}
 		return account.Tally, err
 	})

@@ -2,15 +2,13 @@ package frame
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/latelab/latelab/internal/span"
-	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/model"
-	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/study"
-	"github.com/latelab/latelab/results"
 )
 
 // A Size is how large a frame is, or is about to be.
@@ -27,7 +25,7 @@ type builder struct {
 	study  *study.Study
 	data   *dataset.Data
 	drafts []*draft
-	doubts results.Doubts
+	notes  []string
 	fits   func([]Size) error
 }
 
@@ -40,11 +38,11 @@ type draft struct {
 	test     *draft // of the same schedule; nil if this is it
 }
 
-// Build makes the rows of every schedule. fits refuses frames for which there
+// Build makes the rows of every schedule, and notes those that it leaves out. fits refuses frames for which there
 // is no room, before they are made if their size can be told.
-func Build(ctx context.Context, s *study.Study, d *dataset.Data, fits func([]Size) error) ([]Pair, results.Doubts, error) {
+func Build(ctx context.Context, s *study.Study, d *dataset.Data, fits func([]Size) error) (pairs []Pair, notes []string, err error) {
 	b := &builder{study: s, data: d, fits: fits}
-	var pairs []Pair
+
 	for _, entry := range s.Schedules {
 		sc := entry.Value
 		test := b.newDraft(entry.Name, ".test", sc, sc.Test)
@@ -60,7 +58,7 @@ func Build(ctx context.Context, s *study.Study, d *dataset.Data, fits func([]Siz
 			return nil, nil, err
 		}
 	}
-	return pairs, b.doubts, nil
+	return pairs, b.notes, nil
 }
 
 func (b *builder) newDraft(name, part string, sc study.Schedule, c study.Cutoffs) *draft {
@@ -164,13 +162,9 @@ func (b *builder) checkTraining(train *draft) error {
 		return b.study.Errorf(train.key, "its labels reach %s, into the test period that starts at %s, so the model would learn the answers: end training before %s, or start testing later",
 			span.Stamp(reach), span.Stamp(first), span.Stamp(first-label.Within.Micros()))
 	}
-	if known := span.Add(first, -label.Matures.Micros()); last > known && b.study.Trains() {
-		young := slices.DeleteFunc(rank.Identity(train.Len()), func(row int32) bool { return train.Time[row] <= known })
-		doubt := results.AboutMetric.Doubt("labels_not_yet_known",
-			"%s: the labels of %s were not yet known when testing starts at %s, as labels take %s. No real model could have learned from them: end training by %s",
-			train.name, text.Plural(len(young), "training row"), span.Stamp(first), span.Words(label.Matures.D()), span.Stamp(known))
-		doubt.Schedule = train.name
-		b.doubts = append(b.doubts, doubt)
-	}
 	return nil
+}
+
+func (b *builder) notef(format string, args ...any) {
+	b.notes = append(b.notes, fmt.Sprintf(format, args...))
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/study"
-	"github.com/latelab/latelab/results"
 )
 
 // label gives every row its label, and takes out those that cannot have one.
@@ -43,9 +42,7 @@ func (b *builder) label(ctx context.Context) error {
 
 func (b *builder) leftOut(d *draft, rows int, why string) {
 	if rows > 0 {
-		doubt := results.AboutMetric.Doubt("rows_without_label", "%s: %s left out, %s", d.key, text.Plural(rows, "row"), why)
-		doubt.Schedule = d.name
-		b.doubts = append(b.doubts, doubt)
+		b.notef("%s: %s left out, %s.", d.key, text.Plural(rows, "row"), why)
 	}
 }
 

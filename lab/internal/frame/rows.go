@@ -8,7 +8,6 @@ import (
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/rank"
-	"github.com/latelab/latelab/results"
 )
 
 // makeRows gives every draft its entities and times.
@@ -143,7 +142,7 @@ func (b *builder) listedRows(ctx context.Context) error {
 		d.Entities, d.Entity, d.Time, d.Columns = entities, rank.Gather(listed, rows), rank.Gather(table.Time, rows), table.Pick(rows)
 	}
 	if unused := len(slices.DeleteFunc(used, func(used bool) bool { return used })); unused > 0 {
-		b.doubts = append(b.doubts, results.AboutInput.Doubt("rows_left_out", "%s of %s left out: in no schedule, or not in the sample", text.Plural(unused, "row"), table.Name))
+		b.notef("%s of %s left out: in no schedule, or not in the sample.", text.Plural(unused, "row"), table.Name)
 	}
 	return nil
 }
@@ -175,8 +174,9 @@ func (b *builder) matchEntities(ctx context.Context) (entities []string, listed 
 	inLog := len(entities)
 	take(false)
 	if strangers := entities[inLog:]; len(strangers) > 0 {
-		b.doubts = append(b.doubts, results.AboutInput.Doubt("entities_without_events", "the log has no event of %s of the %s in %s, such as %q; their features are all NaN or the default",
-			text.Count(len(strangers)), text.Plural(len(codes), "entity"), table.Name, strangers[0]))
+		b.notef("The log has no event of %s of the %s in %s, such as %q; their features are all NaN or the default.",
+			text.Count(len(strangers)), text.Plural(len(codes), "entity"), table.Name, strangers[0])
+		b.data.Strangers = strangers
 	}
 	return entities, rank.Gather(codes, table.Key.Of), nil
 }

@@ -19,12 +19,13 @@ var (
 	eventWalk  = dataset.Walk[eventAsk, shardEvents]{Name: "list scored events", Do: listEvents}
 	knownWalk  = dataset.Walk[[]string, []bool]{Name: "find entities", Do: findKeys}
 	lendWalk   = dataset.Walk[[]loanAsk, []loan]{Name: "lend columns", Do: lend}
+	twinWalk   = dataset.Walk[[]string, map[string]string]{Name: "find respelled entities", Do: findTwins}
 	labelWalk  = dataset.Walk[labelAsk, []labels]{Name: "find labels", Do: findLabels}
 )
 
 // Duties lists the steps that workers do for this package.
 func Duties() []cluster.Duty {
-	return []cluster.Duty{entityWalk.Step(), eventWalk.Step(), knownWalk.Step(), lendWalk.Step(), labelWalk.Step()}
+	return []cluster.Duty{entityWalk.Step(), eventWalk.Step(), knownWalk.Step(), lendWalk.Step(), labelWalk.Step(), twinWalk.Step()}
 }
 
 // An interval holds both of its ends.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/latelab/latelab/features"
 	"github.com/latelab/latelab/internal/quantile"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
@@ -33,20 +32,12 @@ func Review(r *runner.Runner, run *results.Run) {
 			v.doubtEnd(source)
 		}
 		v.countEdges()
-		v.doubtKeys()
+
 		v.doubtCutoffs()
-	}
-	for _, source := range r.Data.Sources {
-		for k, delays := range r.Study.Delays {
-			if at, found := source.OutageOutside(k, source.From, source.To, r.Study.Zone()); found {
-				run.Doubts = append(run.Doubts, results.AboutFigures.Doubt("outage_outside_log", "the outage of %s at %s lies outside the log, which runs from %s to %s, so it may hold up nothing: check its date",
-					delays.Name, span.Stamp(at), span.Stamp(source.From), span.Stamp(source.To)))
-			}
-		}
 	}
 	var stuck []string
 	for _, s := range run.Summary {
-		if s.Unsent > 0 && !slices.Contains(stuck, s.Policy) {
+		if s.Unsent > 0 && s.Stalled == 0 && !slices.Contains(stuck, s.Policy) {
 			stuck = append(stuck, s.Policy)
 			doubt := results.AboutWaits.Doubt("unsent", "%s at W = %s had not sent %s of its results when the log ended (%s, %s); they are left out of its waits. The log ends too soon, or a silent partition holds the watermark",
 				s.Policy, span.Exact(s.Watermark), text.Percent(s.Unsent), s.Schedule, s.Delays)
@@ -62,9 +53,9 @@ func (v review) add(doubt results.Doubt) {
 	v.run.Doubts = append(v.run.Doubts, doubt)
 }
 
-// name returns what a sentence calls a source.
-func (v review) name(source *dataset.Source) string {
-	if v.Study.Primary() != nil {
+// logName returns what a sentence calls a source.
+func logName(s *study.Study, source *dataset.Source) string {
+	if s.Primary() != nil {
 		return "the log"
 	}
 	return "the log of " + source.Name
@@ -101,7 +92,7 @@ func (v review) doubtStart(source *dataset.Source) {
 		}
 		if short != nil {
 			v.add(results.AboutFigures.Doubt("window_not_full", "at %s, the window of %s is not yet full, as it reaches back before %s's start at %s. Start at %s or later",
-				some(t.Cutoffs[:span.Search(t.Cutoffs, full)]), text.List(short, "and"), v.name(source), span.Stamp(source.From), span.Stamp(full)))
+				some(t.Cutoffs[:span.Search(t.Cutoffs, full)]), text.List(short, "and"), logName(v.Study, source), span.Stamp(source.From), span.Stamp(full)))
 		}
 	}
 }
@@ -116,12 +107,13 @@ func (v review) pastTheEnd(source *dataset.Source, wait time.Duration) []int64 {
 }
 
 func (v review) countEdges() {
-	for i := range v.run.Summary {
-		s := &v.run.Summary[i]
-		policy := v.Study.Policies[slices.IndexFunc(v.Study.Policies, func(p study.Policy) bool { return p.Name == s.Policy })]
-		for _, source := range v.Data.Sources {
-			if s.Schedule == v.sc.Name {
-				s.EdgeCutoffs = max(s.EdgeCutoffs, len(v.pastTheEnd(source, (source.Wait(study.Duration(s.Watermark))+source.Under(policy).Lateness).D())))
+	for _, source := range v.Data.Sources {
+		unsettled := v.unsettled(source)
+		for i := range v.run.Summary {
+			s := &v.run.Summary[i]
+			policy := source.Policies[slices.IndexFunc(v.Study.Policies, func(p study.Policy) bool { return p.Name == s.Policy })]
+			if open := source.Wait(study.Duration(s.Watermark)) + policy.Lateness; s.Schedule == v.sc.Name {
+				s.EdgeCutoffs = max(s.EdgeCutoffs, len(v.pastTheEnd(source, max(open.D(), unsettled))))
 			}
 		}
 	}
@@ -142,50 +134,31 @@ func (v review) doubtEnd(source *dataset.Source) {
 	}
 	if touched != nil {
 		v.add(results.AboutFigures.Doubt("log_ends_too_soon", "%s ends at %s, too soon to judge %s. Events that were still on their way are not in it, so waiting looks free. End the cutoffs by %s",
-			v.name(source), span.Stamp(source.To), text.List(slices.Compact(touched), "and"), span.Stamp(source.To-longest.Micros())))
-		return
+			logName(v.Study, source), span.Stamp(source.To), text.List(slices.Compact(touched), "and"), span.Stamp(source.To-longest.Micros())))
+	} else if lag := v.unsettled(source); lag > 0 {
+		v.add(results.AboutFigures.Doubt("log_ends_too_soon", "%s ends at %s, and 1 event in 100 takes over %s, so even the truth lacks events at %s, and no watermark can be judged. End the cutoffs by %s, or state %s.complete",
+			logName(v.Study, source), span.Stamp(source.To), span.Words(lag), some(v.pastTheEnd(source, lag)), span.Stamp(source.To-lag.Microseconds()), source.Key))
 	}
+}
+
+// unsettled returns the lag that 1 event in 100 is over, if more than a tenth of
+// the test rows are that near the log's end, and otherwise 0.
+func (v review) unsettled(source *dataset.Source) time.Duration {
 	usual := quantile.Of(source.Lags.Late(), 0.99)[0]
 	if math.IsNaN(usual) || usual <= 0 || !source.Complete.To.IsZero() {
-		return
+		return 0
 	}
-	lag := span.Duration(span.Round(usual))
-	if cutoffs := v.pastTheEnd(source, lag); len(cutoffs) > 0 {
-		v.add(results.AboutFigures.Doubt("truth_incomplete", "%s ends at %s, and 1 event in 100 takes over %s, so the truth may lack events at %s",
-			v.name(source), span.Stamp(source.To), span.Words(lag), some(cutoffs)))
-	}
-}
-
-// doubtKeys names the features for which no row has any event, as when keys are spelled in two
-// ways, or a where matches nothing.
-func (v review) doubtKeys() {
-	for k, lookup := range v.Study.Lookups() {
-		if v.sc.Test.Finds(k) {
-			for _, feature := range lookup.Features {
-				v.doubtWhere(feature)
-			}
-			continue
-		}
-		var names []string
-		for _, feature := range lookup.Features {
-			names = append(names, v.Study.Features[feature].Name)
-		}
-		v.add(results.AboutInput.Doubt("keys_unmatched", "no test row has an earlier event in %s for %s, so lateness cannot show there: check that the keys are spelled alike on both sides, and the times",
-			v.name(v.Data.Sources[lookup.Source]), text.List(names, "and")))
-	}
-}
-
-func (v review) doubtWhere(feature int) {
-	f, t := v.Study.Features[feature], v.sc.Test
-	if f.Value.Where == "" || t.Len() < 2 {
-		return
-	}
-	for row := range int32(t.Len()) {
-		if !features.Same(t.Row(row)[feature], t.Row(0)[feature]) {
-			return
+	t, lag, rows := v.sc.Test, span.Duration(span.Round(usual)), 0
+	settled := int32(len(t.Cutoffs) - len(v.pastTheEnd(source, lag)))
+	for _, cutoff := range t.Cutoff {
+		if cutoff >= settled {
+			rows++
 		}
 	}
-	v.add(results.AboutInput.Doubt("feature_constant", "%s is the same in every test row, so its lateness may not show: check that any event matches its where, %s", f.Name, f.Value.Where))
+	if 10*rows <= t.Len() {
+		return 0
+	}
+	return lag
 }
 
 // doubtCutoffs tells of cutoffs that lie on events, and of those at which no engine sends a result.

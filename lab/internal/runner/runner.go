@@ -40,6 +40,7 @@ type Runner struct {
 	Doubts   results.Doubts
 	Progress func(stage string, done, total int64)
 
+	notes    []string
 	options  Options
 	trainers *model.Trainers
 	resident []*serve.Shard // nil until first served, and if shards are on disk
@@ -94,11 +95,11 @@ func (r *Runner) prepare(ctx context.Context, s *study.Study) (err error) {
 		return err
 	}
 	r.Job = &serve.Job{Study: s, Custom: o.Policies, Pool: o.Pool}
-	var doubts results.Doubts
-	if r.Pairs, doubts, err = frame.Build(ctx, s, r.Data, r.fits); err != nil {
+	var notes []string
+	if r.Pairs, notes, err = frame.Build(ctx, s, r.Data, r.fits); err != nil {
 		return err
 	}
-	r.Doubts = slices.Concat(r.Data.Doubts, doubts, r.Data.Definition.Doubts())
+	r.Doubts, r.notes = slices.Concat(r.Data.Doubts, r.Data.Definition.Doubts()), slices.Concat(r.Data.Notes, notes)
 	return r.useRows(ctx)
 }
 
@@ -164,7 +165,7 @@ func (r *Runner) Run(ctx context.Context) (*results.Run, error) {
 		}
 		run.Sources = append(run.Sources, report)
 	}
-	run.Log, run.Tables, run.Notes = run.Sources[0].Log, r.Data.Tables, slices.Clone(r.Data.Notes)
+	run.Log, run.Tables, run.Notes = run.Sources[0].Log, r.Data.Tables, slices.Clone(r.notes)
 	for k, d := range r.Study.Delays {
 		run.Delays = append(run.Delays, histograms[k].Bins(d.Name)...)
 	}

@@ -36,6 +36,14 @@ func (s *Study) Lookups() (all []Lookup) {
 // LabelLookup finds the events of a label that comes from the future.
 func (s *Study) LabelLookup() Lookup { return s.lookup(s.Label.Scope) }
 
+// LookupKey returns the place in the file to blame for a lookup's columns.
+func (s *Study) LookupKey(l Lookup) string {
+	if l.Features == nil {
+		return "label.by"
+	}
+	return "features." + s.Features[l.Features[0]].Name + ".by"
+}
+
 // RowEntity returns the columns of a row that make its entity.
 func (s *Study) RowEntity() Columns {
 	if s.Rows != nil {
