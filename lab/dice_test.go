@@ -83,7 +83,7 @@ func (d *maker) keys(step int) string {
 }
 
 func (d *maker) log() string {
-	lines := []string{"id,who,shop,link,order,t,arrived,offset,x,kind,bad,known,event,version,gone,made"}
+	lines := []string{"id,who,shop,link,order,t,arrived,offset,x,kind,bad,known,event,version,gone,made,w"}
 	rows := 60 + d.IntN(200)
 	for i := range rows {
 		t := d.IntN(80)
@@ -95,20 +95,20 @@ func (d *maker) log() string {
 			happened = ""
 		}
 		x := d.pick("", "0", "0.1", "0.2", "-0.3", "1", "2", "7", "1000000.5", fmt.Sprint(d.IntN(50)))
-		lines = append(lines, fmt.Sprintf("i%d,%s,%s,%s,%d,%s,%s,%d,%s,%s,%s,%t,%s",
+		lines = append(lines, fmt.Sprintf("i%d,%s,%s,%s,%d,%s,%s,%d,%s,%s,%s,%t,%s,%d.5",
 			cmp.Or(d.IntN(30)*i, 1), d.keys(t), happened, arrived, (t+lag+1+d.IntN(3))*1000+i, x, d.mostly(d.pick("p", "q", "r", "Oslo")), d.IntN(3)/2,
-			d.mostly(d.at(t+d.IntN(15))), d.mostly(fmt.Sprint("v", d.IntN(rows*2/3))), d.mostly(fmt.Sprint(d.IntN(12))), gone, d.mostly(d.at(t+d.IntN(6)))))
+			d.mostly(d.at(t+d.IntN(15))), d.mostly(fmt.Sprint("v", d.IntN(rows*2/3))), d.mostly(fmt.Sprint(d.IntN(12))), gone, d.mostly(d.at(t+d.IntN(6))), i%7))
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
 
 // table returns a table that serves for rows and for labels.
 func (d *maker) table() string {
-	lines := []string{"id,who,shop,link,order,t,x,kind,bad,known"}
+	lines := []string{"id,who,shop,link,order,t,x,kind,bad,known,w"}
 	for i := range 80 + d.IntN(100) {
 		t := d.IntN(65)
 		keys := d.sometimes(20, "stranger ") + d.keys(t)
-		lines = append(lines, fmt.Sprintf("i%d,%s,%s,%s,%s,%d,%s", i+1, keys, d.at(t), d.mostly(fmt.Sprint(d.IntN(9))), d.pick("p", "q"), d.IntN(3)/2, d.mostly(d.at(t+d.IntN(15)))))
+		lines = append(lines, fmt.Sprintf("i%d,%s,%s,%s,%s,%d,%s,%d.5", i+1, keys, d.at(t), d.mostly(fmt.Sprint(d.IntN(9))), d.pick("p", "q"), d.IntN(3)/2, d.mostly(d.at(t+d.IntN(15))), i%7))
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
@@ -244,15 +244,18 @@ func (d *maker) model() (keys, features string) {
 	if d.scoring == "rows" {
 		rows = "rows: {path: rows.csv, id: id, time: t" + only(d.entity != "", ", entity: "+d.entity) + "%s}\n"
 	}
-	judged := "metric: " + d.pick("average_precision", "roc_auc", "{kind: recall, alert_rate: 25%}") + "\n" + d.maybe("repair: true\n")
+	alerts := d.pick("recall", "precision") + ", " + d.pick("alert_rate: 25%", "threshold: {alert_rate: 30%}", "threshold: 0.45")
+	weight := d.sometimes(3, ", weight: w")
+	judged := "metric: {kind: " + d.pick("average_precision", "roc_auc", alerts, alerts, alerts) + weight + "}\n" + d.maybe("repair: true\n")
+	rethreshold := only(strings.Contains(judged, "threshold"), "rethreshold")
 	switch d.IntN(10) {
 	case 0, 1:
 		return fmt.Sprintf(rows, ""), ""
 	case 2, 3:
 		label := "label: {agg: " + d.pick("sum", "max") + ", of: x, unmatched: negative, within: " + d.steps(2, 6) + "}\n"
-		return fmt.Sprintf(rows, "") + label + "model: {kind: formula, score: 'f0 ?? 0'}\nmetric: " + d.pick("mae", "rmse") + "\n", ""
+		return fmt.Sprintf(rows, "") + label + "model: {kind: formula, score: 'f0 ?? 0'}\nmetric: {kind: " + d.pick("mae", "rmse") + weight + "}\n", ""
 	case 4:
-		return d.label(rows) + "model: boosted\n" + judged, ""
+		return d.label(rows) + "model: boosted\n" + judged + d.maybe("remedies: [retrain, "+rethreshold+"]\n"), ""
 	case 5:
 		saved, _ := filepath.Abs("internal/model/testdata/small") // it fails only with no working folder
 		model := d.pick("lightgbm, path: '"+filepath.Join(saved, "0.txt"), "xgboost, path: '"+filepath.Join(saved, "0.json"))
@@ -261,17 +264,17 @@ func (d *maker) model() (keys, features string) {
 		}
 		return d.label(rows) + "model: {kind: " + model + "'}\n" + judged, features + "  town: {agg: last, of: kind" + d.scope(0) + "}\n"
 	}
-	return d.label(rows) + "model: {kind: formula, score: f0}\n" + judged, ""
+	return d.label(rows) + "model: {kind: formula, score: f0}\n" + judged + only(rethreshold != "", "remedies: rethreshold\n"), ""
 }
 
-func (d *maker) schedules(trains bool) string {
+func (d *maker) schedules(trains, remedies bool) string {
 	every := map[string]string{"cutoffs": ", every: " + d.steps(1, 9), "events": ", at: events", "rows": d.sometimes(4, ", every: "+d.steps(1, 2))}[d.scoring]
 	keys := d.pick(", answer: wait", ", answer: on_time", "") + d.sometimes(3, ", pool: "+d.pick("true", "false")) + d.sometimes(4, ", refresh: "+d.steps(1, 4))
 	if d.arrivals {
 		every, keys = ", at: arrivals", d.pick(", answer: wait", ", answer: on_time", "")
 	}
-	if trains {
-		return fmt.Sprintf("  s: {train: {from: %s, to: %s%s}, test: {from: %s, to: %s%s}%s%s}", d.at(2), d.at(34), every, d.at(41), d.at(64), every, keys, d.maybe(", train_on: served"))
+	if trains || remedies {
+		return fmt.Sprintf("  s: {train: {from: %s, to: %s%s}, test: {from: %s, to: %s%s}%s%s}", d.at(2), d.at(34), every, d.at(41), d.at(64), every, keys, only(trains, d.maybe(", train_on: served")))
 	}
 	early := d.sometimes(3, "\n  early: {test: {from: "+d.at(1)+", to: "+d.at(25)+every+"}, policies: [p]}")
 	return fmt.Sprintf("  s: {test: {from: %s, to: %s%s}%s}%s", d.at(d.IntN(20)), d.at(50+d.IntN(15)), every, keys, early)
@@ -297,7 +300,7 @@ watermarks: [0, %s, %s]
 seeds: 2
 draws: 3
 %s%s%s`,
-		d.pick("UTC", "America/New_York"), d.logs(), d.features(trains), more, model, d.schedules(trains), d.delay(), second, d.policy("p"), d.policy("q"),
+		d.pick("UTC", "America/New_York"), d.logs(), d.features(trains), more, model, d.schedules(trains, strings.Contains(model, "remedies")), d.delay(), second, d.policy("p"), d.policy("q"),
 		d.window(), d.steps(1, 2), d.steps(3, 9),
-		d.pick("", "redraw: entity\n", "redraw: day\n", "redraw: order\n"), d.maybe("segment: link\n"), d.maybe("recent: "+d.steps(1, 9)+"\n"))
+		d.pick("", "redraw: entity\n", "redraw: day\n", "redraw: order\n"), d.pick("", "", "segment: link\n", "segment: [link, kind]\n"), d.maybe("recent: "+d.steps(1, 9)+"\n"))
 }

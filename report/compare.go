@@ -57,7 +57,9 @@ func (v *runView) differenceNoteOf(noun string, differences []results.Difference
 	if slices.ContainsFunc(differences, func(d results.Difference) bool { return !math.IsNaN(d.MetricChange) }) {
 		note = fmt.Sprintf("The second %s minus the first, in %s and in percentage points of the rows.", noun, v.Method.MetricName())
 	}
-	if slices.ContainsFunc(differences, truthsDiffer) {
+	if slices.ContainsFunc(differences, truthsDiffer) && noun == "run" {
+		note += " The column metric compares what is served; on true features the two differ by true metric."
+	} else if slices.ContainsFunc(differences, truthsDiffer) {
 		note += " The column metric compares only what lateness changes; on true features the two differ by true metric."
 	}
 	if !slices.ContainsFunc(differences, hasInterval) {

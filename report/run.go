@@ -95,12 +95,12 @@ func (v *runView) anyPipeline(test func(results.Summary) bool) bool {
 	return slices.ContainsFunc(v.Summary, test)
 }
 
-// focus is the pipeline that closer looks are taken at: the costliest.
+// focus is the pipeline that closer looks are taken at: the verdict's.
 func (v *runView) focus() (results.Summary, bool) {
-	if len(v.verdict.Weighed) == 0 {
+	if v.verdict.Subject == nil {
 		return results.Summary{}, false
 	}
-	return v.verdict.Weighed[0], true
+	return *v.verdict.Subject, true
 }
 
 // delaysTitle names a delay model, and says whether it is simulated.

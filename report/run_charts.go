@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/latelab/latelab/internal/span"
@@ -204,33 +203,14 @@ func (v *runView) weighedCost() (measure, chart.Axis) {
 		return differShare, chart.Axis{Label: "test rows that differ from the truth", Unit: chart.Percent}
 	}
 	return func(s results.Summary) (float64, results.Interval) {
-		a, b := v.Method.Loss(s.Change.Low), v.Method.Loss(s.Change.High)
-		return v.Method.Loss(s.MetricChange), results.Interval{Low: min(a, b), High: max(a, b)}
+		return v.Method.Loss(s.MetricChange), v.Method.Losses(s.Change)
 	}, chart.Axis{Label: "loss in " + v.Method.MetricName()}
-}
-
-// weighedChart shows the pipelines that the verdict weighed.
-func (v *runView) weighedChart() page.Figure {
-	cost, axis := v.weighedCost()
-	c := chart.Chart{Name: "verdict", Title: "The costliest pipeline, and the most that one change can do", X: axis}
-	if len(v.verdict.Weighed) == 1 {
-		c.Title = "The costliest pipeline"
-	}
-	var bars plotter
-	for i, s := range v.verdict.Weighed {
-		value, in := cost(s)
-		bars.add(chart.Series{Kind: chart.Bars, Style: v.styles[s.Policy]}, value, float64(i), in)
-		c.Y.Categories = append(c.Y.Categories, pipelineTitle(s.Pipeline))
-	}
-	c.Note = strings.Replace(v.barsNote(cost), " Bars", "Whiskers", 1)
-	c.Panels = []chart.Panel{{Title: v.settingTitle(v.verdict.Weighed[0].Pipeline), Series: bars, Rules: []chart.Rule{{Upright: true}}}}
-	return page.Figure(c)
 }
 
 // budgetCharts shows each limit of the budget against the worst case that was held to it.
 func (v *runView) budgetCharts(d *results.Decision) []page.Block {
 	var blocks []page.Block
-	for _, limit := range []results.Limit{results.LimitLoss, results.LimitDiffer,
+	for _, limit := range []results.Limit{results.LimitLoss, results.LimitDiffer, results.LimitFlips, results.LimitAlerts,
 		results.LimitWorstLoss, results.LimitP95Loss, results.LimitWorstDiffer, results.LimitP95Differ, results.LimitWait} {
 		var lines, rings plotter
 		var values []float64
@@ -264,6 +244,10 @@ func (v *runView) budgetCharts(d *results.Decision) []page.Block {
 			c.Name, c.Title, c.Y = "budget_loss", "The most that each pipeline may lose", chart.Axis{Label: "loss in " + v.Method.MetricName()}
 		case results.LimitDiffer:
 			c.Name, c.Title, c.Y = "budget_differ", "The most rows that each pipeline may get wrong", spreadAxis("share of test rows", chart.Percent, values)
+		case results.LimitFlips:
+			c.Name, c.Title, c.Y = "budget_flips", "The most decisions that each pipeline may flip", spreadAxis("share of test rows", chart.Percent, values)
+		case results.LimitAlerts:
+			c.Name, c.Title, c.Y = "budget_alerts", "The most alerts that each pipeline may raise", spreadAxis("share of test rows", chart.Percent, values)
 		case results.LimitWorstLoss:
 			c.Name, c.Title, c.Y = "budget_worst_loss", "What each pipeline loses at the worst time", chart.Axis{Label: "loss in " + v.Method.MetricName()}
 		case results.LimitP95Loss:

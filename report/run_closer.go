@@ -15,7 +15,7 @@ import (
 )
 
 // This file takes the closer looks: by source, segment, cutoff and feature. Its
-// charts show the costliest pipeline beside the other policies at its watermark,
+// charts show the verdict's pipeline beside the other policies at its watermark,
 // and its tables hold every pipeline.
 
 // beside reports whether p differs from the focus in its policy at most.
@@ -29,7 +29,7 @@ func (v *runView) focusTitle(focus results.Summary) string {
 }
 
 func (v *runView) focusWords(focus results.Summary) string {
-	return fmt.Sprintf("In the costliest pipeline, %s; %s", pipelineTitle(focus.Pipeline), v.settingTitle(focus.Pipeline))
+	return fmt.Sprintf("For %s; %s", pipelineTitle(focus.Pipeline), v.settingTitle(focus.Pipeline))
 }
 
 // sourceSection puts each source right in turn. The less cost is left, the more that source's lateness cost.
@@ -71,14 +71,15 @@ func (v *runView) segmentBlocks() []page.Block {
 		axis = chart.Axis{Label: "test rows that differ from the truth", Unit: chart.Percent}
 	}
 	var bars []bar
-	t := keyed(v.Method.Segment, "rows", "that differ", "true metric", "change", "95% interval")
+	t := keyed(v.Method.Segment, "rows", "that differ", "true metric", "change", "95% interval", "true alerts", "alerts", "flips")
 	for _, s := range v.Segments {
 		interval := intervalCell(shareInterval(s.Differ, s.Rows), text.Percent)
 		if v.labelled() {
 			interval = v.changeInterval(s.Change, v.changes.spell)
 		}
 		t.Add(v.keyedRow(s.Pipeline, grid.Text(segmentTitle(s.Segment)), grid.Count(s.Rows), grid.Percent(s.RowsDiffer/float64(s.Rows)),
-			grid.Number(s.MetricTrue), v.changes.cell(v.Method, s.MetricChange, s.Change), orCannotTell(s.Spread, interval))...)
+			grid.Number(s.MetricTrue), v.changes.cell(v.Method, s.MetricChange, s.Change), orCannotTell(s.Spread, interval),
+			meanCount(s.AlertsTrue), meanCount(s.Alerts), meanCount(s.Flips))...)
 		if beside(s.Pipeline, focus) {
 			value, in := cost(results.Summary{Figures: results.Figures{RowsDiffer: s.RowsDiffer, MetricChange: s.MetricChange}, Spread: s.Spread, Rows: s.Rows})
 			bars = append(bars, bar{segmentTitle(s.Segment), s.Policy, value, in})

@@ -22,8 +22,8 @@ type madeUp struct {
 func (m madeUp) run() *results.Run {
 	start := time.Date(2025, 7, 1, 0, 0, 0, 0, time.UTC)
 	r := &results.Run{Version: "0", Name: "shop" + m.suffix, Command: "latelab run study.yaml" + m.suffix, Study: []byte(`{"name":"shop"}`), Budget: m.budget,
-		Log:      results.Log{File: results.File{Path: "shop.csv" + m.suffix}, Rows: 9000, Events: 8990, Entities: 700, Units: 3000, From: start, To: start.AddDate(0, 6, 0)},
-		Warnings: []string{"the log has 3 arrivals before their events" + m.suffix},
+		Log:    results.Log{File: results.File{Path: "shop.csv" + m.suffix}, Rows: 9000, Events: 8990, Entities: 700, Units: 3000, From: start, To: start.AddDate(0, 6, 0)},
+		Doubts: results.Doubts{{Sentence: "the log has 3 arrivals before their events" + m.suffix}}, Sources: []results.Source{{WindowS: 86400}},
 		Method: results.Method{Seeds: 3, Draws: 40, Redraw: "entity", Model: "boosted", Metric: "average_precision", HigherIsBetter: true, WindowS: 86400, RecentS: 86400,
 			Segment: "region" + m.suffix, Schedules: []results.Schedule{{Name: "monthly" + m.suffix, Cutoffs: 4, Blocks: 700}}}}
 	if m.unlabelled {
@@ -67,6 +67,8 @@ func (m madeUp) add(r *results.Run, p results.Pipeline, kind string, share float
 	wait := p.Watermark.Seconds()
 	s := results.Summary{Pipeline: p, Figures: figures(share), Spread: spread(share), Simulated: p.Delays != "logged", Rows: rows, SeedError: -share * loss / 9,
 		WaitMedianS: wait, WaitP99S: wait, WaitMaxS: wait, State: nan, FinalRowsDiffer: nan, FinalMetricChange: nan, FinalChange: unknown(), Corrections: nan}
+	s.Alerts, s.Flips, s.OnTimeRowsDiffer = nan, nan, nan
+	s.BadDiffer = results.BadDay{Worst: share * 5 / 3, Cutoff: r.Log.From.AddDate(0, 3, 0), P95: share}
 	switch kind {
 	case "flink":
 		s.WaitMedianS, s.WaitP99S, s.WaitMaxS, s.State = wait+600, wait+7000, wait+9000, 412

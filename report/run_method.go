@@ -53,6 +53,9 @@ func (v *runView) modelWords() string {
 	models := map[string]string{"boosted": "Boosted trees", "formula": "The study's formula", "scorer": "A scorer of the user's",
 		"lightgbm": "A saved LightGBM model", "xgboost": "A saved XGBoost model"}
 	words := fmt.Sprintf("%s, judged by %s.", cmp.Or(models[v.Method.Model], v.Method.Model), v.Method.MetricName())
+	if v.Method.AlertRate > 0 {
+		words += fmt.Sprintf(" The %s of all rows with the highest served scores raise an alert.", text.Percent(v.Method.AlertRate))
+	}
 	if len(v.Method.Inputs) > 0 {
 		words += " Its inputs: " + strings.Join(v.Method.Inputs, ", ") + "."
 	}
@@ -114,6 +117,9 @@ func (v *runView) scheduleWords(s results.Schedule) string {
 	if s.RefreshS > 0 {
 		words += fmt.Sprintf(" Rows are refreshed every %s, and an answer gets the newest that has been sent.", secondsExactly(s.RefreshS))
 	}
+	if s.Threshold != nil {
+		words += fmt.Sprintf(" A row raises an alert if its score is at least %s.", text.Number(*s.Threshold, 6))
+	}
 	if s.TrainOnServed {
 		words += " Each pipeline's model learns from that pipeline's own features."
 	}
@@ -155,6 +161,9 @@ func (v *runView) policyWords(p results.Policy) string {
 func (v *runView) intervalWords() string {
 	if !v.anyPipeline(func(s results.Summary) bool { return s.Change.Known() || s.Differ.Known() || s.CannotTell != "" }) {
 		return "There are none: the study has no draws, or too little to redraw."
+	}
+	if !v.anyPipeline(func(s results.Summary) bool { return s.DifferDraws != nil }) {
+		return "There are too few entities to redraw, so an interval is Student's t over blocks of time. Two pipelines share those, so differences are paired."
 	}
 	return fmt.Sprintf("The test rows are redrawn by %s, with replacement, %s. One redraw weights every cutoff, seed and pipeline alike, so differences are paired. "+
 		"An interval runs from the 2.5th to the 97.5th percentile of the mean over %s.", v.Method.Redraw, text.Plural(v.Method.Draws, "time"), text.Plural(v.Method.Seeds, "seed")) + v.outageWords()

@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-
 	"slices"
 	"strconv"
 
@@ -68,22 +67,7 @@ func (v *runView) badDayCells(s results.Summary) []grid.Cell {
 	}
 }
 
-// worstMeanBlocks stands in for the bad day in a run of release 0.1, which has only means over seeds.
-func (v *runView) worstMeanBlocks(period string) []page.Block {
-	t := keyed(period+" (UTC)", "rows", "that differ", v.missingTitle(), "metric change")
-	for _, c := range v.WorstCutoffs() {
-		if c.RowsDiffer > 0 {
-			t.Add(v.keyedRow(c.Pipeline, grid.Text(cutoffTitle(c.Cutoff)), grid.Count(c.Rows), grid.Percent(c.RowsDiffer/float64(c.Rows)),
-				grid.Percent(v.missing(c.Figures)), grid.Value(v.changes.spell(c.MetricChange), c.MetricChange))...)
-		}
-	}
-	return v.folded(v.titled("Each pipeline's worst "+period, "", t), "per_cutoff.csv")
-}
-
 func (v *runView) badDayBlocks(period string) []page.Block {
-	if v.anyPipeline(func(s results.Summary) bool { return s.BadDiffer.Cutoff.IsZero() }) {
-		return v.worstMeanBlocks(period)
-	}
 	t := keyed("rows that differ", "p95", "worst", period+" (UTC)", "loss", "p95", "worst", period+" (UTC)")
 	for _, s := range v.Summary {
 		if s.BadDiffer.Worst > 0 {

@@ -15,6 +15,8 @@ func (v *runView) page() page.Page {
 	p := page.Page{Kind: "Watermark study", Title: v.Name, Tags: v.tags()}
 	p.Add("", v.verdictSection()...)
 	p.Add("Settings", v.settingsSection()...)
+	p.Add("Remedies", v.remedySection()...)
+	p.Add("Decisions", v.alertSection()...)
 	p.Add("Which source costs most", v.sourceSection()...)
 	p.Add("Cost against watermark", v.costSection()...)
 	if len(v.Segments) > 0 {
@@ -84,8 +86,8 @@ func (v *runView) verdictSection() []page.Block {
 	d := v.verdict.Decision
 	if d == nil {
 		blocks := append([]page.Block{callout}, doubtBlocks(v.verdict.Doubts)...)
-		if len(v.verdict.Weighed) > 0 {
-			blocks = append(blocks, v.weighedChart())
+		if subject, ok := v.focus(); ok {
+			blocks = append(blocks, v.remedyChart(subject))
 		}
 		return append(blocks, v.caveats())
 	}
@@ -168,7 +170,7 @@ func (v *runView) finalTable() grid.Table {
 func (v *runView) onTimeTable() grid.Table {
 	t := keyed("rows wrong if it waits", "if not", "change if it waits", "if not", "95% interval")
 	for _, s := range v.Summary {
-		if slices.ContainsFunc(v.Method.Schedules, func(sc results.Schedule) bool { return sc.Name == s.Schedule && sc.WaitAssumed }) {
+		if !math.IsNaN(s.OnTimeRowsDiffer) {
 			t.Add(v.keyedRow(s.Pipeline, grid.Percent(s.DifferShare()), grid.Percent(s.OnTimeRowsDiffer/float64(s.Rows)),
 				v.changes.cell(v.Method, s.MetricChange, s.Change), v.changes.cell(v.Method, s.OnTimeMetricChange, s.OnTimeChange),
 				v.changeInterval(s.OnTimeChange, v.changes.spell))...)

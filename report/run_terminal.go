@@ -12,10 +12,24 @@ import (
 	"github.com/latelab/latelab/results"
 )
 
-// Run prints a table for each schedule and delay model of a run, and then its verdict.
+// Run prints the verdict of a run, and then a table for each schedule and delay model.
 func (t Terminal) Run(run *results.Run) error {
 	v := newRunView(run, onTerminal)
 	return t.print(func(s *grid.Screen) {
+		s.Heading(v.verdict.Headline)
+		printDoubts(s, v.verdict.Doubts)
+		d := v.verdict.Decision
+		if d != nil {
+			v.printChoices(s, d, v.verdict.Reasons[len(d.Choices):])
+		} else {
+			for _, reason := range v.verdict.Reasons {
+				s.Line(grid.Plain, "  "+reason)
+			}
+		}
+		if remedies := v.remedyTable(); len(remedies.Rows) > 0 && (d == nil || !d.Qualifies()) {
+			s.Gap()
+			s.Table(remedies)
+		}
 		for _, g := range v.settings {
 			first := g.pipelines[0]
 			heading := g.title + ": " + text.Plural(first.Rows, "test row")
@@ -29,14 +43,8 @@ func (t Terminal) Run(run *results.Run) error {
 		if v.anyPipeline(func(p results.Summary) bool { return p.Change.Known() && !p.Change.ExcludesZero() }) {
 			s.Line(grid.Faint, v.zeroNote())
 		}
-		s.Heading(v.verdict.Headline)
-		printDoubts(s, v.verdict.Doubts)
-		if d := v.verdict.Decision; d != nil {
-			v.printChoices(s, d, v.verdict.Reasons[len(d.Choices):])
-		} else {
-			for _, reason := range v.verdict.Reasons {
-				s.Line(grid.Plain, "  "+reason)
-			}
+		if d != nil {
+			printCode(s, d)
 		}
 		s.Gap()
 		for _, caveat := range v.verdict.Caveats {
@@ -46,7 +54,7 @@ func (t Terminal) Run(run *results.Run) error {
 }
 
 func (v *runView) terminalTable(g setting) grid.Table {
-	t := grid.Table{Header: []string{"policy", "watermark", v.missingTitle(), "rows differ", "share", "change", "95% interval", "final", "p99 wait", "stalled", ""}}
+	t := grid.Table{Header: []string{"policy", "watermark", v.missingTitle(), "rows differ", "share", "change", "95% interval", "alerts", "flips", "final", "p99 wait", "stalled", ""}}
 	waits := v.waitsVary()
 	for _, s := range g.pipelines {
 		var final, wait grid.Cell
@@ -61,7 +69,7 @@ func (v *runView) terminalTable(g setting) grid.Table {
 			interval = v.changeInterval(s.Change, v.changes.spell)
 		}
 		t.Add(grid.Text(s.Policy), watermarkCell(s.Watermark), grid.Percent(v.missing(s.Figures)), meanCount(s.RowsDiffer), grid.Percent(s.DifferShare()),
-			v.changes.cell(v.Method, s.MetricChange, s.Change), orCannotTell(s.Spread, interval), final, wait, stalledCell(s), edgeCell(s))
+			v.changes.cell(v.Method, s.MetricChange, s.Change), orCannotTell(s.Spread, interval), meanCount(s.Alerts), meanCount(s.Flips), final, wait, stalledCell(s), edgeCell(s))
 	}
 	return t
 }
@@ -74,6 +82,7 @@ func (t Terminal) Decision(run *results.Run, d *results.Decision) error {
 		v := newRunView(run, onTerminal)
 		printDoubts(s, d.Doubts)
 		v.printChoices(s, d, nil)
+		printCode(s, d)
 		var delays []string
 		for _, name := range d.Delays {
 			delays = append(delays, v.delaysTitle(name))
@@ -86,7 +95,7 @@ func (t Terminal) Decision(run *results.Run, d *results.Decision) error {
 	})
 }
 
-// printChoices gives every policy's answer, and any more reasons, before the first line of code.
+// printChoices gives every policy's answer, and any more reasons.
 func (v *runView) printChoices(s *grid.Screen, d *results.Decision, reasons []string) {
 	s.Gap()
 	for _, c := range d.Choices {
@@ -100,6 +109,9 @@ func (v *runView) printChoices(s *grid.Screen, d *results.Decision, reasons []st
 	}
 	s.Gap()
 	s.Table(v.segmentChoices(d))
+}
+
+func printCode(s *grid.Screen, d *results.Decision) {
 	for _, c := range d.Choices {
 		if len(c.Settings) > 0 {
 			s.Heading(settingsHeading(c))

@@ -23,7 +23,7 @@ func TestRunPageHasItsSectionsInOrder(t *testing.T) {
 	for _, s := range newRunView(fullRun().run(), onPage).page().Sections {
 		titles = append(titles, s.Title)
 	}
-	want := []string{"", "Settings", "Cost against watermark", "Who pays, and when", "Spread over seeds", "What goes wrong", "The delays", "Wait against cost", "Every pipeline", "Method"}
+	want := []string{"", "Settings", "Remedies", "Cost against watermark", "Who pays, and when", "Spread over seeds", "What goes wrong", "The delays", "Wait against cost", "Every pipeline", "Method"}
 	if !slices.Equal(titles, want) {
 		t.Errorf("got %q", titles)
 	}
@@ -86,7 +86,7 @@ func TestRunPlotsHoldTheRunsFigures(t *testing.T) {
 		{v.missingCharts()[0], 0, 0, "kept [0 1 2] [0.001 0.0005 0.0002] [NaN NaN NaN]"},
 		{v.waitChart(), 0, 3, "flink [600 6600 2.22e+04] [-0.00192 -0.00096 -0.000384] [-0.002788 -0.001444 -0.0006376]"},
 		{v.budgetCharts(v.verdict.Decision)[0], 0, 5, "chosen [2] [0.001444] [NaN]"},
-		{v.weighedChart(), 0, 0, " [0.00384 0.000768] [0 2] [0.002204 0.0003608]"},
+		{v.remedyChart(*v.verdict.Subject), 0, 0, " [0.00384] [0] [0.002204]"},
 	} {
 		s := c.figure.(page.Figure).Panels[c.panel].Series[c.series]
 		if got := fmt.Sprintf("%s %.4g %.4g %.4g", s.Name, s.X, s.Y, s.Low); got != c.want {

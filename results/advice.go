@@ -1,7 +1,6 @@
 package results
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -23,7 +22,7 @@ func (l Limit) Spell(x float64) string {
 		return "never sent"
 	case math.IsInf(x, 1):
 		return "unknown"
-	case l == LimitDiffer, l == LimitStalled:
+	case l == LimitDiffer, l == LimitStalled, l == LimitFlips, l == LimitAlerts:
 		return text.Percent(x)
 	case l == LimitWait:
 		return span.SecondsWords(x)
@@ -32,13 +31,19 @@ func (l Limit) Spell(x float64) string {
 }
 
 // phrase spells the budget: "0.001 lost in average precision and 1 h of waiting".
-func (j judge) phrase() string {
+func (j chooser) phrase() string {
 	var parts []string
 	if x := j.budget.MaxLoss; x != nil {
 		parts = append(parts, j.costPhrase(LimitLoss, *x))
 	}
 	if x := j.budget.MaxDiffer; x != nil {
 		parts = append(parts, j.costPhrase(LimitDiffer, *x))
+	}
+	if x := j.budget.MaxFlips; x != nil {
+		parts = append(parts, text.Percent(*x)+" of decisions flipped")
+	}
+	if x := j.budget.MaxAlerts; x != nil {
+		parts = append(parts, "alerts on "+text.Percent(*x)+" of rows")
 	}
 	for _, l := range j.budget.badDayLimits() {
 		parts = append(parts, j.costPhrase(l.kind, *l.allowed(j.budget))+" "+l.when)
@@ -49,37 +54,38 @@ func (j judge) phrase() string {
 	return text.List(parts, "and")
 }
 
-func (j judge) costPhrase(kind Limit, allowed float64) string {
+func (j chooser) costPhrase(kind Limit, allowed float64) string {
 	if kind == LimitDiffer {
 		return kind.Spell(allowed) + " of rows differing"
 	}
-	return fmt.Sprintf("%s lost in %s", text.Number(allowed, 6), j.Method.MetricName())
+	return fmt.Sprintf("%s lost in %s", text.Number(allowed, 6), j.run.Method.MetricName())
 }
 
-func (j judge) headline(d *Decision, scope []Summary) string {
+func (j chooser) headline(d *Decision, scope []Summary) string {
 	passing := where(d.Choices, func(c Choice) bool { return c.Qualifies })
-	if len(passing) == 0 && slices.ContainsFunc(d.Choices, Choice.undecided) {
-		return fmt.Sprintf("The run cannot tell whether any pipeline is within a budget of %s, as it has seen too little of the outages.", j.phrase())
+	if i := slices.IndexFunc(d.Choices, Choice.undecided); len(passing) == 0 && i >= 0 {
+		c := d.Choices[i]
+		k := c.untold()
+		return fmt.Sprintf("The run cannot tell whether any pipeline is within a budget of %s, as %s.%s", j.phrase(), j.whyUntold(k), j.ownFigure(c, k, scope))
 	}
 	if len(passing) == 0 {
 		return fmt.Sprintf("No pipeline is within a budget of %s%s.", j.phrase(), stalledAside(d))
 	}
-	var shortest []string
-	w := slices.MinFunc(passing, func(a, b Choice) int { return cmp.Compare(a.Watermark, b.Watermark) }).Watermark
-	for _, c := range passing {
-		if c.Watermark == w {
-			shortest = append(shortest, c.Policy)
-		}
+	best := slices.MinFunc(passing, func(a, b Choice) int { return a.before(b.Candidate) })
+	names := distinct(where(passing, func(c Choice) bool { return c.before(best.Candidate) == 0 }), func(c Choice) string { return c.Policy })
+	w, why := best.Watermark, "the shortest"
+	if best.onTime {
+		why = "the least costly"
 	}
-	headline := fmt.Sprintf("Use %s at watermark %s: the shortest within a budget of %s.", text.List(shortest, "or"), span.Exact(w), j.phrase())
-	if wait, cost := j.withoutWaiting(where(scope, func(s Summary) bool { return s.Watermark == w && slices.Contains(shortest, s.Policy) })); wait != "" {
-		headline = fmt.Sprintf("Use %s at watermark %s if the answer can wait %s: the shortest within a budget of %s. %s", text.List(shortest, "or"), span.Exact(w), wait, j.phrase(), cost)
+	headline := fmt.Sprintf("Use %s at watermark %s: %s within a budget of %s.", text.List(names, "or"), span.Exact(w), why, j.phrase())
+	if wait, cost := j.run.withoutWaiting(where(scope, func(s Summary) bool { return s.Watermark == w && slices.Contains(names, s.Policy) })); wait != "" {
+		headline = fmt.Sprintf("Use %s at watermark %s if the answer can wait %s: %s within a budget of %s. %s", text.List(names, "or"), span.Exact(w), wait, why, j.phrase(), cost)
 	}
 	// A reader in a hurry must not take that number for an engine that needs another.
 	var others []string
 	for _, c := range d.Choices {
 		switch {
-		case !isEngine(j.Method.policy(c.Policy).Kind):
+		case !isEngine(j.run.Method.policy(c.Policy).Kind):
 		case c.undecided():
 			others = append(others, "the run cannot tell for "+c.Policy)
 		case !c.Qualifies:
@@ -91,12 +97,12 @@ func (j judge) headline(d *Decision, scope []Summary) string {
 	if others != nil {
 		headline += " But " + text.List(others, "and") + "."
 	}
-	return headline
+	return headline + j.run.provisos(d.Doubts)
 }
 
 // stalledAside names the policies whose nearest miss is stalled.
 func stalledAside(d *Decision) string {
-	stalled := where(d.Choices, func(c Choice) bool { return c.fails(LimitStalled) })
+	stalled := where(d.Choices, func(c Choice) bool { return c.fails(LimitStalled) && !c.undecided() })
 	if len(stalled) == 0 {
 		return ""
 	}
@@ -107,13 +113,7 @@ func (c Candidate) fails(limit Limit) bool {
 	return slices.ContainsFunc(c.Checks, func(k Check) bool { return k.Limit == limit && !k.Passes() })
 }
 
-// undecided reports whether a candidate fails only because the run cannot tell.
-func (c Candidate) undecided() bool {
-	fails := func(k Check) bool { return !k.Passes() && (k.CannotTell == "" || k.Figure > k.Allowed) }
-	return !c.Qualifies && len(c.Checks) > 0 && !slices.ContainsFunc(c.Checks, fails)
-}
-
-func (j judge) reason(c Choice, pipelines []Summary) string {
+func (j chooser) reason(c Choice, pipelines []Summary) string {
 	if len(c.Checks) == 0 {
 		return c.Policy + ": the log is too short to judge any of its watermarks."
 	}
@@ -131,7 +131,7 @@ func (j judge) reason(c Choice, pipelines []Summary) string {
 	if !c.Qualifies {
 		return fmt.Sprintf("No watermark keeps %s within the budget. The nearest miss is %s: %s.", c.Policy, span.Exact(c.Watermark), strings.Join(parts, "; "))
 	}
-	if wait, cost := j.withoutWaiting(where(pipelines, c.names)); wait != "" {
+	if wait, cost := j.run.withoutWaiting(where(pipelines, c.names)); wait != "" {
 		return fmt.Sprintf("%s qualifies at watermark %s if the answer can wait: %s. %s", c.Policy, span.Exact(c.Watermark), strings.Join(parts, "; "), cost)
 	}
 	return fmt.Sprintf("%s qualifies at watermark %s: %s.", c.Policy, span.Exact(c.Watermark), strings.Join(parts, "; "))
@@ -143,8 +143,14 @@ func (k Check) words() string {
 		k.Limit = kind
 		return k.words() + when
 	}
-	if k.CannotTell != "" {
-		k.CannotTell, k.Worst = "", k.Figure
+	switch k.CannotTell {
+	case "":
+	case unsent:
+		return "some results are still held when the log ends"
+	case noFigure:
+		return "the metric has no value"
+	default:
+		k.CannotTell, k.Worst, k.FromInterval = "", k.Figure, false
 		return k.words() + " this time, with no interval,"
 	}
 	worst, upTo := k.Limit.Spell(k.Worst), ""
@@ -152,8 +158,10 @@ func (k Check) words() string {
 		upTo = "up to "
 	}
 	switch {
-	case k.Limit == LimitStalled && math.IsNaN(k.Figure):
-		return worst + " of its results were never sent, and may be stalled"
+	case k.Limit == LimitFlips:
+		return upTo + worst + " of decisions flip"
+	case k.Limit == LimitAlerts:
+		return upTo + worst + " of rows raise an alert"
 	case k.Limit == LimitStalled:
 		return worst + " of its results are stalled"
 	case k.Limit == LimitWait && math.IsInf(k.Worst, 1) && !math.IsInf(k.Figure, 1):
@@ -175,15 +183,15 @@ func (k Check) words() string {
 }
 
 // place says where a check's worst case is, unless that does not matter.
-func (j judge) place(k Check, pipelines []Summary) string {
+func (j chooser) place(k Check, pipelines []Summary) string {
 	if k.Worst <= 0 || k.Limit == LimitWait && k.Passes() {
 		return ""
 	}
 	i := slices.IndexFunc(pipelines, func(s Summary) bool { return s.Schedule == k.Schedule && s.Delays == k.Delays })
 	if k.Segment != nil {
-		return fmt.Sprintf("where %s is %q, %s", j.Method.Segment, *k.Segment, j.setting(pipelines[i]))
+		return fmt.Sprintf("where %s is %q, %s", j.run.Method.Segment, *k.Segment, j.run.setting(pipelines[i]))
 	}
-	return j.setting(pipelines[i])
+	return j.run.setting(pipelines[i])
 }
 
 // relapse warns of a longer watermark that costs more than the budget allows,
@@ -198,7 +206,7 @@ func relapse(c Choice, all []Candidate) []string {
 }
 
 // next says what to try when no watermark of a policy qualifies.
-func (j judge) next(c Choice, all []Candidate, tooLong bool) []string {
+func (j chooser) next(c Choice, all []Candidate, tooLong bool) []string {
 	const longerLog = "Use a longer log, or end the test cutoffs earlier: the log ends too soon after them to judge the longer watermarks."
 	if len(all) == 0 {
 		return []string{longerLog}
@@ -207,14 +215,14 @@ func (j judge) next(c Choice, all []Candidate, tooLong bool) []string {
 	failed := where(c.Checks, func(k Check) bool { return !k.Passes() })
 	waitFails := c.fails(LimitWait) || c.fails(LimitStalled)
 	longest := c.Watermark == all[len(all)-1].Watermark
-	policy := j.Method.policy(c.Policy)
+	policy := j.run.Method.policy(c.Policy)
 	switch {
+	case c.undecided():
+		return []string{whatWouldTell(c.untold())}
 	case waitFails && policy.Partition != "" && policy.IdleS == 0 && isFlink(policy.Kind):
 		next = append(next, "Give the policy an idle timeout: a silent partition holds its watermark back.")
 	case c.fails(LimitStalled):
 		next = append(next, "Keep events coming in every partition, with heartbeats if need be: a watermark moves only when they do.")
-	case c.undecided():
-		return []string{"Test on more outages: the warning says how much more log, or how many seeds, it takes. To take this run's outages as given, state redraw: entity in the study."}
 	case !waitFails && longest && tooLong:
 		next = append(next, longerLog)
 	case !waitFails && longest && (j.budget.MaxWaitS == nil || inSeconds(c.Watermark) < *j.budget.MaxWaitS):
@@ -244,7 +252,7 @@ func (k Check) enough() string {
 	switch kind, _ := k.Limit.kind(); kind {
 	case LimitLoss:
 		return k.Limit.flag() + " " + strconv.FormatFloat(roundUp(k.Worst), 'f', -1, 64)
-	case LimitDiffer:
+	case LimitDiffer, LimitFlips, LimitAlerts:
 		return k.Limit.flag() + " " + text.Percent(roundUp(k.Worst))
 	}
 	wait, step := span.FromSeconds(k.Worst), time.Millisecond
@@ -268,14 +276,14 @@ func roundUp(x float64) float64 {
 	return twoFigures(twoFigures(x) + math.Pow10(int(math.Floor(math.Log10(x)+1e-9))-1))
 }
 
-func (j judge) notes(d *Decision) []string {
+func (j chooser) notes(d *Decision) []string {
 	var notes, fixed, all []string
 	engines := false
-	for _, p := range j.Method.Policies {
+	for _, p := range j.run.Method.Policies {
 		all, engines = append(all, p.entry()), engines || isEngine(p.Kind)
 	}
 	for _, c := range d.Choices {
-		if slices.Contains([]string{"kept", "dropped", "corrected"}, j.Method.policy(c.Policy).Kind) {
+		if slices.Contains([]string{"kept", "dropped", "corrected"}, j.run.Method.policy(c.Policy).Kind) {
 			fixed = append(fixed, c.Policy)
 		}
 	}
@@ -289,7 +297,7 @@ func (j judge) notes(d *Decision) []string {
 	if j.budget == (Budget{MaxWaitS: j.budget.MaxWaitS}) {
 		notes = append(notes, "The budget limits only the wait, so it says nothing of what a short one costs: add --max-loss or --max-differ.")
 	}
-	return slices.Concat(notes, j.Method.Intervals, j.unpriced(d.Schedules))
+	return slices.Concat(notes, j.run.Method.Intervals, j.run.unpriced(d.Schedules))
 }
 
 // entry spells a policy that is no engine's as a study file lists it.
@@ -309,61 +317,26 @@ func (p Policy) entry() string {
 
 // unpriced says which of the schedules let a pipeline wait for free.
 func (r *Run) unpriced(schedules []string) []string {
+	var notes []string
+	if assumed := where(schedules, func(name string) bool { return r.Method.schedule(name).WaitAssumed }); len(assumed) > 0 {
+		notes = append(notes, fmt.Sprintf("The study does not say whether answers can wait on schedule %s: give it answer: wait or answer: on_time.", text.List(assumed, "and")))
+	}
 	free := where(schedules, func(name string) bool { return !r.Method.schedule(name).OnTime && !r.Method.schedule(name).WaitAssumed })
 	which := ""
 	if len(free) == 0 {
-		return nil
+		return notes
 	} else if len(free) < len(schedules) {
 		which = " on " + text.List(free, "or")
 	}
-	return []string{fmt.Sprintf("Waiting was not priced%s: a late answer counts the same as a prompt one. To price it, set answer: on_time on the schedule.", which)}
+	return append(notes, fmt.Sprintf("Waiting was not priced%s: a late answer counts the same as a prompt one. To price it, set answer: on_time on the schedule.", which))
 }
 
 // doubts names whatever a decision on these pipelines had to do without.
-func (j judge) doubts(scope []Summary) Doubts {
-	lacks := func(s Spread) bool {
-		return s.CannotTell == "" && (j.budget.MaxLoss != nil && !s.Change.Known() || j.budget.MaxDiffer != nil && !s.Differ.Known())
-	}
+func (j chooser) doubts(scope []Summary) Doubts {
 	var doubts Doubts
-	bare := where(scope, func(s Summary) bool { return lacks(s.Spread) })
-	for _, name := range distinct(bare, func(s Summary) string { return s.Schedule }) {
-		d := AboutIntervals.Doubt("judged_without_interval", "%s, so the figures themselves were held against the budget; another log could fall on the other side of it", j.whyNoInterval(name))
-		d.Schedule = name
-		doubts = append(doubts, d)
-	}
-	var thin, oneClass []SegmentFigures
-	for _, s := range scope {
-		for _, part := range j.segments[s.Pipeline] {
-			if j.budget.MaxLoss != nil && math.IsNaN(part.MetricChange) {
-				oneClass = append(oneClass, part)
-			} else if lacks(part.Spread) && !lacks(s.Spread) {
-				thin = append(thin, part)
-			}
-		}
-	}
-	names := func(parts []SegmentFigures) string {
-		return text.List(distinct(parts, func(s SegmentFigures) string { return strconv.Quote(s.Segment) }), "or")
-	}
-	if len(thin) > 0 {
-		doubts = append(doubts, AboutIntervals.Doubt("thin_segment", "there is too little to redraw where %s is %s, so there the figures themselves were held against the budget", j.Method.Segment, names(thin)))
-	}
-	if len(oneClass) > 0 {
-		doubts = append(doubts, AboutMetric.Doubt("segment_not_judged", "the metric has no value where %s is %s, so the loss there was not judged", j.Method.Segment, names(oneClass)))
-	}
 	if short := where(scope, func(s Summary) bool { return s.EdgeCutoffs > 0 }); len(short) > 0 {
 		list := text.List(distinct(short, func(s Summary) string { return span.Exact(s.Watermark) }), "or")
 		doubts = append(doubts, AboutFigures.Doubt("watermark_not_judged", "the log ends too soon after the last cutoff to judge a watermark of %s, which cannot be chosen", list))
 	}
 	return doubts
-}
-
-func (r *Run) whyNoInterval(schedule string) string {
-	if r.Method.Draws == 0 {
-		return fmt.Sprintf("schedule %s has no intervals, as the study has no draws", schedule)
-	}
-	noun := r.Method.Redraw
-	if noun != "entity" && noun != "day" {
-		noun += " value"
-	}
-	return fmt.Sprintf("schedule %s has %s, too few for an interval", schedule, text.Plural(r.Method.schedule(schedule).Blocks, noun))
 }

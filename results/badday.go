@@ -61,15 +61,15 @@ func (r *Run) checkBadDayBudget(b Budget) error {
 			return fmt.Errorf("a budget's limit is a number from 0 up, not %v", allowed)
 		case l.kind == LimitLoss && r.Method.Metric == "":
 			return errors.New("the study has no label, so there is no loss in a metric to limit; limit the rows that differ instead, as in --max-worst-differ 5%")
-		case slices.ContainsFunc(r.Summary, func(s Summary) bool { return s.BadDiffer.Cutoff.IsZero() }):
-			return fmt.Errorf("the run was made before latelab measured the bad day, so it cannot be held to %s; run the study again", l.flag())
+		case slices.ContainsFunc(r.Summary, func(s Summary) bool { return math.IsNaN(s.BadDiffer.Worst) }):
+			return fmt.Errorf("the run has no figures for %s; run the study again", l.flag())
 		}
 	}
 	return nil
 }
 
 // holdBadDay holds the figures themselves, of all rows together: they have no intervals.
-func (j judge) holdBadDay(c *Candidate, s Summary) {
+func (j chooser) holdBadDay(c *Candidate, s Summary) {
 	for _, l := range j.budget.badDayLimits() {
 		c.hold(Check{Limit: l.Limit, Allowed: *l.allowed(j.budget), Worst: l.figure(s), Figure: l.figure(s), Schedule: s.Schedule, Delays: s.Delays})
 	}

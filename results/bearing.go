@@ -11,8 +11,7 @@ import (
 )
 
 // DoubtsOn returns the doubts that bear on any of some pipelines or, if none is
-// given, on any of the run's. They are those that the study raised, the untyped
-// warnings of a run of release 0.1, and those that follow from the figures.
+// given, on any of the run's. They are those that the study raised, and those that follow from the figures.
 func (r *Run) DoubtsOn(pipelines ...Pipeline) Doubts {
 	scope := where(r.Summary, func(s Summary) bool { return len(pipelines) == 0 || slices.Contains(pipelines, s.Pipeline) })
 	doubts := r.stallDoubts(scope)
@@ -21,13 +20,7 @@ func (r *Run) DoubtsOn(pipelines ...Pipeline) Doubts {
 			doubts = append(doubts, d)
 		}
 	}
-	typed := r.Doubts.Sentences()
-	for _, warning := range r.Warnings {
-		if !slices.Contains(typed, warning) {
-			doubts = append(doubts, AboutInput.Doubt("untyped", "%s", warning))
-		}
-	}
-	return slices.Concat(doubts, r.waitDoubts(scope), r.clockDoubts(), r.engineDoubts(scope), r.hoppingDoubts(scope))
+	return slices.Concat(doubts, r.engineDoubts(scope), r.hoppingDoubts(scope))
 }
 
 func (d Doubt) bearsOn(p Pipeline) bool {
@@ -49,23 +42,15 @@ func (r *Run) stallDoubts(scope []Summary) Doubts {
 	return doubts
 }
 
-func (r *Run) waitDoubts(scope []Summary) Doubts {
-	var doubts Doubts
-	for _, name := range distinct(where(scope, r.countsOnWaiting), func(s Summary) string { return s.Schedule }) {
-		d := AboutFigures.Doubt("wait_assumed", "the figures of schedule %s let each answer wait for the watermark, which the study does not say that it can. Give the schedule answer: on_time if it cannot, or answer: wait if it can", name)
-		d.Schedule = name
-		doubts = append(doubts, d)
-	}
-	return doubts
+// holdsResults reports whether a pipeline's figures take results as sent that were still held when the
+// log ended. Where answers go out on time they need only the newest result, so only a stall counts.
+func (r *Run) holdsResults(s Summary) bool {
+	return s.Stalled > 0 || s.Unsent > 0 && !(s.Stalled == 0 && r.Method.schedule(s.Schedule).OnTime)
 }
 
 // countsOnWaiting reports whether a pipeline's figures rest on a wait that nobody promised it.
 func (r *Run) countsOnWaiting(s Summary) bool {
-	schedule := r.Method.schedule(s.Schedule)
-	if math.IsNaN(s.OnTimeRowsDiffer) {
-		return s.Watermark > 0 && !schedule.OnTime && r.firstRelease().Rows != nil
-	}
-	return schedule.WaitAssumed && (s.Watermark > 0 || s.OnTimeRowsDiffer > s.RowsDiffer)
+	return r.Method.schedule(s.Schedule).WaitAssumed && (s.Watermark > 0 || s.OnTimeRowsDiffer > s.RowsDiffer)
 }
 
 // withoutWaiting says what the pipelines that count on waiting cost at most if
@@ -94,37 +79,35 @@ func (r *Run) withoutWaiting(pipelines []Summary) (wait, cost string) {
 	return wait, fmt.Sprintf("If it cannot, %s %s.", worst.phrase(), cost)
 }
 
-func (r *Run) clockDoubts() Doubts {
+// provisos returns the sentences that a headline with these doubts must end with.
+func (r *Run) provisos(doubts Doubts) (words string) {
 	var clocks []string
-	for _, source := range r.sources() {
+	for _, source := range r.Sources {
 		clocks = append(clocks, source.Log.FixedClocks...)
 	}
-	if len(clocks) == 0 {
-		return nil
+	if len(clocks) > 0 {
+		words += fmt.Sprintf(" That holds only for a job that corrects the clock of %s, as the study does with fix_clocks.", text.List(clocks, "and"))
 	}
-	return Doubts{AboutSettings.Doubt("needs_fixed_clocks",
-		"this holds only once the clock of %s is corrected before the job takes its watermark, as the study did with log.fix_clocks. If your job does not, take that key out and run it again", text.List(clocks, "and"))}
+	if slices.ContainsFunc(doubts, func(d Doubt) bool { return d.Code == "redraw_stated" || d.Code == "days_overlap" }) {
+		words += fmt.Sprintf(" As the study states redraw: %s, that holds for this run's late events, and maybe not in the long run.", r.Method.Redraw)
+	}
+	return words
 }
 
-// engineDoubts says where the engines' jobs were simpler than real ones tend to be.
+// engineDoubts names the engines that were given one partition. Spark has one watermark for all.
 func (r *Run) engineDoubts(scope []Summary) Doubts {
-	var doubts Doubts
-	names := distinct(scope, func(s Summary) string { return s.Policy })
-	raise := func(d func(which string) Doubt, applies func(Policy) bool) {
-		which := where(names, func(name string) bool { return applies(r.Method.policy(name)) })
-		if len(which) == 0 {
-			return
-		}
-		doubt := d(text.List(which, "and"))
-		if len(which) == 1 {
-			doubt.Policy = which[0]
-		}
-		doubts = append(doubts, doubt)
+	which := where(distinct(scope, func(s Summary) string { return s.Policy }), func(name string) bool {
+		p := r.Method.policy(name)
+		return isEngine(p.Kind) && p.Kind != "spark" && p.Partition == ""
+	})
+	if len(which) == 0 {
+		return nil
 	}
-	// Spark has one watermark for all partitions.
-	raise(onePartitionDoubt, func(p Policy) bool { return isEngine(p.Kind) && p.Kind != "spark" && p.Partition == "" })
-	raise(noTimerDoubt, func(p Policy) bool { return isFlink(p.Kind) && p.IntervalS == 0 })
-	return doubts
+	doubt := onePartitionDoubt(text.List(which, "and"))
+	if len(which) == 1 {
+		doubt.Policy = which[0]
+	}
+	return Doubts{doubt}
 }
 
 // hoppingDoubts names the schedules whose printed job hops. A study drops by
@@ -132,7 +115,7 @@ func (r *Run) engineDoubts(scope []Summary) Doubts {
 func (r *Run) hoppingDoubts(scope []Summary) Doubts {
 	hops := func(s Summary) bool {
 		refresh := r.Method.schedule(s.Schedule).RefreshS
-		return refresh > 0 && isEngine(r.Method.policy(s.Policy).Kind) && slices.ContainsFunc(r.sources(), func(source Source) bool { return refresh < source.WindowS })
+		return refresh > 0 && isEngine(r.Method.policy(s.Policy).Kind) && slices.ContainsFunc(r.Sources, func(source Source) bool { return refresh < source.WindowS })
 	}
 	var doubts Doubts
 	for _, name := range distinct(where(scope, hops), func(s Summary) string { return s.Schedule }) {
@@ -150,6 +133,5 @@ func onePartitionDoubt(policies string) Doubt {
 	return AboutSettings.Doubt("one_partition", "the figures of %s assume one partition. With several, a job drops other events, and a silent one stalls it: name the column with the policy's partition", policies)
 }
 
-func noTimerDoubt(policies string) Doubt {
-	return AboutFigures.Doubt("no_timer", "the drops of %s are an upper bound, as they come from a watermark after every event. A real job publishes one on a timer: give the policy interval: 200ms, Flink's default", policies)
-}
+// mostStalled is the share of a stream job's results that may stall.
+const mostStalled = 0.05

@@ -16,11 +16,10 @@ func TestADecisionStatesTheDoubtsThatBearOnIt(t *testing.T) {
 		{Code: "everywhere", Sentence: "a"}, {Code: "at_noon", Sentence: "b", Schedule: "noon"}, {Code: "of_flink", Sentence: "c", Policy: "flink"},
 		{Code: "passed_over", Sentence: "d", Policy: "kept", WatermarkS: new(0.0)}, {Code: "chosen", Sentence: "e", Policy: "kept", WatermarkS: new(3600.0)},
 	}
-	run.Warnings = append(run.Doubts.Sentences(), "from a program that knows only sentences")
 	for _, c := range []struct{ policy, schedule, want string }{
-		{"", "", "everywhere at_noon of_flink chosen untyped one_partition no_timer"},
-		{"kept", "s", "everywhere chosen untyped"},
-		{"flink", "", "everywhere of_flink untyped one_partition no_timer"},
+		{"", "", "everywhere at_noon of_flink chosen one_partition"},
+		{"kept", "s", "everywhere chosen"},
+		{"flink", "", "everywhere of_flink one_partition"},
 	} {
 		d, err := run.ChooseFor(c.policy, Budget{MaxLoss: new(0.01)}, c.schedule)
 		if err != nil {
@@ -32,22 +31,10 @@ func TestADecisionStatesTheDoubtsThatBearOnIt(t *testing.T) {
 	}
 	mustSay(t, codes(run.Verdict().Doubts), "passed_over")
 
-	run.Method.Policies[1].Partition, run.Method.Policies[1].IntervalS = "p", 0.2
-	run.Log.FixedClocks = []string{"device 12"}
-	if got := codes(run.DoubtsOn(run.Summary[2].Pipeline)); got != "everywhere of_flink untyped needs_fixed_clocks" {
-		t.Errorf("a job with partitions and a timer has the doubts %s", got)
+	run.Sources[0].Log.FixedClocks = []string{"device 12"}
+	run.Doubts = Doubts{{Code: "redraw_stated"}}
+	d, _ := run.Choose(Budget{MaxLoss: new(0.01)}, "")
+	for _, headline := range []string{d.Headline, run.Verdict().Headline} {
+		mustSay(t, headline, "only for a job that corrects the clock of device 12", "maybe not in the long run")
 	}
-}
-
-func TestAnOldRunOfRequestsSaysThatItsAnswersWaited(t *testing.T) {
-	run, err := Read("testdata/format1")
-	if err != nil {
-		t.Fatal(err)
-	}
-	run.Study, run.Segments = []byte(`{"rows": {"path": "scored.parquet"}}`), nil
-	d, err := run.ChooseFor("dropped", Budget{MaxDiffer: new(0.03)}, "")
-	if err != nil {
-		t.Fatal(err)
-	}
-	mustSay(t, d.Headline, "if the answer can wait 24 h", "does not tell the cost")
 }

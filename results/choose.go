@@ -50,44 +50,14 @@ type Candidate struct {
 	Qualifies bool
 	Watermark time.Duration
 	// Checks has one entry for each limit of the budget, and one for LimitStalled
-	// if any result stalled. It is empty if the log is too short to judge any watermark.
+	// if any result was held. It is empty if the log is too short to judge any watermark.
 	Checks []Check
+
+	// If it delays no answer, a watermark is chosen by its cost: the most that it
+	// loses in the metric or, with no label, the largest share of rows that differ.
+	onTime bool
+	cost   float64
 }
-
-// A Limit is one of the things that a budget can bound.
-type Limit string
-
-// The limits of a budget.
-const (
-	LimitLoss   Limit = "max_loss"
-	LimitDiffer Limit = "max_differ"
-	LimitWait   Limit = "max_wait_s"
-)
-
-// LimitStalled is on the share of results that stalled. It is part of every budget.
-const LimitStalled Limit = "max_stalled"
-
-const mostStalled = 0.05
-
-// A Check holds one limit against the worst case over schedules, delay models
-// and segments, and says where that was.
-type Check struct {
-	Limit   Limit
-	Allowed float64
-	// Worst is the far end of the interval, or the figure where there is none.
-	// For a wait it is the longest, and +Inf if a result was never sent.
-	Worst        float64
-	Figure       float64 // the seed mean, in the same case; for a stalled result, its wait so far
-	FromInterval bool    // whether Worst is the end of an interval
-	Schedule     string
-	Delays       string
-	Segment      *string // nil for all rows together
-	// CannotTell is the [Spread]'s. If it is set, Worst is +Inf.
-	CannotTell string
-}
-
-// Passes reports whether the worst case is within the limit.
-func (c Check) Passes() bool { return c.Worst <= c.Allowed }
 
 // IsZero reports whether the budget sets no limit.
 func (b Budget) IsZero() bool { return b == Budget{} }
@@ -99,9 +69,9 @@ func (d *Decision) Qualifies() bool {
 
 // Choose finds, for each policy, the shortest watermark whose whole interval is
 // within budget: under every delay model, in every segment, and on every
-// schedule that has the policy, or only on the one named. It never chooses a
-// watermark that the log is too short to judge, a pipeline with over 5% of its
-// results stalled, or one whose cost rests on too few outages to tell.
+// schedule that has the policy, or only on the one named. Where answers go out
+// on time, it takes the one that costs least. It never chooses a watermark that the
+// log is too short to judge, a pipeline that still holds results, or a figure without an interval.
 func (r *Run) Choose(budget Budget, schedule string) (*Decision, error) {
 	return r.ChooseFor("", budget, schedule)
 }
@@ -115,7 +85,10 @@ func (r *Run) ChooseFor(policy string, budget Budget, schedule string) (*Decisio
 	if err := r.checkBudget(budget); err != nil {
 		return nil, err
 	}
-	j := judge{r, budget, byPipeline(r.Segments)}
+	if err := r.checkModel(scope); err != nil && budget.needsModel() {
+		return nil, fmt.Errorf("%w, so it cannot be held to this budget; limit the rows that differ instead, as in --max-differ 1%%", err)
+	}
+	j := chooser{r, budget, byPipeline(r.Segments)}
 	d := &Decision{
 		Budget: budget, Basis: r.Basis(),
 		Schedules: distinct(scope, func(s Summary) string { return s.Schedule }),
@@ -162,7 +135,7 @@ func (c Choice) names(s Summary) bool {
 }
 
 func (r *Run) checkBudget(b Budget) error {
-	for _, limit := range []*float64{b.MaxLoss, b.MaxDiffer, b.MaxWaitS} {
+	for _, limit := range []*float64{b.MaxLoss, b.MaxDiffer, b.MaxWaitS, b.MaxFlips, b.MaxAlerts} {
 		if limit != nil && (math.IsNaN(*limit) || math.IsInf(*limit, 0) || *limit < 0) {
 			return fmt.Errorf("a budget's limit is a number from 0 up, not %v", *limit)
 		}
@@ -175,34 +148,46 @@ func (r *Run) checkBudget(b Budget) error {
 		return errors.New("the budget sets no limit: give a loss, a share of rows that differ, or a wait")
 	case b.MaxLoss != nil && r.Method.Metric == "":
 		return errors.New("the study has no label, so there is no loss in a metric to limit; limit the rows that differ instead, as in --max-differ 1%")
+	case (b.MaxFlips != nil || b.MaxAlerts != nil) && math.IsNaN(r.Summary[0].Alerts):
+		return errors.New("the run has counted no alerts to limit; run the study with the metric recall or precision")
 	}
 	return nil
 }
 
-// A judge holds the pipelines of a run against one budget.
-type judge struct {
-	*Run
+func (b Budget) needsModel() bool {
+	return cmp.Or(b.MaxLoss, b.MaxWorstLoss, b.MaxP95Loss, b.MaxFlips, b.MaxAlerts) != nil
+}
+
+// checkModel returns an error if no lateness could show in the metric of one of some pipelines.
+func (r *Run) checkModel(scope []Summary) error {
+	for _, s := range scope {
+		if why := r.Method.schedule(s.Schedule).RanksNothing; why != "" {
+			return fmt.Errorf("the model ranks nothing, as %s", why)
+		}
+	}
+	return nil
+}
+
+// A chooser holds the pipelines of a run against one budget.
+type chooser struct {
+	run      *Run
 	budget   Budget
 	segments map[Pipeline][]SegmentFigures
 }
 
 func byPipeline(parts []SegmentFigures) map[Pipeline][]SegmentFigures {
-	grouped := map[Pipeline][]SegmentFigures{}
-	for _, part := range parts {
-		grouped[part.Pipeline] = append(grouped[part.Pipeline], part)
-	}
-	return grouped
+	return groupBy(parts, func(part SegmentFigures) Pipeline { return part.Pipeline })
 }
 
 // choose adds the choice for one policy, whose pipelines are given.
-func (j judge) choose(d *Decision, pipelines []Summary) {
+func (j chooser) choose(d *Decision, pipelines []Summary) {
 	grid, tooLong := judgeable(pipelines)
 	all := j.candidates(grid, true)
 	c := Choice{Policy: pipelines[0].Policy, Candidate: pick(all), Tried: all}
 	c.Segments = j.segmentChoices(grid)
 	c.Reason = j.reason(c, pipelines)
 	if c.Qualifies {
-		c.Settings = j.settings(j.Method.policy(c.Policy), c.Watermark, distinct(pipelines, func(s Summary) string { return s.Schedule }))
+		c.Settings = j.run.settings(j.run.Method.policy(c.Policy), c.Watermark, distinct(pipelines, func(s Summary) string { return s.Schedule }))
 		d.Notes = append(d.Notes, relapse(c, all)...)
 	} else {
 		c.Next = j.next(c, all, tooLong)
@@ -211,7 +196,7 @@ func (j judge) choose(d *Decision, pipelines []Summary) {
 }
 
 // segmentChoices judges each segment as if it were the only one.
-func (j judge) segmentChoices(grid [][]Summary) []SegmentChoice {
+func (j chooser) segmentChoices(grid [][]Summary) []SegmentChoice {
 	var names []string
 	parts := map[string][]SegmentFigures{}
 	for _, s := range slices.Concat(grid...) {
@@ -224,7 +209,7 @@ func (j judge) segmentChoices(grid [][]Summary) []SegmentChoice {
 	}
 	var choices []SegmentChoice
 	for _, name := range names {
-		alone := judge{j.Run, j.budget, byPipeline(parts[name])}
+		alone := chooser{j.run, j.budget, byPipeline(parts[name])}
 		choices = append(choices, SegmentChoice{name, pick(alone.candidates(grid, false))})
 	}
 	return choices
@@ -248,22 +233,26 @@ func judgeable(pipelines []Summary) (grid [][]Summary, tooLong bool) {
 	return grid, tooLong
 }
 
-// candidates holds each watermark against the budget: in the judge's segments
+// candidates holds each watermark against the budget: in the chooser's segments
 // and, if whole, over all rows together.
-func (j judge) candidates(grid [][]Summary, whole bool) []Candidate {
+func (j chooser) candidates(grid [][]Summary, whole bool) []Candidate {
 	var candidates []Candidate
 	for _, group := range grid {
-		c := Candidate{Watermark: group[0].Watermark}
+		c := Candidate{Watermark: group[0].Watermark, onTime: true, cost: math.Inf(-1)}
 		for _, s := range group {
+			c.onTime = c.onTime && j.run.Method.schedule(s.Schedule).OnTime
 			if whole {
-				j.holdCost(&c, SegmentFigures{Pipeline: s.Pipeline, Spread: s.Spread, Rows: s.Rows, RowsDiffer: s.RowsDiffer, MetricChange: s.MetricChange}, nil)
+				j.holdCost(&c, SegmentFigures{Pipeline: s.Pipeline, Spread: s.Spread, Decisions: s.Decisions, Rows: s.Rows, RowsDiffer: s.RowsDiffer, MetricChange: s.MetricChange}, nil)
 				j.holdBadDay(&c, s)
+				c.cost = max(c.cost, j.cost(s.MetricChange, s.DifferShare()))
 			}
 			for _, part := range j.segments[s.Pipeline] {
-				j.holdCost(&c, part, new(part.Segment))
+				if j.holdCost(&c, part, new(part.Segment)); !whole {
+					c.cost = max(c.cost, j.cost(part.MetricChange, part.RowsDiffer/float64(part.Rows)))
+				}
 			}
 			j.holdWait(&c, s)
-			holdStalled(&c, s)
+			j.holdResults(&c, s)
 		}
 		c.Qualifies = !slices.ContainsFunc(c.Checks, func(k Check) bool { return !k.Passes() })
 		candidates = append(candidates, c)
@@ -271,81 +260,18 @@ func (j judge) candidates(grid [][]Summary, whole bool) []Candidate {
 	return candidates
 }
 
-func (j judge) holdCost(c *Candidate, f SegmentFigures, segment *string) {
-	at := Check{Schedule: f.Schedule, Delays: f.Delays, Segment: segment, CannotTell: f.CannotTell}
-	// A segment whose labels are all alike has no metric, and is warned of. A
-	// whole pipeline without one fails.
-	if j.budget.MaxLoss != nil && (segment == nil || !math.IsNaN(f.MetricChange)) {
-		at.Limit, at.Allowed, at.FromInterval = LimitLoss, *j.budget.MaxLoss, f.Change.Known()
-		at.Figure, at.Worst = j.Method.Loss(f.MetricChange), j.Method.mostLoss(f.MetricChange, f.Change)
-		c.hold(at)
+// before orders candidates that qualify, the better first.
+func (c Candidate) before(other Candidate) int {
+	if c.onTime && other.onTime && c.cost != other.cost {
+		return cmp.Compare(c.cost, other.cost)
 	}
-	if j.budget.MaxDiffer != nil {
-		rows := float64(max(1, f.Rows))
-		at.Limit, at.Allowed, at.FromInterval = LimitDiffer, *j.budget.MaxDiffer, f.Differ.Known()
-		if at.Figure, at.Worst = f.RowsDiffer/rows, f.RowsDiffer/rows; at.FromInterval {
-			at.Worst = max(at.Worst, f.Differ.High/rows)
-		}
-		c.hold(at)
-	}
+	return cmp.Compare(c.Watermark, other.Watermark)
 }
 
-// holdWait counts the watermark itself as a wait too: where answers go out on
-// time, it is how old they are.
-func (j judge) holdWait(c *Candidate, s Summary) {
-	if j.budget.MaxWaitS == nil {
-		return
-	}
-	wait := inSeconds(s.Watermark)
-	if s.WaitMaxS > wait {
-		wait = s.WaitMaxS
-	}
-	check := Check{Limit: LimitWait, Allowed: *j.budget.MaxWaitS, Worst: wait, Figure: wait, Schedule: s.Schedule, Delays: s.Delays}
-	if s.Stalled > 0 {
-		check.Worst, check.Figure = math.Inf(1), max(wait, s.StalledWaitS)
-	} else if s.Unsent > 0 {
-		check.Worst, check.Figure = math.Inf(1), math.Inf(1)
-	}
-	c.hold(check)
-}
-
-// holdStalled fears the worst of a run of release 0.1, which counted the results
-// that were still held, but not how many of them were overdue.
-func holdStalled(c *Candidate, s Summary) {
-	worst := s.Stalled
-	if math.IsNaN(worst) {
-		worst = s.Unsent
-	}
-	if worst > 0 {
-		c.hold(Check{Limit: LimitStalled, Allowed: mostStalled, Worst: worst, Figure: s.Stalled, Schedule: s.Schedule, Delays: s.Delays})
-	}
-}
-
-// hold keeps the worst check of each limit.
-func (c *Candidate) hold(check Check) {
-	if math.IsNaN(check.Worst) || check.CannotTell != "" {
-		check.Worst = math.Inf(1)
-	}
-	if i := slices.IndexFunc(c.Checks, func(k Check) bool { return k.Limit == check.Limit }); i < 0 {
-		c.Checks = append(c.Checks, check)
-	} else if check.gravity() > c.Checks[i].gravity() {
-		c.Checks[i] = check
-	}
-}
-
-// gravity orders the checks of a limit. One that cannot tell comes just beyond
-// the limit, unless its figure is further still.
-func (c Check) gravity() float64 {
-	if c.CannotTell != "" && !math.IsNaN(c.Figure) {
-		return max(c.Figure, math.Nextafter(c.Allowed, math.Inf(1)))
-	}
-	return c.Worst
-}
-
-// pick returns the first candidate that qualifies, or else the nearest miss.
+// pick returns the best candidate that qualifies, or else the nearest miss.
 func pick(candidates []Candidate) Candidate {
-	if i := slices.IndexFunc(candidates, func(c Candidate) bool { return c.Qualifies }); i >= 0 {
-		return candidates[i]
+	if passing := where(candidates, func(c Candidate) bool { return c.Qualifies }); len(passing) > 0 {
+		return slices.MinFunc(passing, Candidate.before)
 	}
 	if len(candidates) == 0 {
 		return Candidate{}

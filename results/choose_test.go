@@ -38,6 +38,11 @@ func TestChoose(t *testing.T) {
 	nan := math.NaN()
 	loss, differ, wait := Budget{MaxLoss: new(0.01)}, Budget{MaxDiffer: new(0.25)}, Budget{MaxLoss: new(0.01), MaxWaitS: new(3600.0)}
 	atEdge := func(s *Summary) { s.EdgeCutoffs = 1 }
+	deciding := func(alerts, flips float64) func(*Summary) {
+		return func(s *Summary) {
+			s.Decisions = Decisions{30, alerts, flips, Interval{alerts - 3, alerts + 3}, Interval{flips - 3, flips + 3}}
+		}
+	}
 	twoSchedules := runOf(losing("kept", 0, 0), losing("kept", hour, 0), losing("dropped", 0, 0), losing("kept", 0, 1).on("noon", "d"), losing("kept", hour, 0).on("noon", "d"))
 	for _, c := range []struct {
 		name     string
@@ -64,8 +69,14 @@ func TestChoose(t *testing.T) {
 			run: runOf(pipeline("kept", 0, 0.009, 0.002, 0, 0), pipeline("kept", hour, -0.5, 0.002, 0, 0)).with(func(r *Run) { r.Method.HigherIsBetter = false })},
 		{name: "rows that differ go by the upper end", budget: differ, want: "kept 1h",
 			run: runOf(pipeline("kept", 0, 0, 0, 0.2, 0.0625), pipeline("kept", hour, 0, 0, 0.125, 0.125))},
-		{name: "with no interval the figure decides", budget: differ, want: "kept 1h", says: []string{"has 8 entities, too few for an interval"},
-			run: runOf(pipeline("kept", 0, 0, nan, 0.251, nan), pipeline("kept", hour, 0, nan, 0.25, nan))},
+		{name: "a figure with no interval never passes", budget: differ, want: "kept misses 1h", says: []string{"cannot tell", "has only 8 entities to redraw", "1 h, 20% of rows differ"},
+			run: runOf(pipeline("kept", 0, 0, nan, 0.251, nan), pipeline("kept", hour, 0, nan, 0.2, nan))},
+		{name: "a watermark that delays no answer is chosen by its loss", budget: Budget{MaxLoss: new(10.0)}, want: "kept 7d", says: []string{"7 d: the least costly within"},
+			run: runOf(losing("kept", 0, 9.6), losing("kept", 7*span.Day, 2.2), losing("kept", 14*span.Day, 3.7), losing("kept", 28*span.Day, 9)).with(onTime)},
+		{name: "flips go by the upper end", budget: Budget{MaxFlips: new(0.01)}, want: "kept 1h", says: []string{"up to 0.9% of decisions flip"},
+			run: runOf(losing("kept", 0, 0).with(deciding(30, 8)), losing("kept", hour, 0).with(deciding(30, 6)))},
+		{name: "so do alerts", budget: Budget{MaxAlerts: new(0.03)}, want: "kept misses 0", says: []string{"up to 3.2% of rows raise an alert", "--max-alerts 3.2%"},
+			run: runOf(losing("kept", 0, 0).with(deciding(29, 0)))},
 		{name: "every delay model must pass", budget: loss, want: "kept 1h",
 			run: runOf(losing("kept", 0, 0), losing("kept", hour, 0), losing("kept", 0, 1).on("s", "heavy"), losing("kept", hour, 0).on("s", "heavy"))},
 		{name: "every schedule that has the policy must pass", run: twoSchedules, budget: loss, want: "kept 1h; dropped 0", says: []string{"Use dropped at watermark 0"}},
@@ -85,12 +96,15 @@ func TestChoose(t *testing.T) {
 		{name: "a stalled job never qualifies", budget: loss, want: "flink misses 0",
 			says: []string{"results stall under flink", "5.1% of its results are stalled", `"code":"stalled"`, "the oldest for 55 min", "Keep events coming"},
 			run:  runOf(losing("flink", 0, 0).with(stalled(0.051)))},
-		{name: "a few stalled results are only doubted", budget: loss, want: "flink 0", says: []string{`"code":"stalled"`}, run: runOf(losing("flink", 0, 0).with(stalled(0.05)))},
-		{name: "but they count against the wait", budget: wait, want: "flink misses 0", says: []string{"after a wait of 55 min"}, run: runOf(losing("flink", 0, 0).with(stalled(0.01)))},
-		{name: "an old run cannot rule a stall out", budget: loss, want: "flink misses 0", says: []string{"90% of its results were never sent, and may be stalled"},
+		{name: "however few of its results", budget: loss, want: "flink misses 0", run: runOf(losing("flink", 0, 0).with(stalled(0.001)))},
+		{name: "an unsent result is not known to be right", budget: loss, want: "flink misses 0", says: []string{"cannot tell", "the log ends before all results are sent"},
+			run: runOf(losing("flink", 0, 0).with(func(s *Summary) { s.Unsent = 0.1 }))},
+		{name: "unless no answer waits for it", budget: loss, want: "flink 0", run: runOf(losing("flink", 0, 0).with(func(s *Summary) { s.Unsent = 0.1 })).with(onTime)},
+		{name: "stalled results count against the wait", budget: wait, want: "flink misses 0", says: []string{"after a wait of 55 min"}, run: runOf(losing("flink", 0, 0).with(stalled(0.01)))},
+		{name: "an old run cannot rule a stall out", budget: loss, want: "flink misses 0", says: []string{"cannot tell"},
 			run: runOf(losing("flink", 0, 0).with(func(s *Summary) { s.Unsent, s.Stalled = 0.9, nan }))},
 		{name: "a wait that may not be had is in the headline", budget: loss, want: "kept 6h",
-			says: []string{`"headline":"Use kept at watermark 6 h if the answer can wait 6 h: the shortest within a budget of 0.01 lost in average precision. If it cannot, kept at watermark 6 h loses 0.22`, `"code":"wait_assumed"`},
+			says: []string{`"headline":"Use kept at watermark 6 h if the answer can wait 6 h: the shortest within a budget of 0.01 lost in average precision. If it cannot, kept at watermark 6 h loses 0.22`, "answer: wait or answer: on_time"},
 			run:  requests()},
 		{name: "the nearest miss overruns its worst limit least", budget: wait, want: "dropped misses 1h30m", says: []string{"--max-loss 0.02 --max-wait 1h30m"},
 			run: runOf(losing("dropped", 0, 0.05), losing("dropped", 90*time.Minute, 0.02), losing("dropped", 6*hour, 0))},
@@ -98,7 +112,7 @@ func TestChoose(t *testing.T) {
 			run: runOf(losing("dropped", 0, 0.05), losing("dropped", hour, 0.02))},
 		{name: "a metric with no value never passes", run: runOf(pipeline("kept", 0, nan, nan, 0, 0)), budget: loss, want: "kept misses 0"},
 		{name: "a longer watermark that fails is named", run: runOf(losing("kept", 0, 0), losing("kept", hour, 1)), budget: loss, want: "kept 0", says: []string{"over budget again at 1 h"}},
-		{name: "the worst segment decides", budget: loss, want: "kept 1h; wifi 0; radio 1h; idle 0", says: []string{`no value where link is \"idle\"`, `"segment":"radio"`},
+		{name: "the worst segment decides, and one with no metric cannot tell", budget: loss, want: "kept misses 1h; wifi 0; radio 1h; idle misses 0", says: []string{"cannot tell", `no value where link is \"idle\"`, `"segment":"radio"`},
 			run: runOf(losing("kept", 0, 0), losing("kept", hour, 0)).with(func(r *Run) {
 				r.Segments = []SegmentFigures{losing("kept", 0, 0).in("wifi"), losing("kept", 0, 0.02).in("radio"), pipeline("kept", 0, nan, nan, 0, 0).in("idle"),
 					losing("kept", hour, 0).in("wifi"), losing("kept", hour, 0.01).in("radio"), pipeline("kept", hour, nan, nan, 0, 0).in("idle")}
@@ -137,6 +151,11 @@ func TestChooseRefuses(t *testing.T) {
 	run := runOf(losing("kept", 0, 0)).with(func(r *Run) { r.Method.Metric = "" })
 	for want, budget := range map[string]Budget{"sets no limit": {}, "has no label": {MaxLoss: new(1.0)}, "from 0 up": {MaxDiffer: new(-1.0)}} {
 		_, err := run.Choose(budget, "")
+		mustSay(t, fmt.Sprint(err), want)
+	}
+	blind := runOf(losing("kept", 0, 0)).with(func(r *Run) { r.Method.Schedules[0].RanksNothing = "it scores every true row alike" })
+	for want, budget := range map[string]Budget{"ranks nothing": {MaxLoss: new(1.0)}, "counted no alerts": {MaxFlips: new(0.1)}} {
+		_, err := blind.Choose(budget, "")
 		mustSay(t, fmt.Sprint(err), want)
 	}
 	_, err := run.Choose(Budget{MaxDiffer: new(1.0)}, "t")

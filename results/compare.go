@@ -18,7 +18,9 @@ type Difference struct {
 	// Simulated is true if either pipeline's delays are.
 	Simulated bool
 
-	MetricChange float64 // NaN with no label
+	// MetricChange is the difference in the metric of what is served or, within one run, in what
+	// lateness does to it. Those are the same unless MetricTrue differs. It is NaN with no label.
+	MetricChange float64
 	Change       Interval
 	DifferShare  float64 // the share of rows that differ from the truth
 	Differ       Interval

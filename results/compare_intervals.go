@@ -50,16 +50,68 @@ func between(from, to side) Difference {
 	default:
 		d.Change, d.Differ = unpairedGap(fromChange, toChange), unpairedGap(fromDiffer, toDiffer)
 	}
-	if from.run.Method.Metric != to.run.Method.Metric {
+	const noise = 1e-12 // of a mean over another number of seeds
+	if from.run != to.run && math.Abs(d.MetricTrue) > noise {
+		d.MetricChange, d.Change = d.MetricChange+d.MetricTrue, servedGap(from, to, d)
+	}
+	if from.run.Method.MetricName() != to.run.Method.MetricName() {
 		d.MetricChange, d.MetricTrue, d.Change = math.NaN(), math.NaN(), noInterval()
 	}
 	return d
+}
+
+// servedGap returns the interval of the difference in what two runs serve, where their
+// metrics differ on true features too. d is the difference in what lateness does.
+func servedGap(from, to side, d Difference) Interval {
+	switch {
+	case !d.Change.Known():
+	case len(from.ChangeDraws) == 0 && len(to.ChangeDraws) == 0 && d.Paired: // time stands in for the entities
+		e := redraw.OverTime(trueGaps(from, to))
+		low, high := e.Widen(d.MetricChange, d.Change.Low, d.Change.High)
+		return Interval{low + d.MetricTrue, high + d.MetricTrue}
+	case d.Paired:
+		return pairedGap(from.served(), to.served(), true)
+	default:
+		return unpairedGap(from.served(), to.served())
+	}
+	return noInterval()
+}
+
+// served returns the metric of what the pipeline serves.
+func (s side) served() cost {
+	c, _ := s.costs()
+	c.figure, c.draws = c.figure+s.MetricTrue, make([]float64, min(len(s.TrueDraws), len(s.ChangeDraws)))
+	for i := range c.draws {
+		c.draws[i] = s.TrueDraws[i] + s.ChangeDraws[i]
+	}
+	if len(c.draws) == 0 { // the run did not keep them
+		c.draws = []float64{math.NaN()}
+	}
+	if c.interval.Low, c.interval.High = quantile.Middle(c.draws); c.widened {
+		c.interval.Low, c.interval.High = c.series.Estimate().Widen(c.figure, c.interval.Low, c.interval.High)
+	}
+	return c
+}
+
+// trueGaps returns the difference on true features in each period of two pipelines that have the same, and its memory.
+func trueGaps(from, to side) (gaps redraw.Series, memory float64) {
+	periods := func(s side) []CutoffFigures {
+		return where(s.run.PerCutoff, func(c CutoffFigures) bool { return c.Pipeline == s.Pipeline })
+	}
+	theirs := periods(to)
+	for i, c := range periods(from) {
+		gaps.Values = append(gaps.Values, theirs[i].MetricTrue-c.MetricTrue)
+	}
+	return gaps, gaps.Memory()
 }
 
 // pairedGap returns the interval of to − from over the same redraws. If either
 // allows for outages then so does it: period by period or seed by seed if it can.
 func pairedGap(from, to cost, samePeriods bool) Interval {
 	gap, in := to.figure-from.figure, paired(from.draws, to.draws)
+	if from.widened && to.widened && len(from.draws)+len(to.draws) == 0 && !math.IsNaN(gap) { // time stands in for the entities
+		in = Interval{gap, gap}
+	}
 	widen := func(e redraw.Estimate) { in.Low, in.High = e.Widen(gap, in.Low, in.High) }
 	if (from.widened || to.widened) && (samePeriods || to.series.BySeed) && to.series.Pairs(from.series) {
 		widen(to.series.Minus(from.series).Estimate())

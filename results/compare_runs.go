@@ -104,7 +104,7 @@ func (c *Comparison) doubtsOn(differences ...Difference) Doubts {
 		return where(c.From.DoubtsOn(slices.Concat(from, to)...), stated)
 	}
 	var doubts Doubts
-	if a, b := c.From.Method.Metric, c.To.Method.Metric; a != b {
+	if a, b := c.From.Method.MetricName(), c.To.Method.MetricName(); a != b {
 		doubts = append(doubts, AboutMetric.Doubt("different_metrics", "the runs do not have the same metric, so only the rows that differ are compared"))
 	}
 	if slices.ContainsFunc(differences, func(d Difference) bool { return !d.Paired }) {

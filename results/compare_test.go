@@ -3,10 +3,8 @@ package results
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 )
 
 func TestCompareIsPaired(t *testing.T) {
@@ -89,16 +87,5 @@ func TestSteps(t *testing.T) {
 	policies, watermarks := r.StepDifferences()
 	if got, want := pairs(policies)+" | "+pairs(watermarks), "d/kept@0>d/dropped@0 d/kept@1h>d/dropped@1h | d/kept@0>d/kept@1h d/dropped@0>d/dropped@1h"; got != want {
 		t.Errorf("got %s, want %s", got, want)
-	}
-}
-
-func TestWorstCutoffs(t *testing.T) {
-	nan := math.NaN()
-	r := runOf(losing("kept", 0, 0))
-	for i, f := range [][3]float64{{0, 0.1, 900}, {0, -0.2, 1}, {0, nan, 999}, {0, -0.1, 5}, {1, nan, 3}, {1, nan, 7}, {1, nan, 7}} {
-		r.PerCutoff = append(r.PerCutoff, CutoffFigures{Pipeline{Watermark: time.Duration(f[0])}, Figures{MetricChange: f[1], RowsDiffer: f[2]}, time.Unix(int64(i), 0), 1000, f[2]})
-	}
-	if got := distinct(r.WorstCutoffs(), func(c CutoffFigures) int64 { return c.Cutoff.Unix() }); !slices.Equal(got, []int64{1, 5}) {
-		t.Errorf("got cutoffs %v, want 1 and 5", got)
 	}
 }

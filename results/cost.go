@@ -16,6 +16,11 @@ func (i Interval) Known() bool { return i.Low <= i.High }
 // ExcludesZero reports whether the whole interval lies on one side of zero.
 func (i Interval) ExcludesZero() bool { return i.Low > 0 || i.High < 0 }
 
+// OfRows returns the interval of a share as that of a count, out of so many rows.
+func (i Interval) OfRows(rows int) Interval {
+	return Interval{max(0, i.Low) * float64(rows), min(1, i.High) * float64(rows)}
+}
+
 func crossesZero(i Interval) bool { return i.Known() && !i.ExcludesZero() }
 
 func noInterval() Interval { return Interval{math.NaN(), math.NaN()} }
@@ -28,6 +33,12 @@ func (m Method) Loss(change float64) float64 {
 	return change
 }
 
+// Losses returns the interval of a change as that of a loss.
+func (m Method) Losses(change Interval) Interval {
+	a, b := m.Loss(change.Low), m.Loss(change.High)
+	return Interval{min(a, b), max(a, b)}
+}
+
 // mostLoss returns the most that a change and its interval allow to be lost.
 func (m Method) mostLoss(change float64, i Interval) float64 {
 	if !i.Known() {
@@ -36,11 +47,14 @@ func (m Method) mostLoss(change float64, i Interval) float64 {
 	return max(m.Loss(change), m.Loss(i.Low), m.Loss(i.High))
 }
 
-// MetricName returns the metric's name for a sentence: "average precision", "ROC AUC".
+// MetricName returns the metric's name for a sentence: "average precision", "ROC AUC", "recall by amount".
 func (m Method) MetricName() string {
 	name := strings.ReplaceAll(m.Metric, "_", " ")
 	if slices.Contains([]string{"roc_auc", "mae", "rmse"}, m.Metric) {
-		return strings.ToUpper(name)
+		name = strings.ToUpper(name)
+	}
+	if m.Weight != "" {
+		name += " by " + m.Weight
 	}
 	return name
 }
@@ -97,23 +111,13 @@ func (r *Run) setting(s Summary) string {
 	return words
 }
 
-// WorstCutoffs returns the cutoff at which each pipeline cost most in the
-// metric. Of equals, as all are with no label, it takes the one with the largest
-// share of rows that differ, then the one that misses most, then the first.
-func (r *Run) WorstCutoffs() []CutoffFigures {
-	cost := func(c CutoffFigures) []float64 { // NaN compares below every number
-		return []float64{r.Method.Loss(c.MetricChange), c.RowsDiffer / float64(c.Rows), c.MissingRecent, c.MissingShare}
+// groupBy returns the items of a list by their keys.
+func groupBy[T any, K comparable](list []T, key func(T) K) map[K][]T {
+	groups := map[K][]T{}
+	for _, item := range list {
+		groups[key(item)] = append(groups[key(item)], item)
 	}
-	var worst []CutoffFigures
-	places := map[Pipeline]int{}
-	for _, c := range r.PerCutoff {
-		if i, seen := places[c.Pipeline]; !seen {
-			places[c.Pipeline], worst = len(worst), append(worst, c)
-		} else if slices.Compare(cost(c), cost(worst[i])) > 0 {
-			worst[i] = c
-		}
-	}
-	return worst
+	return groups
 }
 
 // distinct returns the keys of a list, each once, in the order of their first use.

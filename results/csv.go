@@ -30,7 +30,8 @@ type table interface {
 	// needed reports whether the file must be written, and so whether a run that lacks it is damaged.
 	needed() bool
 	write(dir string) (rows int, err error)
-	read(dir string, rows int) error
+	// read takes the columns from mayLack on to be empty if they are not there.
+	read(dir string, rows int, mayLack string) error
 }
 
 // rowsOf is a table with a line for each of rows.
@@ -47,12 +48,6 @@ type column struct {
 	name   string
 	format func() string
 	parse  func(cell string) error // nil if the column only repeats what stands elsewhere
-	added  bool                    // an older run lacks the column, which then reads as empty cells
-}
-
-func added(c column) column {
-	c.added = true
-	return c
 }
 
 func (t rowsOf[T]) file() string { return t.name }
@@ -82,14 +77,14 @@ func (t rowsOf[T]) write(dir string) (int, error) {
 	return len(*t.rows), cmp.Or(w.Flush(), f.Close())
 }
 
-func (t rowsOf[T]) read(dir string, want int) error {
+func (t rowsOf[T]) read(dir string, want int, mayLack string) error {
 	r, err := openCSV(dir, t.name)
 	if err != nil {
 		return err
 	}
 	var row, zero T
 	columns := slices.DeleteFunc(t.columns(&row), func(c column) bool { return c.parse == nil })
-	places, err := findColumns(r, columns)
+	places, err := findColumns(r, columns, mayLack)
 	if err != nil {
 		return fmt.Errorf("%s: %w", t.name, err)
 	}
@@ -106,7 +101,7 @@ func (t rowsOf[T]) read(dir string, want int) error {
 		}
 		for i, c := range columns {
 			if places[i] < 0 {
-				_ = c.parse("") // an added column takes an empty cell
+				_ = c.parse("") // such a column takes an empty cell
 			} else if err := c.parse(record[places[i]]); err != nil {
 				line, _ := r.FieldPos(places[i])
 				return fmt.Errorf("%s line %d, column %s: %.40q %w", t.name, line, c.name, record[places[i]], err)
@@ -148,14 +143,15 @@ func openCSV(dir, name string) (*csv.Reader, error) {
 
 // findColumns reads the header. Columns that it does not know are from a later
 // release, and are passed over.
-func findColumns(r *csv.Reader, columns []column) ([]int, error) {
+func findColumns(r *csv.Reader, columns []column, mayLack string) ([]int, error) {
 	header, err := r.Read()
 	if err != nil {
 		return nil, fmt.Errorf("reading its header: %w", err)
 	}
-	places := make([]int, len(columns))
+	places, needed := make([]int, len(columns)), true
 	for i, c := range columns {
-		if places[i] = slices.Index(header, c.name); places[i] < 0 && !c.added {
+		needed = needed && c.name != mayLack
+		if places[i] = slices.Index(header, c.name); places[i] < 0 && needed {
 			return nil, fmt.Errorf("it has no column %s", c.name)
 		}
 	}

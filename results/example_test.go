@@ -17,9 +17,15 @@ func Example() {
 		log.Fatal(err)
 	}
 	for _, choice := range decision.Choices {
-		fmt.Println(choice.Policy, choice.Qualifies, choice.Watermark)
+		for _, segment := range choice.Segments[:3] {
+			fmt.Println(choice.Policy, segment.Segment, segment.Qualifies, segment.Watermark)
+		}
 	}
 	// Output:
-	// kept true 0s
-	// dropped true 24h0m0s
+	// kept east true 0s
+	// kept islands false 0s
+	// kept north true 0s
+	// dropped east true 0s
+	// dropped islands false 24h0m0s
+	// dropped north true 0s
 }

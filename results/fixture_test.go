@@ -15,6 +15,7 @@ func pipeline(policy string, w time.Duration, change, changeMargin, differ, diff
 	s := Summary{Pipeline: Pipeline{"s", "d", policy, w}, Simulated: true, Rows: 1000,
 		Figures:     Figures{MetricTrue: 0.5, MetricChange: change, RowsDiffer: 1000 * differ},
 		WaitMedianS: w.Seconds(), WaitP99S: w.Seconds(), WaitMaxS: w.Seconds(), FinalRowsDiffer: nan, FinalMetricChange: nan, FinalChange: noInterval()}
+	s.Decisions = Decisions{nan, nan, nan, noInterval(), noInterval()}
 	s.Change = Interval{change - changeMargin, change + changeMargin}
 	s.Differ = Interval{1000 * (differ - differMargin), 1000 * (differ + differMargin)}
 	for i := -20.0; i <= 20 && !math.IsNaN(changeMargin); i++ {
@@ -43,11 +44,11 @@ func (s Summary) with(edit func(*Summary)) Summary {
 
 // in gives a pipeline's figures to one segment.
 func (s Summary) in(segment string) SegmentFigures {
-	return SegmentFigures{s.Pipeline, s.Spread, segment, s.Rows, s.RowsDiffer, s.MetricTrue, s.MetricChange}
+	return SegmentFigures{s.Pipeline, s.Spread, s.Decisions, segment, s.Rows, s.RowsDiffer, s.MetricTrue, s.MetricChange}
 }
 
 func runOf(pipelines ...Summary) *Run {
-	r := &Run{Format: Format, Study: []byte(`{"name":"<test>"}`), Summary: pipelines,
+	r := &Run{Format: Format, Study: []byte(`{"name":"<test>"}`), Summary: pipelines, Sources: []Source{{WindowS: 86400}},
 		Method: Method{Seeds: 2, Draws: 41, Redraw: "entity", Metric: "average_precision", HigherIsBetter: true, WindowS: 86400, Segment: "link"}}
 	for _, name := range distinct(pipelines, func(s Summary) string { return s.Schedule }) {
 		r.Method.Schedules = append(r.Method.Schedules, Schedule{Name: name, Blocks: 8})
@@ -69,11 +70,13 @@ func stalled(share float64) func(*Summary) {
 
 // requests is a run in which 6 h loses 0.0008 if the answer can wait, and 0.217 if not.
 func requests() *Run {
-	onTime := func(change float64) func(*Summary) {
+	hurried := func(change float64) func(*Summary) {
 		return func(s *Summary) {
 			s.OnTimeRowsDiffer, s.OnTimeMetricChange, s.OnTimeChange = s.RowsDiffer, change, noInterval()
 		}
 	}
-	return runOf(pipeline("kept", 0, -0.1, 0, 0.5, 0).with(onTime(-0.1)), pipeline("kept", 6*hour, -0.0008, 0, 0.1, 0).with(onTime(-0.217))).
+	return runOf(pipeline("kept", 0, -0.1, 0, 0.5, 0).with(hurried(-0.1)), pipeline("kept", 6*hour, -0.0008, 0, 0.1, 0).with(hurried(-0.217))).
 		with(func(r *Run) { r.Method.Schedules[0].WaitAssumed = true })
 }
+
+func onTime(r *Run) { r.Method.Schedules[0].OnTime = true }

@@ -23,9 +23,9 @@ type manifest struct {
 // last, so a folder that it failed to finish is not taken for a run.
 func (r *Run) Write(dir string) error {
 	run := *r
-	run.Format = Format
+	run.Format, run.Remedies = Format, r.AllRemedies()
 	// A reader in another language should find an empty list, not null.
-	run.Notes, run.Warnings = append([]string{}, r.Notes...), append([]string{}, r.Warnings...)
+	run.Notes, run.Warnings = append([]string{}, r.Notes...), r.Doubts.Sentences()
 	run.Doubts = orEmpty(r.Doubts)
 	run.Log.LeftOut = append([]LeftOut{}, r.Log.LeftOut...)
 	m := manifest{&run, map[string]int{}}
@@ -75,13 +75,15 @@ func Read(dir string) (*Run, error) {
 		} else if !listed {
 			return nil, damaged(dir, fmt.Errorf("%s does not list %s", manifestName, t.file()))
 		}
-		if err := t.read(dir, rows); err != nil {
+		if err := t.read(dir, rows, m.mayLack(t.file())); err != nil {
 			return nil, damaged(dir, err)
 		}
 	}
 	if err := m.check(); err != nil {
 		return nil, damaged(dir, err)
 	}
+	m.Remedies = where(m.Remedies, Remedy.measured)
+	m.migrate()
 	return m.Run, nil
 }
 

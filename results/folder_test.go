@@ -23,6 +23,7 @@ func fill(t *rapid.T, v reflect.Value) {
 		*p = time.UnixMicro(rapid.Int64Range(-1e15, 1e16).Draw(t, "time")).UTC()
 	case *time.Duration:
 		*p = time.Duration(rapid.Int64Range(0, 1e15).Draw(t, "duration")) * time.Microsecond
+	case *RemedyKind:
 	case *string:
 		*p = strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "=1+1", "'", `"`, ",", " ", "\r", "\n", "-", "1", "延"}), 0, 4).Draw(t, "text"), "")
 	case *float64:
@@ -50,8 +51,11 @@ func TestReadGivesBackWhatWasWritten(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := runOf(Summary{})
 		fill(t, reflect.ValueOf(&want.Summary[0]).Elem())
-		for _, table := range []any{&want.PerSeed, &want.PerCutoff, &want.Features, &want.Segments, &want.Changes, &want.Delays, &want.PerSource, &want.Warnings} {
+		for _, table := range []any{&want.PerSeed, &want.PerCutoff, &want.Features, &want.Segments, &want.Changes, &want.Delays, &want.PerSource, &want.Remedies} {
 			fill(t, reflect.ValueOf(table).Elem())
+		}
+		for i := range want.Remedies {
+			want.Remedies[i].Pipeline, want.Remedies[i].Kind = want.Summary[0].Pipeline, MendSource
 		}
 		for i := range want.Segments {
 			want.Segments[i].Pipeline = want.Summary[0].Pipeline
@@ -94,7 +98,7 @@ func TestFilesKeepTheirContract(t *testing.T) {
 		"\ns,d,true,'=1+1,0.1,0,1000,500,average_precision,0.5,-0.25,,,", "\ns,d,true,kept,900,0,1000,0,average_precision,0.5,1e-07,")
 	mustSay(t, "^"+contents(t, dir, "per_seed.csv"),
 		"^schedule,delays,policy,watermark_s,seed,missing_share,rows_differ,metric_true,metric_change,", "\ns,d,kept,900,3,0,0,0.5,1e-07,0,true\n")
-	mustSay(t, contents(t, dir, "run.json"), `"format": 1,`, `"warnings": []`)
+	mustSay(t, contents(t, dir, "run.json"), `"format": 2,`, `"warnings": []`)
 }
 
 // testdata/format1 is a run of the synthetic shop as release 0.1.0 wrote it,
@@ -135,15 +139,52 @@ func TestAddedKeysStayReadable(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	d, err := r.Choose(Budget{MaxDiffer: new(1.0)}, "")
+	d, err := r.Choose(Budget{MaxWaitS: new(1e9)}, "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	mustSay(t, codes(d.Doubts), "stalled", "cutoffs_between_windows", "wait_assumed")
+	mustSay(t, codes(d.Doubts), "stalled", "cutoffs_between_windows")
 	mustSay(t, fmt.Sprint(d.Choices[0].Settings), `getFieldAs("sent").doubleValue()`, "Duration.ofSeconds(15)")
 	if len(r.PerSource) != 4 || r.Summary[1].Stalled != 1 || r.Summary[0].OnTimeRowsDiffer != 2 {
 		t.Errorf("got %+v and %+v", r.Summary, r.PerSource)
 	}
+}
+
+func TestFormat1SaysNoMoreThanItKnows(t *testing.T) {
+	migrated := func(old, with string) *Run {
+		dir := t.TempDir()
+		if err := os.CopyFS(dir, os.DirFS("testdata/format1")); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(filepath.Join(dir, manifestName), []byte(strings.ReplaceAll(contents(t, dir, manifestName), old, with)), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		r, err := Read(dir)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return r
+	}
+	requests := migrated(`"study": {`, `"study": {"rows": {"path": "scored.parquet"},`)
+	requests.Segments = nil
+	d, _ := requests.ChooseFor("dropped", Budget{MaxDiffer: new(0.03)}, "")
+	mustSay(t, d.Headline, "if the answer can wait 24 h", "does not tell the cost")
+
+	d, _ = migrated(`"metric": "average_precision"`, `"metric": "recall"`).Choose(Budget{MaxLoss: new(1.0)}, "")
+	mustSay(t, d.Headline, "cannot tell", "an alert queue of its own")
+
+	old := migrated(`"event_time": "event_time"`, `"event_time": "at", "epoch_unit": "ms"`)
+	if s := old.Sources[0]; s.EventTime.Names[0] != "at" || s.EventTime.Form != EpochMillis || s.Keys[0][0] != "customer" || old.Method.TimeZone != "UTC" {
+		t.Errorf("the log is taken to be %+v, in %s", s, old.Method.TimeZone)
+	}
+
+	warned := migrated(`"warnings": [`, `"warnings": ["the log is odd"], "more": [`)
+	mustSay(t, fmt.Sprint(warned.Verdict().Doubts), "the log is odd")
+	if r := migrated(`"command": "`, `"command": "latelab run --log kafka://me:secret@host/topic `); strings.Contains(r.Command, "secret") {
+		t.Errorf("the command is %s", r.Command)
+	}
+	_, err := warned.Choose(Budget{MaxP95Differ: new(0.1)}, "")
+	mustSay(t, fmt.Sprint(err), "run the study again")
 }
 
 func TestReadNamesTheDamage(t *testing.T) {
@@ -160,7 +201,7 @@ func TestReadNamesTheDamage(t *testing.T) {
 		{"run.json", nil, "it has no run.json", false},
 		{"run.json", func(s string) string { return s[:len(s)/2] }, "is damaged: run.json: unexpected end", false},
 		{"run.json", func(string) string { return `{"name": "another tool's"}` }, "names no format", false},
-		{"run.json", func(string) string { return `{"format": 2, "study": 1, "log": []}` }, "has format 2, and this latelab reads formats up to 1; install a newer", true},
+		{"run.json", func(string) string { return `{"format": 3, "study": 1, "log": []}` }, "has format 3, and this latelab reads formats up to 2; install a newer", true},
 		{"run.json", replace(`"per_seed.csv"`, `"other.csv"`), "does not list per_seed.csv", true},
 		{"features.csv", nil, "features.csv is missing", true},
 		{"summary.csv", lastLineOff, "summary.csv has 1 row, but was written with 2", true},
@@ -169,6 +210,7 @@ func TestReadNamesTheDamage(t *testing.T) {
 		{"summary.csv", replace("-0.25", "oops"), `summary.csv line 2, column metric_change: "oops" is not a number`, true},
 		{"summary.csv", replace(",1000,", ",10.5,"), "is not a count", true},
 		{"summary.csv", replace("ci_low", "low"), "no column ci_low", true},
+		{"summary.csv", replace("stalled_share", "held"), "no column stalled_share", true},
 		{"summary.csv", replace(",kept,", ",dropped,"), `redraws.csv line 3, column policy: "kept" should be "dropped"`, true},
 		{"per_seed.csv", replace(",true\n", "\n"), "wrong number of fields", true},
 		{"summary.csv", func(s string) string { return byteOrderMark + strings.ReplaceAll(s, "\n", ",later\r\n") }, "<nil>", true},

@@ -85,19 +85,19 @@ func (r *Run) seriesOf(p Pipeline) Series {
 
 // outageColumns are the summary's columns on outages and the bad day.
 func (s *Summary) outageColumns() []column {
-	return slices.Concat(s.methodColumns(), []column{added(number("differ_seed_error", &s.DifferSeedError))},
+	return slices.Concat(s.methodColumns(), []column{number("differ_seed_error", &s.DifferSeedError)},
 		s.BadDiffer.columns("differ_share"), s.BadLoss.columns("loss"))
 }
 
 func (s *Spread) methodColumns() []column {
-	return []column{added(words("interval_over", &s.Over)), added(words("cannot_tell", &s.CannotTell))}
+	return []column{words("interval_over", &s.Over), words("cannot_tell", &s.CannotTell)}
 }
 
 func (b *BadDay) columns(cost string) []column {
 	worst := "worst_" + cost
 	return []column{
-		added(number(worst, &b.Worst)), added(instantOrNone(worst+"_cutoff", &b.Cutoff)), added(count(worst+"_seed", &b.Seed)),
-		added(number("p95_"+cost, &b.P95)),
+		number(worst, &b.Worst), instantOrNone(worst+"_cutoff", &b.Cutoff), count(worst+"_seed", &b.Seed),
+		number("p95_"+cost, &b.P95),
 	}
 }
 

@@ -24,7 +24,7 @@ func TestChooseDoesNotPassWhatItCannotTell(t *testing.T) {
 	if d.Qualifies() || d.Choices[0].Watermark != hour || len(d.Doubts) > 0 {
 		t.Errorf("got %s, doubting %v", d.Choices[0].Reason, d.Doubts)
 	}
-	mustSay(t, d.Headline, "cannot tell")
+	mustSay(t, d.Headline, "cannot tell", "In this run, with kept at watermark 1 h, 0.1% of rows differ")
 	mustSay(t, d.Choices[0].Reason, "0.1% of rows differ this time")
 	out, _ := json.Marshal(d.Choices[0].Checks)
 	mustSay(t, string(out), `"worst":null,"figure":0.001,"interval":false,"passes":false`, `"cannot_tell":"too_few_outages"`)
@@ -58,8 +58,6 @@ func TestABudgetOnTheBadDay(t *testing.T) {
 	}
 	d, _ := r.Choose(Budget{MaxWorstDiffer: new(0.1)}, "")
 	mustSay(t, fmt.Sprint(d.Headline, d.Choices[0].Reason, d.Choices[0].Next), "10% of rows differing at the worst time", "20% of rows differ at the worst time", "--max-worst-differ 20%")
-	_, err := runOf(losing("kept", 0, 0)).Choose(Budget{MaxP95Differ: new(0.1)}, "")
-	mustSay(t, fmt.Sprint(err), "run the study again")
 }
 
 // outageRun has two pipelines with no spread over entities, whose costs over time differ by 0.01, 0.05, 0.02, 0.04 and 0.03.
@@ -128,4 +126,25 @@ func TestCompareRuns(t *testing.T) {
 	mustSay(t, fmt.Sprint(err), "in the second run")
 	_, err = CompareRuns(a, run(100, losing("flink", 0, 0)), "", "")
 	mustSay(t, fmt.Sprint(err), "name one of each")
+}
+
+// The second model loses less to late events, but it is so much worse on true features that it serves less.
+func TestTwoRunsAreComparedByWhatTheyServe(t *testing.T) {
+	truly := func(metric float64) func(*Summary) {
+		return func(s *Summary) {
+			s.MetricTrue = metric
+			for _, change := range s.ChangeDraws {
+				s.TrueDraws = append(s.TrueDraws, metric+2*(change-s.MetricChange))
+			}
+		}
+	}
+	a, b := runOf(pipeline("kept", 0, -0.1, 0.01, 0.5, 0).with(truly(0.7))), runOf(pipeline("kept", 0, -0.02, 0.02, 0.5, 0).with(truly(0.5)))
+	c, _ := CompareRuns(a, b, "", "")
+	if d := c.Differences[0]; math.Abs(d.MetricChange+0.12) > 1e-12 || rounded(d.Change) != "{-0.1500 -0.0900}" {
+		t.Errorf("got %+v", d)
+	}
+	b.Summary[0].TrueDraws = nil
+	if c, _ = CompareRuns(a, b, "", ""); c.Differences[0].Change.Known() {
+		t.Errorf("without the redraws of the truth, got %+v", c.Differences[0])
+	}
 }

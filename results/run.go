@@ -5,10 +5,9 @@ import (
 	"time"
 )
 
-// Format is the version of the run folder that this release writes. It rises
-// only when a key or a column changes its meaning: a reader passes over those
-// that it does not know, and does without those that were added after a run.
-const Format = 1
+// Format is the version of the run folder that this release writes. It rises when
+// a key or a column changes its meaning, or is one that a reader cannot do without.
+const Format = 2
 
 // A Run is everything that a study found. A figure that does not apply is NaN.
 // Tables are in the study's order: by schedule, delay model, policy, then
@@ -26,7 +25,7 @@ type Run struct {
 	Budget  Budget          `json:"budget"`
 
 	Notes    []string  `json:"notes"`
-	Warnings []string  `json:"warnings"` // the sentences of Doubts; a run of release 0.1 has only these
+	Warnings []string  `json:"warnings"` // the sentences of Doubts
 	Doubts   Doubts    `json:"doubts"`
 	Findings []Finding `json:"findings,omitempty"` // beside a published study's figures
 
@@ -40,7 +39,9 @@ type Run struct {
 	Changes   []Change         `json:"-"`
 	Delays    []DelayBin       `json:"-"`
 	PerSource []SourceFigures  `json:"-"` // empty unless there are several sources
-	Series    []Series         `json:"-"` // empty unless lateness comes in outages
+	// Remedies are those that were measured. [Run.AllRemedies] adds those that follow from other pipelines.
+	Remedies []Remedy `json:"-"`
+	Series   []Series `json:"-"` // empty unless lateness comes in outages
 }
 
 // A File identifies an input.
@@ -97,6 +98,9 @@ type Method struct {
 	Redraw string `json:"redraw"` // what is redrawn: entity, day or a column
 	Model  string `json:"model"`  // boosted, formula, scorer, lightgbm or xgboost; empty with no label
 	Metric string `json:"metric"` // empty with no label
+	// Weight is the column by which rows count in the metric, and AlertRate the share of them that its alert queue takes.
+	Weight    string  `json:"weight,omitempty"`
+	AlertRate float64 `json:"alert_rate,omitempty"`
 	// HigherIsBetter says that a negative metric change is a loss.
 	HigherIsBetter bool `json:"higher_is_better"`
 	// Inputs names what the model was given: features, and columns of the scored rows.
@@ -107,7 +111,7 @@ type Method struct {
 	// RecentS is the span before each cutoff that MissingRecent covers: the
 	// study's "recent", or else its longest "over". It is 0 if there is neither.
 	RecentS float64 `json:"recent_s"`
-	Segment string  `json:"segment,omitempty"` // the column that Segments go by
+	Segment string  `json:"segment,omitempty"` // the columns that Segments go by
 	// Intervals says in sentences whether the intervals allow for outages, and why.
 	Intervals []string   `json:"intervals,omitempty"`
 	Schedules []Schedule `json:"schedules"`
@@ -129,6 +133,10 @@ type Schedule struct {
 	// figures of answering on time.
 	WaitAssumed bool    `json:"wait_assumed,omitempty"`
 	RefreshS    float64 `json:"refresh_s,omitempty"` // rows exist only at multiples of this
+	// Threshold is the score from which a row is an alert, as a mean over seeds. It is nil if there is none.
+	Threshold *float64 `json:"threshold,omitempty"`
+	// RanksNothing says why no lateness could show in the model's metric, if that is so.
+	RanksNothing string `json:"ranks_nothing,omitempty"`
 }
 
 // A Policy is one of a study's policies, with its settings.
@@ -150,7 +158,11 @@ type Budget struct {
 	MaxDiffer *float64 `json:"max_differ,omitempty"` // as a share of rows
 	MaxWaitS  *float64 `json:"max_wait_s,omitempty"`
 
-	// The same two costs at the worst cutoff, and at the 95th percentile of the cutoffs: see [BadDay].
+	// As shares of rows: those whose decision flips, and those that raise an alert.
+	MaxFlips  *float64 `json:"max_flips,omitempty"`
+	MaxAlerts *float64 `json:"max_alerts,omitempty"`
+
+	// The loss and the rows that differ at the worst cutoff, and at the 95th percentile of the cutoffs: see [BadDay].
 	MaxWorstLoss   *float64 `json:"max_worst_loss,omitempty"`
 	MaxP95Loss     *float64 `json:"max_p95_loss,omitempty"`
 	MaxWorstDiffer *float64 `json:"max_worst_differ,omitempty"`
@@ -195,12 +207,21 @@ type Spread struct {
 	CannotTell string
 }
 
+// Decisions count the rows that raise an alert, and those whose decision is not the true
+// one. Rows that are tied at the end of an alert queue count by their share of an alert.
+type Decisions struct {
+	AlertsTrue, Alerts, Flips     float64
+	AlertsInterval, FlipsInterval Interval
+}
+
 // A Summary holds one pipeline's means over seeds.
 type Summary struct {
 	Pipeline
 	Figures
 	Spread
-	Simulated       bool // false if the arrivals are the logged ones, untouched
+	Decisions
+	TrueDraws       []float64 // MetricTrue in each redraw
+	Simulated       bool      // false if the arrivals are the logged ones, untouched
 	Rows            int
 	SeedError       float64 // the standard error of MetricChange over seeds
 	DifferSeedError float64 // the same of RowsDiffer
@@ -217,7 +238,7 @@ type Summary struct {
 	// Stalled is the share of cutoffs whose result was still held when the log
 	// ended, more than one window plus twice the watermark after the cutoff.
 	// StalledWaitS is how long the oldest had waited by then, in any seed, and 0
-	// if there is none. Both are NaN in a run of release 0.1.
+	// if there is none.
 	Stalled, StalledWaitS float64
 
 	// If each answer went out at its cutoff; NaN unless Schedule.WaitAssumed.
@@ -281,6 +302,7 @@ type SourceFigures struct {
 type SegmentFigures struct {
 	Pipeline
 	Spread
+	Decisions
 	Segment      string
 	Rows         int
 	RowsDiffer   float64

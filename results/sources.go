@@ -2,7 +2,6 @@ package results
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
@@ -11,50 +10,12 @@ import (
 	"github.com/latelab/latelab/internal/text"
 )
 
-// A firstStudy is what a run of release 0.1 says only in its study.
-type firstStudy struct {
-	TimeZone string `json:"time_zone"`
-	Log      struct {
-		Entity, Where string
-		EventTime     string `json:"event_time"`
-		EpochUnit     string `json:"epoch_unit"`
-	}
-	Rows *struct{}
-}
-
-// firstRelease returns the zero value for a later run, which has Sources.
-func (r *Run) firstRelease() (study firstStudy) {
-	if len(r.Sources) == 0 {
-		_ = json.Unmarshal(r.Study, &study) // what it cannot read gets a stand-in name
-	}
-	return study
-}
-
-// sources returns r.Sources, or the one source of a run of release 0.1.
-func (r *Run) sources() []Source {
-	if len(r.Sources) > 0 {
-		return r.Sources
-	}
-	log := r.firstRelease().Log
-	source := Source{Log: r.Log, WindowS: r.Method.WindowS, Where: log.Where}
-	if log.EventTime != "" {
-		source.EventTime.Names = []string{log.EventTime}
-	}
-	if form := TimeForm(log.EpochUnit); slices.Contains([]TimeForm{EpochSeconds, EpochMillis, EpochMicros, EpochNanos}, form) {
-		source.EventTime.Form = form
-	}
-	if log.Entity != "" {
-		source.Keys = [][]string{{log.Entity}}
-	}
-	return []Source{source}
-}
-
 // settings writes the job of each source in a pipeline: once for all schedules
 // that refresh alike.
 func (r *Run) settings(p Policy, watermark time.Duration, schedules []string) []Setting {
 	refresh := func(schedule string) time.Duration { return span.FromSeconds(r.Method.schedule(schedule).RefreshS) }
 	var all []Setting
-	for _, source := range r.sources() {
+	for _, source := range r.Sources {
 		window := func(schedule string) Window { return r.window(source, refresh(schedule)) }
 		windows := distinct(schedules, window)
 		for _, w := range windows {
@@ -72,7 +33,7 @@ func (r *Run) settings(p Policy, watermark time.Duration, schedules []string) []
 
 // window hops if rows are refreshed more often than it lasts.
 func (r *Run) window(s Source, refresh time.Duration) Window {
-	w := Window{Size: span.FromSeconds(s.WindowS), Offset: span.FromSeconds(s.WindowOffsetS), Zone: cmp.Or(r.Method.TimeZone, r.firstRelease().TimeZone)}
+	w := Window{Size: span.FromSeconds(s.WindowS), Offset: span.FromSeconds(s.WindowOffsetS), Zone: r.Method.TimeZone}
 	if refresh > 0 && refresh < w.Size {
 		w.Slide, w.Offset = refresh, w.Offset%refresh
 	}
@@ -95,29 +56,21 @@ func (s Source) job(p Policy, watermark time.Duration, w Window) Job {
 	}
 }
 
-// costliestSource says which source's lateness costs a pipeline most: the one
-// that, put right alone, leaves the least cost. Where the answer cannot wait, a watermark makes
-// even a punctual source's rows old, so the policy is then judged at its shortest.
-func (r *Run) costliestSource(s Summary, y yardstick) string {
-	if !r.Method.schedule(s.Schedule).OnTime {
-		return r.blameSource(s, y)
-	}
-	for _, other := range r.Summary {
-		if other.Schedule == s.Schedule && other.Delays == s.Delays && other.Policy == s.Policy && other.Watermark < s.Watermark {
-			s = other
-		}
-	}
-	if s.Watermark > 0 || slices.ContainsFunc(r.Sources, func(source Source) bool { return source.WatermarkS != nil && *source.WatermarkS > 0 }) {
-		return r.blameSource(s, y) + " A source's cost includes its watermark, which makes its rows old even if no event is late."
-	}
-	return r.blameSource(s, y)
-}
-
-func (r *Run) blameSource(s Summary, y yardstick) string {
+// costliestSource says which source's lateness costs a pipeline most: the one that, put right alone, leaves the least cost.
+func (r *Run) costliestSource(s Summary, y yardstick) []string {
 	parts := where(r.PerSource, func(f SourceFigures) bool { return f.Pipeline == s.Pipeline })
 	if len(parts) < 2 {
-		return "The run has no figures by source for " + s.phrase() + "."
+		return nil
 	}
+	words := blameSource(s, parts, y)
+	waits := s.Watermark > 0 || slices.ContainsFunc(r.Sources, func(source Source) bool { return source.WatermarkS != nil && *source.WatermarkS > 0 })
+	if waits && r.Method.schedule(s.Schedule).OnTime {
+		words += " A source's cost includes its watermark, which makes its rows old even if no event is late."
+	}
+	return []string{words}
+}
+
+func blameSource(s Summary, parts []SourceFigures, y yardstick) string {
 	mended := func(f SourceFigures) Summary {
 		whole := s
 		whole.RowsDiffer, whole.MetricChange, whole.Change = f.RowsDiffer, f.MetricChange, f.Change

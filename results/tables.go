@@ -18,7 +18,7 @@ func (r *Run) tables() []table {
 			columns := r.keyed(&c.Pipeline, instant("cutoff", &c.Cutoff), number("missing_share", &c.MissingShare), count("rows", &c.Rows),
 				number("rows_differ", &c.RowsDiffer), number("metric_true", &c.MetricTrue), number("metric_change", &c.MetricChange),
 				number("missing_recent", &c.MissingRecent))
-			return append(columns, added(number("first_seed_rows_differ", &c.FirstSeedRowsDiffer)))
+			return append(columns, number("first_seed_rows_differ", &c.FirstSeedRowsDiffer))
 		}},
 		rowsOf[FeatureFigures]{name: "features.csv", rows: &r.Features, columns: func(f *FeatureFigures) []column {
 			return r.keyed(&f.Pipeline, words("feature", &f.Feature), number("differ_share", &f.DifferShare), number("no_row_share", &f.NoRowShare),
@@ -28,7 +28,7 @@ func (r *Run) tables() []table {
 			columns := r.keyed(&s.Pipeline, words("segment", &s.Segment), count("rows", &s.Rows), number("rows_differ", &s.RowsDiffer),
 				number("metric_true", &s.MetricTrue), number("metric_change", &s.MetricChange), number("ci_low", &s.Change.Low), number("ci_high", &s.Change.High),
 				number("differ_ci_low", &s.Differ.Low), number("differ_ci_high", &s.Differ.High))
-			return append(columns, s.methodColumns()...)
+			return slices.Concat(columns, s.methodColumns(), s.Decisions.columns())
 		}},
 		rowsOf[Change]{name: "changes.csv", rows: &r.Changes, columns: func(c *Change) []column {
 			return r.keyed(&c.Pipeline, words("measure", &c.Measure), words("feature", &c.Feature),
@@ -41,9 +41,10 @@ func (r *Run) tables() []table {
 			return r.keyed(&s.Pipeline, words("source", &s.Source), number("rows_differ", &s.RowsDiffer),
 				number("metric_change", &s.MetricChange), number("ci_low", &s.Change.Low), number("ci_high", &s.Change.High))
 		}},
+		rowsOf[Remedy]{name: "remedies.csv", rows: &r.Remedies, optional: true, columns: func(m *Remedy) []column { return r.keyed(&m.Pipeline, m.columns()...) }},
 		rowsOf[Series]{name: "series.csv", rows: &r.Series, optional: true, columns: (*Series).columns},
 		rowsOf[Summary]{name: "redraws.csv", rows: &r.Summary, extends: true, columns: func(s *Summary) []column {
-			return append(agreeing(s.Pipeline.columns()...), s.Spread.columns()...)
+			return slices.Concat(agreeing(s.Pipeline.columns()...), s.Spread.columns(), []column{numbers("metric_true", &s.TrueDraws)})
 		}},
 		rowsOf[SegmentFigures]{name: "segment_redraws.csv", rows: &r.Segments, extends: true, columns: func(s *SegmentFigures) []column {
 			return append(agreeing(append(s.Pipeline.columns(), words("segment", &s.Segment))...), s.Spread.columns()...)
@@ -62,11 +63,11 @@ func (r *Run) summaryColumns(s *Summary) []column {
 		number("final_rows_differ", &s.FinalRowsDiffer), number("final_metric_change", &s.FinalMetricChange),
 		number("final_ci_low", &s.FinalChange.Low), number("final_ci_high", &s.FinalChange.High), number("corrections", &s.Corrections),
 		count("edge_cutoffs", &s.EdgeCutoffs),
-		added(number("stalled_share", &s.Stalled)), added(number("stalled_wait_s", &s.StalledWaitS)),
-		added(number("on_time_rows_differ", &s.OnTimeRowsDiffer)), added(number("on_time_metric_change", &s.OnTimeMetricChange)),
-		added(number("on_time_ci_low", &s.OnTimeChange.Low)), added(number("on_time_ci_high", &s.OnTimeChange.High)),
+		number("stalled_share", &s.Stalled), number("stalled_wait_s", &s.StalledWaitS),
+		number("on_time_rows_differ", &s.OnTimeRowsDiffer), number("on_time_metric_change", &s.OnTimeMetricChange),
+		number("on_time_ci_low", &s.OnTimeChange.Low), number("on_time_ci_high", &s.OnTimeChange.High),
 	}
-	return append(columns, s.outageColumns()...)
+	return slices.Concat(columns, s.outageColumns(), s.Decisions.columns())
 }
 
 func (p *Pipeline) columns() []column {
@@ -75,6 +76,12 @@ func (p *Pipeline) columns() []column {
 
 func (s *Spread) columns() []column {
 	return []column{numbers("metric_change", &s.ChangeDraws), numbers("differ_share", &s.DifferDraws)}
+}
+
+func (d *Decisions) columns() []column {
+	return []column{number("alerts_true", &d.AlertsTrue), number("alerts", &d.Alerts), number("flips", &d.Flips),
+		number("alerts_ci_low", &d.AlertsInterval.Low), number("alerts_ci_high", &d.AlertsInterval.High),
+		number("flips_ci_low", &d.FlipsInterval.Low), number("flips_ci_high", &d.FlipsInterval.High)}
 }
 
 // keyed puts figures between the pipeline that they describe and whether its

@@ -5,221 +5,226 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 )
 
 // A Verdict says in plain words what a run shows.
 type Verdict struct {
 	Headline string
-	Reasons  []string // the figures behind the headline
+	Reasons  []string // the figures behind the headline, and behind each choice of a decision first
 	Caveats  []string // what the run rests on, and what it did not price
 	Doubts   Doubts   // those that bear on the headline
 	// Decision is nil unless the study has a budget.
 	Decision *Decision
-	// Weighed holds the costliest pipeline, and then the cheapest that differ from
-	// it in the policy alone and in the watermark alone, where those are others.
-	// It is empty if nothing costs anything.
-	Weighed []Summary
-	// ByMetric says that they were weighed by the loss in the metric, and not by
-	// the rows that differ.
+	// Subject is the pipeline that the verdict is about. It is nil if nothing costs anything.
+	Subject *Summary
+	// Remedies are the subject's, with the greatest gain first.
+	Remedies []Remedy
+	// ByMetric says that costs and gains are in the metric, and not in the share of rows that differ.
 	ByMetric bool
+
+	costly bool // the headline gives a cost of the subject
 }
 
-// Verdict gives the decision on the study's own budget, or with none says
-// whether the policy or the watermark matters more.
+// Verdict gives the decision on the study's own budget or, with none, what late events cost and the best remedy.
 func (r *Run) Verdict() Verdict {
-	basis := fmt.Sprintf("These figures rest on %s.", r.Basis())
-	if slices.ContainsFunc(r.Summary, func(s Summary) bool { return s.Simulated }) {
-		basis += " A simulation shows only what would happen if real delays were like it."
-	}
 	if len(r.Summary) == 0 {
 		return Verdict{Headline: "The run has no pipelines."}
 	}
-	caveats := []string{basis}
+	caveats := []string{fmt.Sprintf("These figures rest on %s.", r.Basis())}
+	if slices.ContainsFunc(r.Summary, func(s Summary) bool { return s.Simulated }) {
+		caveats[0] += " A simulation shows only what would happen if real delays were like it."
+	}
 	if r.Log.Sample > 0 {
 		caveats = append(caveats, fmt.Sprintf("They come from a sample of %s of the entities.", text.Percent(r.Log.Sample)))
 	}
-	v := r.whatMatters()
-	var sources []string
-	if len(v.Weighed) > 0 && len(r.PerSource) > 0 {
-		sources = append(sources, r.costliestSource(v.Weighed[0], yardstick{r.Method, v.ByMetric}))
-	}
+	judged := where(r.Summary, func(s Summary) bool { return s.EdgeCutoffs == 0 })
+	v := r.lossAndRemedy(judged)
 	if !r.Budget.IsZero() {
 		d, err := r.Choose(r.Budget, "")
 		if err == nil {
-			v.Headline, v.Reasons, v.Caveats, v.Decision = d.Headline, nil, append(caveats, d.Notes...), d
-			for _, c := range d.Choices {
-				v.Reasons = append(v.Reasons, c.Reason)
-			}
-			v.Reasons, v.Doubts = append(v.Reasons, sources...), d.Doubts
-			return v
+			return r.decided(v, d, caveats)
 		}
-		caveats = append(caveats, fmt.Sprintf("The study's budget was not applied: %v.", err))
+		v.Headline = fmt.Sprintf("The study's budget was not checked: %v. %s", err, v.Headline)
 	}
-	v.Reasons, v.Doubts = append(v.Reasons, sources...), r.DoubtsOn()
-	v.Headline += r.conditions(v.Weighed)
-	v.Caveats = slices.Concat(caveats, r.Method.Intervals, r.unpriced(distinct(r.Summary, func(s Summary) string { return s.Schedule })))
+	v.Doubts = r.DoubtsOn()
+	v.Headline += r.conditions(v.Subject, judged) + r.provisos(v.Doubts)
+	schedules := distinct(r.Summary, func(s Summary) string { return s.Schedule })
+	v.Caveats = slices.Concat(caveats, r.Method.Intervals, r.withoutIntervals(schedules), r.unpriced(schedules))
+	return v
+}
+
+// decided puts a decision ahead of a verdict. If nothing qualifies, the verdict is about the nearest miss.
+func (r *Run) decided(v Verdict, d *Decision, caveats []string) Verdict {
+	if misses := where(d.Choices, func(c Choice) bool { return len(c.Checks) > 0 }); !d.Qualifies() && len(misses) > 0 {
+		nearest := slices.MinFunc(misses, func(a, b Choice) int { return cmp.Compare(a.overrun(), b.overrun()) })
+		if own := r.lossAndRemedy(where(r.Summary, nearest.names)); own.Subject != nil {
+			v = own
+		}
+	}
+	var reasons []string
+	for _, c := range d.Choices {
+		reasons = append(reasons, c.Reason)
+	}
+	if v.Subject != nil && v.costly {
+		reasons = slices.Concat(reasons, []string{v.Headline}, v.Reasons)
+	}
+	v.Headline, v.Reasons, v.Caveats, v.Doubts, v.Decision = d.Headline, reasons, append(caveats, d.Notes...), d.Doubts, d
 	return v
 }
 
 // conditions returns what a headline that weighs costs must not go without: a
 // wait that may not be had, and jobs that cost little because they stalled.
-func (r *Run) conditions(weighed []Summary) string {
+func (r *Run) conditions(subject *Summary, judged []Summary) string {
 	var words string
-	judged := where(r.Summary, func(s Summary) bool { return s.EdgeCutoffs == 0 })
-	if !slices.ContainsFunc(weighed, r.countsOnWaiting) {
-		weighed = judged
+	waiting := judged
+	if subject != nil && r.countsOnWaiting(*subject) {
+		waiting = []Summary{*subject}
 	}
-	if wait, cost := r.withoutWaiting(weighed); wait != "" {
+	if wait, cost := r.withoutWaiting(waiting); wait != "" {
 		words += fmt.Sprintf(" That holds if the answer can wait %s. %s", wait, cost)
 	}
-	if stalled := where(judged, func(s Summary) bool { return s.Stalled > mostStalled }); len(stalled) > 0 {
+	if stalled := where(judged, func(s Summary) bool { return s.Stalled > 0 }); len(stalled) > 0 {
 		words += fmt.Sprintf(" But results stall under %s.", text.List(distinct(stalled, func(s Summary) string { return s.Policy }), "and"))
 	}
 	return words
 }
 
-// A yardstick measures what a pipeline costs: the loss in the metric, or the
-// share of rows that differ.
-type yardstick struct {
-	Method
-	byMetric bool
-}
-
-func (y yardstick) cost(s Summary) float64 {
-	if y.byMetric {
-		return y.Loss(s.MetricChange)
+// worthRunning leaves out the pipelines that nobody would run: those that cost no less than
+// with a shorter watermark and, if that leaves any, those that stall.
+func worthRunning(pipelines []Summary, y yardstick) (worth []Summary) {
+	if moving := where(pipelines, func(s Summary) bool { return !(s.Stalled > 0) }); len(moving) > 0 {
+		pipelines = moving
 	}
-	return s.DifferShare()
-}
-
-func (y yardstick) compare(a, b Summary) int { return cmp.Compare(y.cost(a), y.cost(b)) }
-
-// apart reports whether two pipelines' costs differ by more than chance.
-func (y yardstick) apart(r *Run, a, b Summary) bool {
-	d := r.difference(a, b)
-	gap, interval := d.DifferShare, d.Differ
-	if y.byMetric {
-		gap, interval = d.MetricChange, d.Change
-	}
-	return gap != 0 && d.CannotTell == "" && (!interval.Known() || interval.ExcludesZero())
-}
-
-// spell gives a pipeline's cost as a predicate.
-func (y yardstick) spell(s Summary) string {
-	if !y.byMetric {
-		if s.RowsDiffer == 0 {
-			return "gets every row right"
+	least := map[Pipeline]float64{}
+	for _, s := range pipelines {
+		if before, seen := least[s.anyWatermark()]; !seen || y.cost(s) < before {
+			least[s.anyWatermark()], worth = y.cost(s), append(worth, s)
 		}
-		return fmt.Sprintf("gets %s of rows wrong", text.Percent(s.DifferShare()))
 	}
-	most := y.mostLoss(s.MetricChange, s.Change)
-	switch {
-	case most <= 0:
-		return "loses nothing"
-	case crossesZero(s.Change):
-		return fmt.Sprintf("has no loss that can be told from zero (%s at most)", text.Number(most, 2))
-	}
-	words := fmt.Sprintf("loses %s in %s", text.Number(y.cost(s), 2), y.MetricName())
-	if s.Change.Known() {
-		least := min(y.Loss(s.Change.Low), y.Loss(s.Change.High))
-		words += fmt.Sprintf(" (95%% interval %s to %s)", text.Number(least, 2), text.Number(most, 2))
-	}
-	return words
+	return worth
 }
 
-// whatMatters starts from the costliest pipeline, and weighs the best change of
-// its policy alone against the best change of its watermark alone.
-func (r *Run) whatMatters() Verdict {
-	judged := where(r.Summary, func(s Summary) bool { return s.EdgeCutoffs == 0 })
-	if len(judged) == 0 {
+// lossAndRemedy is about the costliest of some pipelines that is worth running.
+func (r *Run) lossAndRemedy(judged []Summary) Verdict {
+	switch {
+	case len(judged) == 0:
 		return Verdict{Headline: "The log is too short to judge any of these watermarks.",
 			Reasons: []string{"It ends before the last cutoff's result is due. Use a longer log, or end the test cutoffs earlier."}}
-	}
-	if !slices.ContainsFunc(judged, func(s Summary) bool { return s.RowsDiffer > 0 }) {
+	case !slices.ContainsFunc(judged, func(s Summary) bool { return s.RowsDiffer > 0 || r.Method.Loss(s.MetricChange) > 0 }):
 		return Verdict{Headline: "Late events cost nothing here: no pipeline gets a single row wrong."}
 	}
-	harmed := where(judged, func(s Summary) bool {
-		return r.Method.Loss(s.MetricChange) > 0 && (!s.Change.Known() || s.Change.ExcludesZero())
-	})
-	y := yardstick{r.Method, len(harmed) > 0}
-	if !y.byMetric {
-		harmed = judged
+	y := yardstick{r.Method, true}
+	if harmed := where(worthRunning(judged, y), y.harmed); len(harmed) > 0 {
+		return r.about(slices.MaxFunc(harmed, y.compare), y)
 	}
-	worst := slices.MaxFunc(harmed, y.compare)
-	peers := where(judged, func(s Summary) bool {
-		return s.Schedule == worst.Schedule && s.Delays == worst.Delays && !math.IsNaN(y.cost(s))
-	})
-	policies := where(peers, func(s Summary) bool { return s.Watermark == worst.Watermark })
-	watermarks := where(peers, func(s Summary) bool { return s.Policy == worst.Policy })
-	byPolicy, byWatermark := slices.MinFunc(policies, y.compare), slices.MinFunc(watermarks, y.compare)
-
-	v := Verdict{Headline: y.headline(r, worst, byPolicy, byWatermark, len(policies) > 1, len(watermarks) > 1), Weighed: []Summary{worst}, ByMetric: y.byMetric}
-	if r.Method.Metric != "" && !y.byMetric {
-		v.Reasons = append(v.Reasons, r.noLossSeen(judged), "In the rows themselves: "+lowerFirst(v.Headline))
-		v.Headline = fmt.Sprintf("No pipeline has a loss in %s that can be told from zero.", r.Method.MetricName())
-	}
-	v.Reasons = append(v.Reasons, fmt.Sprintf("At worst, %s %s, %s.", worst.phrase(), y.spell(worst), r.setting(worst)))
-	if y.compare(byPolicy, worst) < 0 {
-		v.Weighed = append(v.Weighed, byPolicy)
-		v.Reasons = append(v.Reasons, fmt.Sprintf("Change only the policy, to %s, and it %s.", byPolicy.Policy, y.spell(byPolicy)))
-	}
-	if y.compare(byWatermark, worst) < 0 {
-		v.Weighed = append(v.Weighed, byWatermark)
-		v.Reasons = append(v.Reasons, fmt.Sprintf("Change only the watermark, to %s, and it %s.", span.Exact(byWatermark.Watermark), y.spell(byWatermark)))
-	}
-	if best := slices.MinFunc(peers, y.compare); r.Method.schedule(worst.Schedule).OnTime && len(peers) > 1 {
-		v.Reasons = append(v.Reasons, fmt.Sprintf("With the wait priced, the cheapest there is %s, which %s.", best.phrase(), y.spell(best)))
+	rows := yardstick{r.Method, false}
+	v := r.about(slices.MaxFunc(worthRunning(judged, rows), rows.compare), rows)
+	if r.Method.Metric != "" {
+		v.Headline, v.Reasons, v.costly = r.noLossSeen(judged, y), append([]string{v.Headline}, v.Reasons...), false
 	}
 	return v
 }
 
-func (y yardstick) headline(r *Run, worst, byPolicy, byWatermark Summary, policies, watermarks bool) string {
-	policyHelps, watermarkHelps := y.apart(r, worst, byPolicy), y.apart(r, worst, byWatermark)
-	policyGain, watermarkGain := y.cost(worst)-y.cost(byPolicy), y.cost(worst)-y.cost(byWatermark)
+// noLossSeen is the headline where no pipeline that is worth running has a sure loss in the metric.
+func (r *Run) noLossSeen(judged []Summary, y yardstick) string {
+	name, most := r.Method.MetricName(), 0.0
+	if err := r.checkModel(judged); err != nil {
+		return fmt.Sprintf("The run cannot tell what late events cost in %s: %v.", name, err)
+	}
+	worth := worthRunning(judged, y)
+	for _, s := range worth {
+		if math.IsNaN(s.MetricChange) {
+			return fmt.Sprintf("The run cannot tell what late events cost in %s, which has no value on schedule %s.", name, s.Schedule)
+		}
+		most = max(most, r.Method.mostLoss(s.MetricChange, s.Change))
+	}
+	bound := ""
+	if slices.ContainsFunc(worth, func(s Summary) bool { return !s.Change.Known() }) {
+		bound = ", but without intervals the run cannot rule one out"
+	} else if most > 0 {
+		bound = fmt.Sprintf(", but the intervals allow one of up to %s", text.Number(most, 2))
+	}
+	if harmed := where(judged, y.harmed); len(harmed) > 0 {
+		worst := slices.MaxFunc(harmed, y.compare)
+		return fmt.Sprintf("At the shortest watermark there is no loss in %s that can be told from zero%s. Yet %s %s.", name, bound, worst.phrase(), y.spell(worst))
+	}
+	return fmt.Sprintf("No pipeline has a loss in %s that can be told from zero%s.", name, bound)
+}
+
+// about gives the cost of one pipeline, and what would lessen it.
+func (r *Run) about(s Summary, y yardstick) Verdict {
+	v := Verdict{Subject: &s, ByMetric: y.byMetric, costly: y.cost(s) > 0}
+	cost := fmt.Sprintf("make %s of rows wrong", text.Percent(s.DifferShare()))
+	if y.byMetric {
+		of := map[bool]string{true: "of", false: "in"}[r.Method.HigherIsBetter]
+		cost = fmt.Sprintf("cost %s %s %s %s", text.Number(y.cost(s), 2), of, r.Method.MetricName(), bracketed(r.Method.Losses(s.Change)))
+	}
+	if len(r.Summary) > 1 {
+		cost += " for " + s.phrase()
+	}
+	if s.Simulated || len(distinct(r.Summary, func(s Summary) Pipeline { return Pipeline{Schedule: s.Schedule, Delays: s.Delays} })) > 1 {
+		cost += ", " + r.setting(s)
+	}
+	if v.Headline = "Late events " + cost + "."; !v.costly {
+		return v
+	}
+	if s.CannotTell != "" {
+		v.Headline += " That is this run's figure: it cannot tell the long-run cost."
+	}
+	v.Remedies = r.remediesOf(s, y)
+	v.Headline += y.bestRemedy(s, v.Remedies)
+	v.Reasons = slices.Concat(r.whatMatters(s, y), r.costliestSource(s, y))
+	if y.byMetric {
+		v.Reasons = slices.Concat(decisionWords(s), r.costliestSegment(s), v.Reasons, r.untried(s))
+	}
+	return v
+}
+
+func decisionWords(s Summary) []string {
+	if !(s.Flips > 0) {
+		return nil
+	}
+	words := fmt.Sprintf("The decision flips in %s of %s.", wholeCount(s.Flips), text.Plural(s.Rows, "row"))
+	if math.Abs(s.Alerts-s.AlertsTrue) >= 1 {
+		words += fmt.Sprintf(" There are %s alerts, where true features raise %s.", wholeCount(s.Alerts), wholeCount(s.AlertsTrue))
+	}
+	return []string{words}
+}
+
+// costliestSegment names the segment that loses most, if that is surely a loss, and more than the whole's.
+func (r *Run) costliestSegment(s Summary) []string {
+	loss := func(f SegmentFigures) float64 { return r.Method.Loss(f.MetricChange) }
+	parts := where(r.Segments, func(f SegmentFigures) bool {
+		return f.Pipeline == s.Pipeline && f.Change.ExcludesZero() && loss(f) > r.Method.Loss(s.MetricChange)
+	})
+	if len(parts) == 0 {
+		return nil
+	}
+	f := slices.MaxFunc(parts, func(a, b SegmentFigures) int { return cmp.Compare(loss(a), loss(b)) })
+	return []string{fmt.Sprintf("The loss is greatest where %s is %q: %s goes from %s to %s.", r.Method.Segment, f.Segment, r.Method.MetricName(),
+		text.Number(f.MetricTrue, 3), text.Number(f.MetricTrue+f.MetricChange, 3))}
+}
+
+// whatMatters weighs the best change of a pipeline's policy alone against that of its watermark alone.
+func (r *Run) whatMatters(s Summary, y yardstick) []string {
+	longer, policies := r.peers().others(s, y)
+	if len(longer) == 0 || len(policies) == 0 {
+		return nil
+	}
+	byPolicy, byWatermark := slices.MinFunc(policies, y.compare), slices.MinFunc(longer, y.compare)
+	policyGain, watermarkGain := y.cost(s)-y.cost(byPolicy), y.cost(s)-y.cost(byWatermark)
 	const alike = 0.8 // of the larger gain
 	switch {
-	case !policies && !watermarks:
-		return "There is only one pipeline, so nothing to weigh it against."
-	case cmp.Or(worst.CannotTell, byPolicy.CannotTell, byWatermark.CannotTell) != "":
-		return "Late events cost something here, but the run has seen too little of the outages to tell what matters most."
-	case !watermarks && policyHelps:
-		return fmt.Sprintf("The policy matters here: %s costs less than %s.", byPolicy.Policy, worst.Policy)
-	case !watermarks:
-		return "The run cannot tell the policies' costs apart."
-	case !policies && watermarkHelps && byWatermark.Watermark < worst.Watermark:
-		return "The watermark matters here: waiting longer costs more."
-	case !policies && watermarkHelps:
-		return "The watermark matters here: waiting longer costs less."
-	case !policies:
-		return "The run cannot tell the watermarks' costs apart."
-	case !policyHelps && !watermarkHelps:
-		return "Neither the policy nor the watermark makes a difference that can be told from zero."
+	case !(policyGain > 0 && y.apart(r, s, byPolicy)) && !(watermarkGain > 0 && y.apart(r, s, byWatermark)):
+		return nil
 	case min(policyGain, watermarkGain) >= alike*max(policyGain, watermarkGain):
-		return "The policy and the watermark matter about as much as each other here."
+		return []string{"The policy and the watermark matter about as much as each other here."}
 	case !y.apart(r, byPolicy, byWatermark):
-		return "Late events cost something here, but the run cannot tell whether the policy or the watermark matters more."
-	case y.compare(byPolicy, byWatermark) < 0:
-		return "The policy matters more than the watermark here."
+		return []string{"The run cannot tell whether the policy or the watermark matters more."}
+	case policyGain > watermarkGain:
+		return []string{"The policy matters more than the watermark here."}
 	}
-	return "The watermark matters more than the policy here."
+	return []string{"The watermark matters more than the policy here."}
 }
-
-// noLossSeen says how large a loss the intervals still allow.
-func (r *Run) noLossSeen(judged []Summary) string {
-	most := 0.0
-	for _, s := range judged {
-		if loss := r.Method.mostLoss(s.MetricChange, s.Change); loss > most {
-			most = loss
-		}
-	}
-	if most == 0 {
-		return "No figure or interval reaches the side of a loss."
-	}
-	return fmt.Sprintf("That is no proof of no harm: the intervals allow a loss of up to %s.", text.Number(most, 2))
-}
-
-func lowerFirst(sentence string) string { return strings.ToLower(sentence[:1]) + sentence[1:] }

@@ -17,21 +17,32 @@ func TestVerdict(t *testing.T) {
 		run  *Run
 		says []string
 	}{
-		"policy": {square(0.001, 0.06), []string{"The policy matters more", "dropped at watermark 0 loses 0.1 in average precision (95% interval 0.09 to 0.11), under the simulated d delays",
-			"to kept, and it has no loss that can be told from zero (0.003 at most)", "to 1 h, and it loses 0.06", "rest on simulated delays", "Waiting was not priced"}},
-		"watermark": {square(0.08, 0.04), []string{"The watermark matters more"}},
-		"alike":     {square(0.01, 0.02), []string{"about as much"}},
-		"unsure":    {square(0.04, 0.06), []string{"cannot tell whether"}},
-		"neither":   {square(0.099, 0.099), []string{"Neither the policy nor the watermark"}},
+		"policy": {square(0.001, 0.06), []string{"^Late events cost 0.1 of average precision (0.09 to 0.11) for dropped at watermark 0, under the simulated d delays. " +
+			"The best remedy is to keep late events, as kept does, which wins back 0.099 (0.091 to 0.11), or 99%.\n", "The policy matters more", "rest on simulated delays", "Waiting was not priced"}},
+		"watermark":                              {square(0.08, 0.04), []string{"The best remedy is to wait 1 h", "The watermark matters more"}},
+		"alike":                                  {square(0.01, 0.02), []string{"about as much"}},
+		"unsure":                                 {square(0.04, 0.06), []string{"cannot tell whether"}},
+		"neither":                                {square(0.099, 0.099), []string{"No remedy that was tried has a gain"}},
+		"the shortest wait that wins nearly all": {runOf(pipeline("kept", 0, -0.1, 0, 0.1, 0), pipeline("kept", hour, -0.005, 0, 0.1, 0), pipeline("kept", 999*hour, 0, 0, 0, 0)), []string{"wait 1 h"}},
+		"a measured remedy": {square(0.05, 0.06).with(func(r *Run) {
+			p := r.Summary[2].Pipeline
+			r.Remedies = []Remedy{{Pipeline: p, Kind: Retrain, Gain: 0.09, Interval: Interval{-0.01, 0.2}},
+				{Pipeline: p, Kind: Rethreshold, Gain: 0.07, Interval: Interval{0.06, 0.08}, AlertsBefore: 20, AlertsAfter: 31, Threshold: 0.25}}
+		}), []string{"move the threshold to 0.25, which wins back 0.07 (0.06 to 0.08), or 70%, with 31 alerts in place of 20."}},
+		"one that was not tried": {square(0.05, 0.06).with(func(r *Run) { r.Method.Model = "boosted" }), []string{"list retrain under remedies"}},
 		"no harm shown": {runOf(pipeline("kept", 0, -0.01, 0.02, 0.3, 0), pipeline("kept", hour, 0, 0.01, 0.1, 0)),
-			[]string{"No pipeline has a loss in average precision", "no proof of no harm: the intervals allow a loss of up to 0.03", "waiting longer costs less", "30% of rows wrong"}},
+			[]string{"^No pipeline has a loss in average precision that can be told from zero, but the intervals allow one of up to 0.03.", "30% of rows wrong"}},
+		"a model that ranks nothing": {runOf(pipeline("kept", 0, 0, 0, 0.3, 0)).with(func(r *Run) { r.Method.Schedules[0].RanksNothing = "it is blind" }), []string{"^The run cannot tell", "ranks nothing"}},
+		"no intervals":               {runOf(pipeline("kept", 0, -0.136, 0, 0.3, 0).with(untold)), []string{"^Late events cost 0.14 of average precision (no interval)", "cannot tell the long-run cost"}},
 		"logged, with no label": {runOf(pipeline("kept", 0, nan, nan, 0.1, nan), pipeline("dropped", 0, nan, nan, 0.3, nan)).with(func(r *Run) {
 			r.Method.Metric, r.Summary[0].Simulated, r.Summary[1].Simulated = "", false, false
-		}), []string{"The policy matters here: kept costs less than dropped", "with the logged arrivals", "rest on logged arrivals."}},
-		"priced": {runOf(pipeline("kept", 0, -0.01, 0, 0.1, 0), pipeline("kept", hour, -0.2, 0, 0.9, 0)).with(func(r *Run) { r.Method.Schedules[0].OnTime = true }),
-			[]string{"waiting longer costs more", "the cheapest there is kept at watermark 0"}},
-		"requests": {requests(), []string{"waiting longer costs less. That holds if the answer can wait 6 h. If it cannot, kept at watermark 6 h loses 0.22"}},
-		"stalled":  {runOf(pipeline("flink", 0, 0, 0, 0, 0).with(stalled(0.9))), []string{"a single row wrong. But results stall under flink."}},
+		}), []string{"^Late events make 30% of rows wrong for dropped at watermark 0. The best remedy is to keep late events, as kept does, which leaves 10%.", "rest on logged arrivals."}},
+		"nobody waits longer to lose more": {runOf(pipeline("kept", 0, -0.05, 0, 0.1, 0), pipeline("kept", hour, -0.02, 0, 0.9, 0), pipeline("kept", 6*hour, -0.2, 0, 0.9, 0)).with(onTime),
+			[]string{"^Late events cost 0.05 of average precision (0.05 to 0.05) for kept at watermark 0,", "wait 1 h"}},
+		"only waiting costs":            {runOf(pipeline("kept", 0, 0, 0, 0, 0), pipeline("kept", hour, -0.2, 0, 0.9, 0)).with(onTime), []string{"^At the shortest watermark there is no loss", "1 h loses 0.2"}},
+		"nobody runs a job that stalls": {runOf(pipeline("kept", 0, -0.05, 0, 0.1, 0), pipeline("flink", 0, -0.5, 0, 0.9, 0).with(stalled(0.5))), []string{"for kept at watermark 0", "stall under flink"}},
+		"requests":                      {requests(), []string{"wait 6 h", "That holds if the answer can wait 6 h. If it cannot, kept at watermark 6 h loses 0.22"}},
+		"stalled":                       {runOf(pipeline("flink", 0, 0, 0, 0, 0).with(stalled(0.9))), []string{"a single row wrong. But results stall under flink."}},
 		"sources": {square(0.001, 0.06).with(func(r *Run) {
 			r.PerSource = []SourceFigures{{r.Summary[2].Pipeline, "weather", 400, -0.09, noInterval()}, {r.Summary[2].Pipeline, "flights", 100, -0.02, noInterval()}}
 		}), []string{"the lateness of flights costs most: put it right alone, and dropped at watermark 0 loses 0.02", "With weather put right instead, it loses 0.09"}},
@@ -45,14 +56,14 @@ func TestVerdict(t *testing.T) {
 		}), []string{"the lateness of weather costs most: put it right alone, and kept at watermark 0"}},
 		"sampled":         {square(0.001, 0.06).with(func(r *Run) { r.Log.Sample = 0.05 }), []string{"a sample of 5% of the entities"}},
 		"free":            {runOf(pipeline("kept", 0, 0, 0, 0, 0)), []string{"cost nothing"}},
-		"one pipeline":    {runOf(pipeline("kept", 0, -0.1, 0, 0.1, 0)), []string{"only one pipeline"}},
+		"one pipeline":    {runOf(pipeline("kept", 0, -0.1, 0, 0.1, 0)), []string{"^Late events cost 0.1 of average precision (0.1 to 0.1), under"}},
 		"short log":       {runOf(pipeline("kept", 0, 0, 0, 0, 0).with(func(s *Summary) { s.EdgeCutoffs = 1 })), []string{"too short to judge"}},
 		"budget":          {square(0.001, 0.06).with(func(r *Run) { r.Budget.MaxLoss = new(0.01) }), []string{"Use kept at watermark 0", "No watermark keeps dropped within the budget", "rest on simulated"}},
-		"budget unusable": {square(0.001, 0.06).with(func(r *Run) { r.Budget.MaxLoss = new(-1.0) }), []string{"The policy matters more", "budget was not applied"}},
+		"budget unusable": {square(0.001, 0.06).with(func(r *Run) { r.Budget.MaxLoss = new(-1.0) }), []string{"The policy matters more", "^The study's budget was not checked"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := c.run.Verdict()
-			all := strings.Join(append(append([]string{v.Headline}, v.Reasons...), v.Caveats...), "\n")
+			all := "^" + strings.Join(append(append([]string{v.Headline}, v.Reasons...), v.Caveats...), "\n")
 			mustSay(t, all, c.says...)
 			if c.run.Method.Schedules[0].OnTime && strings.Contains(all, "not priced") {
 				t.Errorf("waiting was priced, but got\n%s", all)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -26,9 +27,9 @@ func (a *app) chooseCommand() *cobra.Command {
 		Short: "Name the shortest watermark within a budget, as engine settings",
 		Long: `For each policy of a run, choose names the shortest watermark whose whole
 interval is within budget: under every delay model, on every schedule and in
-every segment. A pipeline with over 5% of its results stalled never qualifies,
-nor does one whose cost rests on too few outages to tell. With no limit given,
-it takes the study's own budget.
+every segment. Where answers go out on time, it names the one that costs least.
+A pipeline that still holds results when the log ends never qualifies, nor does
+a figure without an interval. With no limit given, it takes the study's budget.
 
 It exits 0 if any policy qualifies. Otherwise it shows the nearest miss and what
 to try next, and exits 3.`,
@@ -43,12 +44,14 @@ to try next, and exits 3.`,
 	}
 	flags := cmd.Flags()
 	flags.Func("max-loss", "the most that the metric may lose: a `number` such as 0.001", limit(&budget.MaxLoss, parseLoss))
-	flags.Func("max-differ", "the largest `share` of rows that may differ from the truth, such as 1%", limit(&budget.MaxDiffer, text.ParseShare))
+	flags.Func("max-differ", "the largest `share` of rows that may differ from the truth, such as 1%", limit(&budget.MaxDiffer, parseLimitShare))
+	flags.Func("max-flips", "the largest `share` of rows whose decision may differ from the true one", limit(&budget.MaxFlips, parseLimitShare))
+	flags.Func("max-alerts", "the largest `share` of rows that may raise an alert", limit(&budget.MaxAlerts, parseLimitShare))
 	flags.Func("max-wait", "the longest that a result may wait: a `duration` such as 1h", limit(&budget.MaxWaitS, parseWait))
 	flags.Func("max-worst-loss", "the most that the metric may lose at the worst cutoff or day: a `number`", limit(&budget.MaxWorstLoss, parseLoss))
 	flags.Func("max-p95-loss", "the same at the 95th percentile of the cutoffs or days: a `number`", limit(&budget.MaxP95Loss, parseLoss))
-	flags.Func("max-worst-differ", "the largest `share` of rows that may differ at the worst cutoff or day", limit(&budget.MaxWorstDiffer, text.ParseShare))
-	flags.Func("max-p95-differ", "the same `share` at the 95th percentile of the cutoffs or days", limit(&budget.MaxP95Differ, text.ParseShare))
+	flags.Func("max-worst-differ", "the largest `share` of rows that may differ at the worst cutoff or day", limit(&budget.MaxWorstDiffer, parseLimitShare))
+	flags.Func("max-p95-differ", "the same `share` at the 95th percentile of the cutoffs or days", limit(&budget.MaxP95Differ, parseLimitShare))
 	flags.StringVar(&schedule, "schedule", "", "judge only the schedule of this `name`")
 	flags.StringVar(&policy, "policy", "", "judge only the policy of this `name`, so that the exit code is its own")
 	flags.BoolVar(&asJSON, "json", false, "print the decision as JSON")
@@ -71,10 +74,8 @@ func (a *app) choose(dir string, budget results.Budget, policy, schedule string,
 		return usageError{err}
 	}
 	if asJSON {
-		a.warn(decision.Warnings...)
 		err = a.printJSON(decision)
 	} else {
-		a.warnBeside(decision.Doubts, decision.Warnings...)
 		err = report.Terminal{W: a.stdout, Color: a.color()}.Decision(run, decision)
 	}
 	if err == nil && !decision.Qualifies() {
@@ -83,11 +84,10 @@ func (a *app) choose(dir string, budget results.Budget, policy, schedule string,
 	return err
 }
 
-// warnBeside is warn beside a verdict that states some doubts on stdout. A person
-// who reads both streams on a terminal is not told of those twice.
+// warnBeside is warn beside a verdict that states some doubts on stdout. Those are not told twice.
 func (a *app) warnBeside(stated results.Doubts, warnings ...string) {
 	for _, w := range warnings {
-		if !isTerminal(a.stdout) || !isTerminal(a.stderr) || !slices.Contains(stated.Sentences(), w) {
+		if !slices.Contains(stated.Sentences(), w) {
 			a.warn(w)
 		}
 	}
@@ -108,6 +108,15 @@ func parseLoss(s string) (float64, error) {
 		return 0, errors.New("write the loss in the metric's own unit, as a number from 0 up, such as 0.001")
 	}
 	return x, nil
+}
+
+// parseLimitShare refuses a bare 1, which as a limit would pass everything.
+func parseLimitShare(s string) (float64, error) {
+	share, err := text.ParseShare(s)
+	if err == nil && share == 1 && !strings.Contains(s, "%") {
+		return 0, errors.New("is 1% meant? Write that, or 100% for all rows")
+	}
+	return share, err
 }
 
 func parseWait(s string) (float64, error) {

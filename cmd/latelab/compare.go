@@ -19,7 +19,7 @@ figures minus A's, with a 95% interval that is paired over the same redraws.
 
 With two runs, it shows what going from the first to the second does: for each
 pipeline that both have, for pipeline A, or from A in the first to B in the
-second. The intervals are paired if the runs scored the same rows.
+second. It compares the metric of what each serves. The intervals are paired if the runs scored the same rows.
 
 A pipeline's whole name is SCHEDULE/DELAYS/POLICY@WATERMARK. Leave out any part,
 and every pair that agrees in that part is compared.`,
@@ -35,12 +35,9 @@ and every pair that agrees in that part is compared.`,
 			if err != nil {
 				return err
 			}
-			doubts := comparison.Doubts()
 			if asJSON {
-				a.warn(doubts.Sentences()...)
 				return a.printJSON(comparison)
 			}
-			a.warnBeside(doubts, doubts.Sentences()...)
 			return report.Terminal{W: a.stdout, Color: a.color()}.Comparison(comparison)
 		},
 	}

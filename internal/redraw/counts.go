@@ -58,7 +58,9 @@ func Share(lost, events []float64) Estimate {
 		}
 	}
 	e.Outages = len(runs)
-	if lostInRuns > allLost/2 {
+	if rests := lostInRuns > allLost/2; rests && len(runs) < MinOutages {
+		e = e.fewOutages()
+	} else if rests {
 		e = e.RestingOn(len(runs))
 	}
 	if e.Known() {

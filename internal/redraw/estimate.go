@@ -18,7 +18,7 @@ import (
 	"github.com/latelab/latelab/internal/text"
 )
 
-// An interval needs at least this many blocks, and this many outages.
+// An interval needs at least MinBlocks. Below MinOutages it is little more than a bound.
 const (
 	MinBlocks  = 5
 	MinOutages = 4
@@ -55,17 +55,20 @@ func (e Estimate) lacking(lack Lack, times float64) Estimate {
 	return e
 }
 
-// RestingOn returns e as a figure that this many outages made. Too few leave no interval.
+// fewOutages returns e without an interval, as it has too few of them.
+func (e Estimate) fewOutages() Estimate {
+	// A log that holds twice the least on average seldom falls short.
+	return e.lacking(FewOutages, max(2*MinOutages/float64(max(1, e.Outages)), e.Times))
+}
+
+// RestingOn returns e as a figure that this many outages made. With none, nothing says what one costs.
 func (e Estimate) RestingOn(outages int) Estimate {
-	e.Outages = outages
-	if outages < MinOutages {
-		// A log that holds twice the least on average seldom falls short.
-		times := 2 * MinOutages / float64(max(1, outages))
-		return e.lacking(FewOutages, max(times, e.Times))
+	if e.Outages = outages; outages == 0 && e.Known() {
+		return e.fewOutages()
 	}
 	// Where outages are rare, only the logs that had more than their share get this
-	// far. So with barely enough, the end nearer to no cost moves up to twice as far out.
-	barely := math.Pow(MinOutages/float64(outages), 2)
+	// far. So with few, the end nearer to no cost moves up to twice as far out.
+	barely := min(1, math.Pow(MinOutages/float64(outages), 2))
 	if e.Low > 0 {
 		e.Low = max(0, e.Low-float64(barely*(e.Mean-e.Low)))
 	} else if e.High < 0 {

@@ -99,6 +99,11 @@ func (l *Lags) Covered() time.Duration {
 	return span.Duration(l.events[len(l.events)-1].Time - l.events[0].Time)
 }
 
+// Overlaps reports whether any of an outage lies between the first event and the last.
+func (l *Lags) Overlaps(o Outage) bool {
+	return len(l.events) > 0 && o.To >= l.events[0].Time && o.From <= l.events[len(l.events)-1].Time
+}
+
 // Shared reports whether entities are late together at all.
 func (l *Lags) Shared() bool {
 	return slices.ContainsFunc(l.levels, func(level int64) bool { return l.at(level).shared })

@@ -35,7 +35,7 @@ class Scoring:
         _check_classes(model)
 
     def scores(self, rows: pa.RecordBatch) -> pa.Array:
-        inputs = self._inputs(rows.to_pandas())
+        inputs = self.inputs(rows.to_pandas())
         index = inputs.index if isinstance(inputs, pd.DataFrame) else None  # before the model can sort it in place
         answer = self._predict(inputs)
         if index is not None and isinstance(answer, pd.Series | pd.DataFrame) and len(answer) == len(index):
@@ -53,7 +53,8 @@ class Scoring:
             )
         return pa.array(scores, pa.float64())
 
-    def _inputs(self, rows: pd.DataFrame) -> object:
+    def inputs(self, rows: pd.DataFrame) -> object:
+        """Returns the rows as the model takes them."""
         if not self._is_estimator:
             return rows.set_index(_KEYS)
         offered = [name for name in rows.columns if name not in _KEYS]

@@ -14,7 +14,7 @@ from latelab._errors import LatelabError
 from latelab._frames import StrPath, Workspace
 
 # The columns that hold names. One such as 007 or NA must stay text.
-_NAMES = ("schedule", "delays", "policy", "feature", "segment", "source", "key")
+_NAMES = ("schedule", "delays", "policy", "feature", "segment", "source", "target", "key")
 _TIMES = ("cutoff", "start", "end", "event_time", "stamped_time", "arrival_time", "first_arrival", "last_arrival")
 # The apostrophe that keeps a spreadsheet from taking a name for a formula.
 _FORMULA_GUARD = re.compile(r"^'(?=[' ]*[=+\-@\t\r\n])(?![' ]*[+-][\d.]+$)")

@@ -62,6 +62,11 @@ class Run(Result):
         """A row for each pipeline, with the columns of summary.csv."""
         return self.table("summary")
 
+    @cached_property
+    def remedies(self) -> pd.DataFrame:
+        """A row for each pipeline and remedy, with the columns of remedies.csv."""
+        return self.table("remedies")
+
     def choose(self, **budget: Option) -> Decision:
         """Names the shortest watermark within a budget, such as max_loss=0.001, max_differ="1%" or max_wait="1h"."""
         answer = call(["choose", "--json", *flags(budget), str(self.folder)], progress=False)

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from latelab import _retrain
 from latelab._model import Model, Scoring
 
 _SCORES = pa.schema([("score", pa.float64())])
@@ -22,6 +23,7 @@ _SCORES = pa.schema([("score", pa.float64())])
 
 class Scorer:
     def __init__(self, model: Model) -> None:
+        self._model = model
         self._scoring = Scoring(model)
         self._token = secrets.token_hex(16)
 
@@ -71,7 +73,8 @@ class Scorer:
     def _messages(self, connection: socket.socket) -> Iterator[memoryview]:
         yield memoryview(_SCORES.serialize())
         for rows in _batches(connection):
-            yield memoryview(pa.record_batch([self._scoring.scores(rows)], schema=_SCORES).serialize())
+            scores = _retrain.scores(self._scoring, self._model, rows)
+            yield memoryview(pa.record_batch([scores], schema=_SCORES).serialize())
 
 
 def _batches(connection: socket.socket) -> Iterator[pa.RecordBatch]:

@@ -108,7 +108,7 @@ func TestRetailAveragePrecision(t *testing.T) {
 		}
 		for _, rows := range cutoffs {
 			d := tableOf(rows)
-			mean += metrics.NewGroup(ap, nil, d.Y, nil, scoresOf(m, d.X)).True().Point / 20 / float64(len(cutoffs))
+			mean += metrics.NewGroup(ap, nil, metrics.Rows{Labels: d.Y}, scoresOf(m, d.X)).True().Point / 20 / float64(len(cutoffs))
 		}
 	}
 	if t.Logf("mean AP %.5f", mean); math.Abs(mean-0.545) > 0.002 {

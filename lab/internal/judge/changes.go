@@ -16,7 +16,7 @@ import (
 
 // changes compares the rows that a pipeline changed with the others. m holds the scores that it moved.
 func (sc *schedule) changes(names []string, changed serve.Rows, m moved) (out []results.Change) {
-	t, nan := sc.Test, math.NaN()
+	t, nan := sc.test, math.NaN()
 	rows, some := float64(t.Len()), float64(changed.Len())
 	if t.Label != nil {
 		all, sum := floats.Sum(t.Label), floats.Sum(rank.Gather(t.Label, changed.Index))
@@ -43,9 +43,9 @@ func (sc *schedule) changes(names []string, changed serve.Rows, m moved) (out []
 
 // sortFeature returns the rows in which a feature's true value is not NaN, from least to greatest.
 func (sc *schedule) sortFeature(feature int) []int32 {
-	values := make([]float64, sc.Test.Len())
+	values := make([]float64, sc.test.Len())
 	for row := range values {
-		values[row] = sc.Test.Row(int32(row))[feature]
+		values[row] = sc.test.Row(int32(row))[feature]
 	}
 	return slices.DeleteFunc(rank.Ascending(values), func(row int32) bool { return math.IsNaN(values[row]) })
 }
@@ -54,7 +54,7 @@ func (sc *schedule) sortFeature(feature int) []int32 {
 // all. It sorts only the changed ones: the others are what is left of all.
 func (sc *schedule) medians(feature int, changed []int32) results.Change {
 	sorted := sc.sorted[feature]()
-	of := func(row int32) float64 { return sc.Test.Row(row)[feature] }
+	of := func(row int32) float64 { return sc.test.Row(row)[feature] }
 	var some []float64
 	for _, row := range changed {
 		if v := of(row); !math.IsNaN(v) {
@@ -96,7 +96,7 @@ func ranks(scores []float64) []float64 {
 
 // rankCorrelation returns Spearman's, of the served with the true scores, as a mean over groups.
 func (sc *schedule) rankCorrelation(m moved) float64 {
-	truth := sc.truth(0).Scores
+	truth := sc.truth(0).scoring.Scores
 	served := m.over(truth)
 	var sum, n float64
 	for k, trueRanks := range sc.trueRanks() {
@@ -111,7 +111,7 @@ func (sc *schedule) rankCorrelation(m moved) float64 {
 // rankTruth returns the ranks of the first seed's true scores in each group.
 func (sc *schedule) rankTruth() (groups [][]float64) {
 	for _, g := range sc.whole.groups {
-		groups = append(groups, ranks(rank.Gather(sc.truth(0).Scores, g.rows)))
+		groups = append(groups, ranks(rank.Gather(sc.truth(0).scoring.Scores, g.rows)))
 	}
 	return groups
 }

@@ -19,8 +19,6 @@ const (
 	// Single numbers.
 	missingShare figure = iota
 	missingRecent
-	rowsDiffer
-	metricChange
 	waitMedian
 	waitP99
 	waitMax
@@ -40,31 +38,80 @@ const (
 	featureError
 	featureAbsError
 	featureRepaired
-	// For each segment.
-	segmentDiffer
-	segmentChange
 	// For each variant.
 	variantDiffer
-	variantChange
-	// For each redraw, and then for each variant or segment and redraw.
-	differDraws
-	changeDraws
-	variantDraws
-	segmentDifferDraws
-	segmentChangeDraws
-	// For each slice of time, and then for each variant or segment and slice.
-	differSlices
-	changeSlices
-	variantSlices
-	segmentDifferSlices
-	segmentChangeSlices
-	figureCount
+	// For each remedy.
+	remedyAlerts
+	remedyThreshold
+	// The three lists of each cost come last.
+	firstOfCosts
+	figureCount = firstOfCosts + 3*figure(costCount)
 )
+
+// A cost is a figure that gets an interval.
+type cost int
+
+const (
+	differCost cost = iota
+	changeCost
+	alertsCost
+	flipsCost
+	// These have a part for each segment.
+	segmentDifferCost
+	segmentChangeCost
+	segmentAlertsCost
+	segmentFlipsCost
+	// These have one for each variant, and for each remedy.
+	variantCost
+	gainCost
+	costCount
+)
+
+func (c cost) points() figure { return firstOfCosts + 3*figure(c) }
+func (c cost) draws() figure  { return c.points() + 1 }
+func (c cost) cells() figure  { return c.points() + 2 }
+
+// measured is a cost in each of its parts.
+type measured struct {
+	parts []float64
+	// These hold each part's redraws and slices of time, end to end. A count of rows stands in them as a share.
+	draws, cells []float64
+	groups       []float64 // only of a change in the metric
+}
+
+// joined makes one cost of several that have one part each.
+func joined(each []measured) (all measured) {
+	var draws, cells [][]float64
+	for _, m := range each {
+		all.parts, draws, cells = append(all.parts, m.parts[0]), append(draws, m.draws), append(cells, m.cells)
+	}
+	all.draws, all.cells = joinDraws(draws), joinDraws(cells)
+	return all
+}
+
+// joinDraws lays the parts' redraws end to end, with NaN for a part that has none.
+func joinDraws(parts [][]float64) (joined []float64) {
+	draws := 0
+	for _, part := range parts {
+		draws = max(draws, len(part))
+	}
+	for _, part := range parts {
+		joined = append(joined, part...)
+		for range draws - len(part) {
+			joined = append(joined, math.NaN())
+		}
+	}
+	return joined
+}
 
 // figures are one pipeline's for one seed. What was not measured is nil.
 type figures [figureCount][]float64
 
 func (f *figures) set(name figure, value float64) { f[name] = []float64{value} }
+
+func (f *figures) setCost(c cost, m measured) {
+	f[c.points()], f[c.draws()], f[c.cells()] = m.parts, m.draws, m.cells
+}
 
 // at returns element i of a figure, or NaN if it was not measured.
 func (f *figures) at(name figure, i int) float64 {
@@ -92,7 +139,7 @@ type ledger struct {
 	firstDiffer               []float64        // by period, of the first seed
 
 	plan      outage.Plan
-	histories map[cost][]history // by part; empty unless the intervals allow for seeds
+	histories [costCount][]history // by part; empty unless the intervals allow for seeds
 
 	periods            frame.Periods
 	higherIsBetter     bool
@@ -102,7 +149,7 @@ type ledger struct {
 func newLedger(plan outage.Plan, periods frame.Periods, higherIsBetter bool) *ledger {
 	return &ledger{
 		waiting: map[int]*figures{}, longestWait: math.NaN(),
-		plan: plan, histories: map[cost][]history{}, periods: periods, higherIsBetter: higherIsBetter,
+		plan: plan, periods: periods, higherIsBetter: higherIsBetter,
 	}
 }
 
@@ -142,15 +189,15 @@ func (l *ledger) add(f *figures) {
 	}
 	l.noteBadDays(len(l.seeds), f)
 	seed := f.headline()
-	if f[rowsDiffer] == nil { // its arrivals are the first seed's
+	if f[differCost.points()] == nil { // its arrivals are the first seed's
 		seed = l.seeds[0]
-		seed.MetricChange = f.at(metricChange, 0)
+		seed.MetricChange = f.at(changeCost.points(), 0)
 	}
 	l.seeds = append(l.seeds, seed)
 }
 
 func (f *figures) headline() results.Figures {
-	return results.Figures{MissingShare: f.at(missingShare, 0), MissingRecent: f.at(missingRecent, 0), RowsDiffer: f.at(rowsDiffer, 0), MetricChange: f.at(metricChange, 0)}
+	return results.Figures{MissingShare: f.at(missingShare, 0), MissingRecent: f.at(missingRecent, 0), RowsDiffer: f.at(differCost.points(), 0), MetricChange: f.at(changeCost.points(), 0)}
 }
 
 // means returns the means over the seeds that have been entered.

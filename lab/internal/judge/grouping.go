@@ -5,7 +5,10 @@ import (
 	"slices"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/metrics"
 	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/serve"
@@ -13,9 +16,8 @@ import (
 )
 
 const (
-	// Below minBlocks a schedule gets no intervals, and below fewBlocks a warning.
+	// Fewer blocks than minBlocks are not redrawn.
 	minBlocks   = 20
-	fewBlocks   = 100
 	maxSegments = 200
 )
 
@@ -23,10 +25,12 @@ const (
 type blocks struct {
 	count   int
 	ofRow   []int32
-	redraws *metrics.Redraws // nil if there are no intervals
+	redraws *metrics.Redraws // nil if there are too few, or no draws
 	// wholeCutoffs says that a block is all rows of some cutoffs, so that a
 	// redraw reweights the cutoffs and leaves each one's metric alone.
 	wholeCutoffs bool
+	// byTime says that there are too few entities to redraw, so that blocks of time stand in for them.
+	byTime bool
 }
 
 // setBlocks numbers the blocks of all schedules together, so that one redraw
@@ -37,8 +41,8 @@ func (j *Judge) setBlocks() {
 		names   [][]string
 	)
 	for _, sc := range j.schedules {
-		t, b := sc.Test, &sc.blocks
-		switch j.Study.Redraw {
+		t, b := sc.test, &sc.blocks
+		switch j.study.Redraw {
 		case "entity":
 			var entities []int64
 			b.ofRow = make([]int32, t.Len())
@@ -53,7 +57,7 @@ func (j *Judge) setBlocks() {
 			starts, ofCutoff := t.Days()
 			numbers, b.ofRow, b.wholeCutoffs = append(numbers, starts), rank.Gather(ofCutoff, t.Cutoff), !t.Pooled
 		default:
-			values := t.Category(j.Study.Redraw)
+			values := t.Category(j.study.Redraw)
 			names, b.ofRow = append(names, values.Names), values.Of
 		}
 	}
@@ -61,13 +65,14 @@ func (j *Judge) setBlocks() {
 	if names != nil {
 		places, all = unite(names)
 	}
-	redraws := sync.OnceValue(func() *metrics.Redraws { return metrics.NewRedraws(all, *j.Study.Draws, j.Pool) })
+	redraws := sync.OnceValue(func() *metrics.Redraws { return metrics.NewRedraws(all, *j.study.Draws, j.pool) })
 	for i, sc := range j.schedules {
 		b := &sc.blocks
 		b.count, b.ofRow = len(places[i]), rank.Gather(places[i], b.ofRow)
-		if b.count >= minBlocks && *j.Study.Draws > 0 {
+		if b.count >= minBlocks && *j.study.Draws > 0 {
 			b.redraws = redraws()
 		}
+		b.byTime = b.count < minBlocks && *j.study.Draws > 0 && !j.study.RedrawStated()
 	}
 }
 
@@ -89,17 +94,17 @@ func unite[K cmp.Ordered](lists [][]K) (places [][]int32, size int) {
 	return places, len(union)
 }
 
-// weigh returns, for each redraw, the weight of the given rows.
-func (b blocks) weigh(rows []int32) []float64 {
+// weigh returns, for each redraw, the weight of the given rows, which count by their amounts, or once if those are nil.
+func (b blocks) weigh(rows []int32, amounts []float64) []float64 {
 	var (
 		runs   []int32
 		counts []float64
 	)
-	for _, row := range rows {
+	for k, row := range rows {
 		if n := len(runs); n == 0 || runs[n-1] != b.ofRow[row] {
 			runs, counts = append(runs, b.ofRow[row]), append(counts, 0)
 		}
-		counts[len(counts)-1]++
+		counts[len(counts)-1] += amount(amounts, k)
 	}
 	return b.redraws.Sums(runs, counts)
 }
@@ -108,7 +113,7 @@ func (b blocks) weigh(rows []int32) []float64 {
 // into groups that are judged apart, one for each cutoff unless the rows are
 // pooled. A part's metric is the mean over its groups.
 type grouping struct {
-	blocks
+	blocks blocks
 	names  []string // of the parts
 	partOf []int32  // by row
 	rows   [][]int32
@@ -121,13 +126,12 @@ type grouping struct {
 }
 
 type group struct {
-	part   int32
-	rows   []int32
-	labels []float64
-	blocks []int32
+	part  int32
+	rows  []int32
+	known metrics.Rows
 }
 
-func newGrouping(t *serve.Table, b blocks, names []string, partOf []int32) *grouping {
+func newGrouping(t *serve.Table, weights []float64, b blocks, names []string, partOf []int32) *grouping {
 	if partOf == nil {
 		partOf = make([]int32, t.Len())
 	}
@@ -137,7 +141,7 @@ func newGrouping(t *serve.Table, b blocks, names []string, partOf []int32) *grou
 		rows := order[start[part]:start[part+1]]
 		g.rows = append(g.rows, rows)
 		if b.redraws != nil && distinct(rank.Gather(b.ofRow, rows)) >= minBlocks {
-			g.weight[part] = b.weigh(rows)
+			g.weight[part] = b.weigh(rows, nil)
 		}
 	}
 	if t.Label == nil {
@@ -146,24 +150,72 @@ func newGrouping(t *serve.Table, b blocks, names []string, partOf []int32) *grou
 	g.groupOf, g.at = make([]int32, t.Len()), make([]int32, t.Len())
 	for part, rows := range g.rows {
 		if t.Pooled {
-			g.addGroup(t, part, rows)
+			g.addGroup(t, weights, part, rows)
 			continue
 		}
 		order, start := rank.Group(rank.Gather(t.Cutoff, rows), len(t.Cutoffs))
 		for cutoff := range t.Cutoffs {
 			if start[cutoff] < start[cutoff+1] {
-				g.addGroup(t, part, rank.Gather(rows, order[start[cutoff]:start[cutoff+1]]))
+				g.addGroup(t, weights, part, rank.Gather(rows, order[start[cutoff]:start[cutoff+1]]))
 			}
 		}
 	}
 	return g
 }
 
-func (g *grouping) addGroup(t *serve.Table, part int, rows []int32) {
+func (g *grouping) addGroup(t *serve.Table, weights []float64, part int, rows []int32) {
 	for k, row := range rows {
 		g.groupOf[row], g.at[row] = int32(len(g.groups)), int32(k)
 	}
-	g.groups = append(g.groups, group{int32(part), rows, rank.Gather(t.Label, rows), rank.Gather(g.ofRow, rows)})
+	known := metrics.Rows{Labels: rank.Gather(t.Label, rows), Weights: rank.Gather(weights, rows), Blocks: rank.Gather(g.blocks.ofRow, rows)}
+	g.groups = append(g.groups, group{int32(part), rows, known})
+}
+
+func amount(amounts []float64, k int) float64 {
+	if amounts == nil {
+		return 1
+	}
+	return amounts[k]
+}
+
+// tally returns how many of some rows each part holds, and their share of it in each redraw and,
+// if sliced, in each slice of time. The rows count as for [blocks.weigh].
+func (g *grouping) tally(rows []int32, amounts []float64, sliced bool) measured {
+	order, start := rank.Group(rank.Gather(g.partOf, rows), len(g.names))
+	m, draws := measured{parts: make([]float64, len(g.names))}, make([][]float64, len(g.names))
+	for part, all := range g.weight {
+		mine := order[start[part]:start[part+1]]
+		for _, k := range mine {
+			m.parts[part] += amount(amounts, int(k))
+		}
+		if all != nil {
+			draws[part] = g.blocks.weigh(rank.Gather(rows, mine), rank.Gather(amounts, mine))
+			floats.Div(draws[part], all)
+		}
+	}
+	if m.draws = joinDraws(draws); sliced {
+		m.cells = make([]float64, len(g.slicing.rows))
+		for k, row := range rows {
+			m.cells[g.slicing.cellOf[row]] += amount(amounts, k)
+		}
+		floats.Div(m.cells, g.slicing.rows)
+	}
+	return m
+}
+
+// weightsOf returns how much each row counts in the study's metric, or nil if all count alike.
+func weightsOf(s *study.Study, t *serve.Table) ([]float64, error) {
+	if !s.Labelled() || s.Metric.Weight == "" {
+		return nil, nil
+	}
+	weights := t.Columns.Vector(dataset.Field{Name: s.Metric.Weight}, t.Len()).Numbers
+	if row := slices.IndexFunc(weights, func(w float64) bool { return w < 0 || !isNumber(w) }); row >= 0 {
+		return nil, s.Errorf("metric.weight", "a weight is a number from 0 up, but %s has %v in %q: derive a column that is one in every row", t.Describe(int32(row)), weights[row], s.Metric.Weight)
+	}
+	if slices.Max(weights) == 0 {
+		return nil, s.Errorf("metric.weight", "%q is 0 in every test row, so none would count: name another column", s.Metric.Weight)
+	}
+	return weights, nil
 }
 
 func distinct(codes []int32) int {
@@ -173,22 +225,23 @@ func distinct(codes []int32) int {
 
 // group makes a schedule's groupings.
 func (j *Judge) group(sc *schedule) error {
-	t, all := sc.Test, []string{""}
-	sc.whole = newGrouping(t, sc.blocks, all, nil)
+	t, all := sc.test, []string{""}
+	weights, err := weightsOf(j.study, t)
+	if err != nil {
+		return err
+	}
+	sc.whole = newGrouping(t, weights, sc.blocks, all, nil)
 	if t.Pooled && t.Label != nil {
-		sc.days = newGrouping(t, blocks{}, make([]string, len(t.Periods.Starts)), rank.Gather(t.Periods.OfCutoff, t.Cutoff))
+		sc.days = newGrouping(t, weights, blocks{}, make([]string, len(t.Periods.Starts)), rank.Gather(t.Periods.OfCutoff, t.Cutoff))
 	}
-	if j.Study.Repair {
-		sc.undrawn = newGrouping(t, blocks{}, all, nil)
-	}
-	if j.Study.Segment == nil {
+	if j.study.Segment == nil {
 		return nil
 	}
-	names, of := segmentsOf(t, j.Study.Segment)
+	names, of := segmentsOf(t, j.study.Segment)
 	if len(names) > maxSegments {
-		return j.Study.Errorf("segment", "%q has %s, more than the limit of %d: derive a coarser column", study.SegmentName(j.Study.Segment), text.Plural(len(names), "value"), maxSegments)
+		return j.study.Errorf("segment", "%q has %s, more than the limit of %d: derive a coarser column", study.SegmentName(j.study.Segment), text.Plural(len(names), "value"), maxSegments)
 	}
-	sc.segments = newGrouping(t, sc.blocks, names, of)
+	sc.segments = newGrouping(t, weights, sc.blocks, names, of)
 	return nil
 }
 

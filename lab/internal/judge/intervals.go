@@ -1,24 +1,13 @@
 package judge
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/latelab/latelab/internal/redraw"
 	"github.com/latelab/latelab/lab/internal/outage"
 	"github.com/latelab/latelab/lab/internal/world"
 	"github.com/latelab/latelab/results"
-)
-
-// A cost is a figure that gets an interval. Each of its lists holds one or more
-// parts, end to end: segments, or variants.
-type cost struct{ point, draws, slices figure }
-
-var (
-	differCost        = cost{rowsDiffer, differDraws, differSlices}
-	changeCost        = cost{metricChange, changeDraws, changeSlices}
-	variantCost       = cost{variantChange, variantDraws, variantSlices}
-	segmentDifferCost = cost{segmentDiffer, segmentDifferDraws, segmentDifferSlices}
-	segmentChangeCost = cost{segmentChange, segmentChangeDraws, segmentChangeSlices}
 )
 
 // A history holds each seed's own value of one part of a cost, and the sum of their variances over redraws.
@@ -29,15 +18,15 @@ type history struct {
 
 // remember adds a seed to the histories of all costs.
 func (l *ledger) remember(f *figures) {
-	for _, c := range []cost{differCost, changeCost, variantCost, segmentDifferCost, segmentChangeCost} {
-		parts := len(f[c.point])
+	for c := range costCount {
+		parts := len(f[c.points()])
 		if l.histories[c] == nil {
 			l.histories[c] = make([]history, parts)
 		}
-		for part, value := range f[c.point] {
+		for part, value := range f[c.points()] {
 			h := &l.histories[c][part]
 			h.values = append(h.values, value)
-			h.variances += outage.Variance(f.part(c.draws, part, parts))
+			h.variances += outage.Variance(f.part(c.draws(), part, parts))
 		}
 	}
 }
@@ -45,99 +34,125 @@ func (l *ledger) remember(f *figures) {
 // plan decides how each pipeline's intervals are taken, and slices the schedules that need it.
 func (j *Judge) plan() {
 	for _, sc := range j.schedules {
-		cut := outage.NewSlices(sc.Test.Cutoffs, sc.Test.Pooled)
-		planned := outage.Schedule{Schedule: sc.Schedule.Schedule, Cutoffs: sc.Test.Cutoffs, Slices: cut, Redrawn: sc.blocks.redraws != nil}
+		cut := outage.NewSlices(sc.test.Cutoffs, sc.test.Pooled)
+		planned := outage.Schedule{Schedule: sc.served.Schedule, Cutoffs: sc.test.Cutoffs, Slices: cut, Redrawn: sc.blocks.redraws != nil, ByTime: sc.blocks.byTime}
 		sliced := false
 		for at := range j.places {
-			if at.schedule == sc.Place {
-				plan := j.planner.Plan(planned, at.delays, j.Study.Policies[at.policy], j.Study.Watermarks[at.watermark])
-				j.ledgers[at], sliced = newLedger(plan, sc.Test.Periods, j.Metric.HigherIsBetter), sliced || plan.Sliced
+			if at.schedule == sc.served.Place {
+				plan := j.planner.Plan(planned, at.delays, j.study.Policies[at.policy], j.study.Watermarks[at.watermark])
+				j.ledgers[at], sliced = newLedger(plan, sc.test.Periods, j.models.metric.HigherIsBetter), sliced || plan.Sliced
 			}
 		}
 		if sliced {
-			sc.whole.slicing = newSlicing(sc.Test, sc.whole, cut)
+			sc.whole.slicing = newSlicing(sc.test, sc.whole, cut)
 		}
 		if sliced && sc.segments != nil {
-			sc.segments.slicing = newSlicing(sc.Test, sc.segments, cut)
+			sc.segments.slicing = newSlicing(sc.test, sc.segments, cut)
 		}
 	}
 }
 
 // An account is a pipeline's ledger as it stands, with the method of its intervals.
 type account struct {
-	*ledger
-	means          *figures
-	sc             *schedule
-	method         outage.Method
-	differ, change outage.Figure // of all rows
+	book   *ledger
+	means  *figures
+	sc     *schedule
+	method outage.Method
+	// shorter is the same policy at a watermark that outages have struck, if none has struck this one.
+	shorter *account
 }
 
-func (j *Judge) account(at place) account {
+func (j *Judge) account(at place) *account {
 	book := j.ledgers[at]
-	a := account{ledger: book, means: book.means(), sc: j.schedules[at.schedule]}
-	a.differ, a.change = a.differIn(differCost, a.sc.whole, 0), a.changeIn(changeCost, 0)
-	a.method = book.plan.Settle(a.differ, a.change, j.count())
+	a := &account{book: book, means: book.means(), sc: j.schedules[at.schedule]}
+	a.method = book.plan.Settle(a.figure(differCost, 0), a.figure(changeCost, 0), j.models.count())
+	if a.method.Unstruck() && at.watermark > 0 {
+		at.watermark--
+		before := j.account(at)
+		if before = cmp.Or(before.shorter, before); before.method.Struck() {
+			a.shorter, a.method = before, a.method.BoundedBy(before.method)
+		}
+	}
 	return a
 }
 
-// figure gathers one part of a cost, in units of scale. weights are those of its slices.
-func (a account) figure(c cost, part int, scale float64, weights []float64) outage.Figure {
-	parts := len(a.means[c.point])
-	f := outage.Figure{Mean: a.means.at(c.point, part) / scale, Draws: a.means.part(c.draws, part, parts)}
-	if values := a.means.part(c.slices, part, parts); len(values) > 0 {
-		f.Slices = redraw.Series{Values: values, Weights: weights}
+// figure gathers one part of a cost. A count of rows becomes a share.
+func (a *account) figure(c cost, part int) outage.Figure {
+	parts, scale, weights := len(a.means[c.points()]), 1.0, []float64(nil)
+	g, own := a.sc.whole, 0
+	if c >= segmentDifferCost && c <= segmentFlipsCost {
+		g, own = a.sc.segments, part
 	}
-	if histories := a.histories[c]; part < len(histories) {
+	ofMetric := slices.Contains([]cost{changeCost, segmentChangeCost, variantCost, gainCost}, c)
+	if !ofMetric {
+		scale = float64(len(g.rows[own]))
+	}
+	switch {
+	case a.means[c.cells()] == nil:
+	case !ofMetric:
+		weights = g.slicing.of(g.slicing.rows, own)
+	case c == segmentChangeCost:
+		weights = g.slicing.of(a.sc.truth(0).segments.weights(), own)
+	default:
+		weights = a.sc.truth(0).whole.weights()
+	}
+	f := outage.Figure{Mean: a.means.at(c.points(), part) / scale, Draws: a.means.part(c.draws(), part, parts)}
+	if weights != nil {
+		f.Slices = redraw.Series{Values: a.means.part(c.cells(), part, parts), Weights: weights}
+	}
+	if histories := a.book.histories[c]; part < len(histories) {
 		h := histories[part]
 		f.SeedVariance = h.variances / float64(len(h.values))
 		for _, value := range h.values {
 			f.Seeds = append(f.Seeds, value/scale)
 		}
 	}
+	if a.shorter != nil {
+		f.Shorter = new(a.shorter.figure(c, part))
+	}
 	return f
 }
 
-// differIn returns the share of rows that differ in one part of a grouping.
-func (a account) differIn(c cost, g *grouping, part int) outage.Figure {
-	var weights []float64
-	if g.slicing != nil {
-		weights = g.slicing.of(g.slicing.rows, part)
-	}
-	return a.figure(c, part, float64(len(g.rows[part])), weights)
+// estimate returns one part of a cost, which is NaN if it was not measured, and its interval.
+func (a *account) estimate(c cost, part int) (float64, results.Interval) {
+	interval, _ := a.method.Interval(a.figure(c, part))
+	return a.means.at(c.points(), part), interval
 }
 
-// changeIn returns the change in the metric: of all rows, of a variant or of a segment.
-func (a account) changeIn(c cost, part int) outage.Figure {
-	if a.means[c.slices] == nil {
-		return a.figure(c, part, 1, nil)
+// spread returns the intervals of all rows, or of one segment's.
+func (a *account) spread(differ, change cost, part, rows int) results.Spread {
+	d, c := a.figure(differ, part), a.figure(change, part)
+	if !slices.ContainsFunc(d.Draws, isNumber) {
+		d.Draws, c.Draws = nil, nil
 	}
-	by, cells := a.sc.truth(0).whole, 0
-	if c == segmentChangeCost {
-		by, cells = a.sc.truth(0).segments, part
-	}
-	return a.figure(c, part, 1, by.slicing.of(by.weights(), cells))
+	return a.method.Spread(d, c, rows)
 }
 
-func (a account) spread(differ, change outage.Figure, rows int) results.Spread {
-	if !slices.ContainsFunc(differ.Draws, isNumber) {
-		differ.Draws, change.Draws = nil, nil
+// decisions returns the alerts and flips of all rows, or of one segment's.
+func (a *account) decisions(alerts, flips cost, part, rows int, alertsTrue float64) results.Decisions {
+	count := func(c cost) (float64, results.Interval) {
+		n, shares := a.estimate(c, part)
+		return n, shares.OfRows(rows)
 	}
-	return a.method.Spread(differ, change, rows)
+	d := results.Decisions{AlertsTrue: alertsTrue}
+	d.Alerts, d.AlertsInterval = count(alerts)
+	d.Flips, d.FlipsInterval = count(flips)
+	return d
 }
 
 // variant returns the figures of one of a pipeline's variants, which are NaN if it has no such one.
-func (a account) variant(k int) (rowsDiffer, metricChange float64, change results.Interval) {
-	change, _ = a.method.Interval(a.changeIn(variantCost, k))
-	return a.means.at(variantDiffer, k), a.means.at(variantChange, k), change
+func (a *account) variant(k int) (rowsDiffer, metricChange float64, change results.Interval) {
+	metricChange, change = a.estimate(variantCost, k)
+	return a.means.at(variantDiffer, k), metricChange, change
 }
 
 // MoreWorlds lists the worlds to judge next, where those so far held too few outages.
 func (j *Judge) MoreWorlds() (worlds []world.ID) {
-	have, want := make([]int, len(j.Study.Delays)), make([]int, len(j.Study.Delays))
+	have, want := make([]int, len(j.study.Delays)), make([]int, len(j.study.Delays))
 	for at := range j.places {
 		if book := j.ledgers[at]; book.plan.Over == results.OverSeeds {
 			have[at.delays] = len(book.seeds)
-			want[at.delays] = max(want[at.delays], j.account(at).method.Seeds(*j.Study.Seeds))
+			want[at.delays] = max(want[at.delays], j.account(at).method.Seeds(*j.study.Seeds))
 		}
 	}
 	for delays := range want {
@@ -151,7 +166,7 @@ func (j *Judge) MoreWorlds() (worlds []world.ID) {
 // explain says in a run how its intervals were taken. settled holds the pipelines by their delays.
 func (j *Judge) explain(run *results.Run, settled [][]outage.Settled) {
 	run.Outages = j.planner.Outages()
-	if !slices.ContainsFunc(j.schedules, func(sc *schedule) bool { return sc.blocks.redraws != nil }) {
+	if !slices.ContainsFunc(j.schedules, func(sc *schedule) bool { return sc.blocks.redraws != nil || sc.blocks.byTime }) {
 		return
 	}
 	for k, pipelines := range settled {

@@ -8,30 +8,38 @@ package judge
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 
+	"github.com/latelab/latelab/internal/parallel"
 	"github.com/latelab/latelab/lab/internal/outage"
 	"github.com/latelab/latelab/lab/internal/serve"
+	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/lab/internal/world"
 	"github.com/latelab/latelab/results"
 )
 
 // A Judge holds the truth of one study, and what it has found so far.
 type Judge struct {
-	*Models
+	job       *serve.Job
+	study     *study.Study
+	pool      *parallel.Pool
+	models    *Models
+	planner   *outage.Planner
+	remedies  []remedy
 	schedules []*schedule
 	ledgers   map[place]*ledger
-	planner   *outage.Planner
 }
 
 // A schedule holds what all of its pipelines share.
 type schedule struct {
-	*serve.Schedule
+	served *serve.Schedule
+	test   *serve.Table
 	blocks blocks
 	whole  *grouping
-	// These are nil unless the study has segments, is pooled, or asks for repairs.
-	segments, days, undrawn *grouping
+	// These are nil unless the study has segments, or is pooled.
+	segments, days *grouping
 
 	truths []*truth // for each seed; one stands for all if the model is not trained
 
@@ -45,35 +53,53 @@ type place struct{ schedule, delays, policy, watermark int }
 
 // New judges the true rows.
 func New(ctx context.Context, m *Models, planner *outage.Planner, progress func(stage string, done, total int64)) (*Judge, error) {
-	j := &Judge{Models: m, ledgers: map[place]*ledger{}, planner: planner}
-	for _, served := range m.Schedules {
+	s := m.job.Study
+	j := &Judge{job: m.job, study: s, pool: m.job.Pool, models: m, planner: planner, remedies: remediesOf(s), ledgers: map[place]*ledger{}}
+	for _, served := range m.schedules {
 		j.schedules = append(j.schedules, newSchedule(served))
 	}
 	j.setBlocks()
-	if err := j.Pool.Each(ctx, len(j.schedules), func(i int) error { return j.group(j.schedules[i]) }); err != nil {
+	if err := j.pool.Each(ctx, len(j.schedules), func(i int) error { return j.group(j.schedules[i]) }); err != nil {
 		return nil, err
 	}
 	j.plan()
-	if !j.Study.Labelled() {
+	if !j.study.Labelled() {
 		return j, nil
 	}
 	for _, sc := range j.schedules {
-		sc.truths = make([]*truth, j.count())
+		sc.truths = make([]*truth, j.models.count())
 	}
 	var done atomic.Int64
-	all := j.count() * len(j.schedules)
-	return j, j.Pool.Each(ctx, all, func(i int) (err error) {
+	all := j.models.count() * len(j.schedules)
+	err := j.pool.Each(ctx, all, func(i int) (err error) {
 		sc, seed := j.schedules[i%len(j.schedules)], i/len(j.schedules)
 		sc.truths[seed], err = j.newTruth(ctx, sc, seed)
 		progress("fitting models", done.Add(1), int64(all))
 		return err
 	})
+	if err != nil {
+		return nil, err
+	}
+	for _, sc := range j.schedules {
+		if why := sc.blindness(); why != "" && s.Budget != nil {
+			return nil, s.Errorf("model", "the model ranks nothing, as %s on schedule %s, so no budget can be checked: look at its inputs with --export-rows", why, sc.served.Name)
+		}
+	}
+	return j, nil
+}
+
+// blindness is the first seed's, if no seed's model can be judged, and else empty.
+func (sc *schedule) blindness() string {
+	if sc.truths == nil || slices.ContainsFunc(sc.truths, func(t *truth) bool { return t.blindness() == "" }) {
+		return ""
+	}
+	return sc.truths[0].blindness()
 }
 
 func newSchedule(served *serve.Schedule) *schedule {
-	sc := &schedule{Schedule: served}
+	sc := &schedule{served: served, test: served.Test}
 	sc.numbers, sc.trueRanks = sync.OnceValue(sc.countNumbers), sync.OnceValue(sc.rankTruth)
-	for feature := range sc.Test.Width {
+	for feature := range sc.test.Width {
 		sc.sorted = append(sc.sorted, sync.OnceValue(func() []int32 { return sc.sortFeature(feature) }))
 	}
 	return sc
@@ -84,10 +110,10 @@ func (sc *schedule) truth(seed int) *truth { return sc.truths[seed%len(sc.truths
 // places yields every pipeline, in the order of the results.
 func (j *Judge) places(yield func(place) bool) {
 	for _, sc := range j.schedules {
-		for delays := range j.Study.Delays {
-			for _, policy := range sc.Policies {
-				for watermark := range j.Study.Watermarks {
-					if !yield(place{sc.Place, delays, policy, watermark}) {
+		for delays := range j.study.Delays {
+			for _, policy := range sc.served.Policies {
+				for watermark := range j.study.Watermarks {
+					if !yield(place{sc.served.Place, delays, policy, watermark}) {
 						return
 					}
 				}
@@ -97,14 +123,14 @@ func (j *Judge) places(yield func(place) bool) {
 }
 
 func (j *Judge) pipeline(at place) results.Pipeline {
-	return j.Pipeline(at.schedule, at.delays, at.policy, at.watermark)
+	return j.job.Pipeline(at.schedule, at.delays, at.policy, at.watermark)
 }
 
 // Worlds lists the worlds to judge first: one for each seed, or only one for delays that are the same in all.
 func (m *Models) Worlds() (worlds []world.ID) {
-	for seed := range *m.Study.Seeds {
-		for delays := range m.Study.Delays {
-			if seed == 0 || !m.Study.FixedAt(delays) {
+	for seed := range *m.job.Study.Seeds {
+		for delays := range m.job.Study.Delays {
+			if seed == 0 || !m.job.Study.FixedAt(delays) {
 				worlds = append(worlds, world.ID{Delays: delays, Seed: seed})
 			}
 		}
@@ -114,10 +140,10 @@ func (m *Models) Worlds() (worlds []world.ID) {
 
 // seeds lists the seeds whose models meet a world.
 func (j *Judge) seeds(id world.ID) (seeds []int) {
-	if !j.Study.FixedAt(id.Delays) {
+	if !j.study.FixedAt(id.Delays) {
 		return []int{id.Seed}
 	}
-	for seed := range j.count() {
+	for seed := range j.models.count() {
 		seeds = append(seeds, seed)
 	}
 	return seeds

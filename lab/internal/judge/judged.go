@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -13,53 +12,18 @@ import (
 	"github.com/latelab/latelab/lab/internal/serve"
 )
 
-// A truth is what one seed's model makes of a schedule's true rows.
-type truth struct {
-	Scoring
-	whole, segments, days, undrawn *judged // nil where the schedule has no such grouping
-}
-
-func (j *Judge) newTruth(ctx context.Context, sc *schedule, seed int) (t *truth, err error) {
-	t = &truth{}
-	if t.Scoring, err = j.Truth(ctx, sc.Schedule, seed); err != nil {
-		return nil, err
-	}
-	var errs [4]error
-	t.whole, errs[0] = sc.whole.judge(ctx, j.Models, t.Scores)
-	t.segments, errs[1] = sc.segments.judge(ctx, j.Models, t.Scores)
-	t.days, errs[2] = sc.days.judge(ctx, j.Models, t.Scores)
-	t.undrawn, errs[3] = sc.undrawn.judge(ctx, j.Models, t.Scores)
-	return t, cmp.Or(errs[:]...)
-}
-
-// measure sets the change in the metric that some moved scores make: of all rows, by period and by
-// segment and, if sliced, in each slice of time.
-func (t *truth) measure(ctx context.Context, f *figures, m moved, last map[int]judgedGroup, sliced bool) error {
-	whole, errWhole := t.whole.change(ctx, m, last)
-	segments, errSegments := t.segments.change(ctx, m, nil)
-	days, errDays := t.days.change(ctx, m, nil)
-	f[metricChange], f[changeDraws], f[periodChange] = whole.parts, whole.draws, whole.groups
-	f[segmentChange], f[segmentChangeDraws] = segments.parts, segments.draws
-	if t.days != nil {
-		f[periodChange] = days.parts
-	}
-	if err := cmp.Or(errWhole, errSegments, errDays); err != nil || !sliced {
-		return err
-	}
-	f[changeSlices], errWhole = t.whole.byCell(ctx, m, whole)
-	f[segmentChangeSlices], errSegments = t.segments.byCell(ctx, m, segments)
-	return cmp.Or(errWhole, errSegments)
-}
-
 // judged is the metric of each of a grouping's groups, on the true scores.
 type judged struct {
-	*grouping
-	pool    *parallel.Pool
-	metrics []*metrics.Group
+	grouping *grouping
+	decided  bool // it is given decisions, and not scores
+	pool     *parallel.Pool
+	metrics  []*metrics.Group
 	// For each part: the number of groups in which the metric is defined, as
 	// they are and in each redraw, and the mean over them.
 	defined []metrics.Values
 	metric  []float64
+	// draws holds the metric of each part in each redraw, end to end.
+	draws []float64
 
 	// For the slicing, if there is one.
 	weights func() []float64
@@ -67,40 +31,37 @@ type judged struct {
 }
 
 // judge returns nil for no grouping.
-func (g *grouping) judge(ctx context.Context, m *Models, scores []float64) (*judged, error) {
+func (g *grouping) judge(ctx context.Context, pool *parallel.Pool, metric metrics.Metric, scores []float64) (*judged, error) {
 	if g == nil {
 		return nil, nil
 	}
-	j := &judged{grouping: g, pool: m.Pool, metrics: make([]*metrics.Group, len(g.groups)), metric: make([]float64, len(g.names))}
-	j.weights = sync.OnceValue(func() []float64 { return j.cellWeights(m.Metric.Ranks) })
-	j.undrawn = sync.OnceValue(func() []*metrics.Group { return g.withoutRedraws(m.Metric, scores) })
-	err := m.Pool.Each(ctx, len(g.groups), func(k int) error {
-		group, redraws := g.groups[k], g.redraws
-		if g.wholeCutoffs || g.weight[group.part] == nil {
+	j := &judged{grouping: g, decided: metric.Decided(), pool: pool, metrics: make([]*metrics.Group, len(g.groups))}
+	j.weights = sync.OnceValue(func() []float64 { return j.cellWeights(metric.Ranks) })
+	j.undrawn = sync.OnceValue(func() []*metrics.Group { return g.withoutRedraws(metric, scores) })
+	err := pool.Each(ctx, len(g.groups), func(k int) error {
+		group, redraws := g.groups[k], g.blocks.redraws
+		if g.blocks.wholeCutoffs || g.weight[group.part] == nil {
 			redraws = nil
 		}
-		j.metrics[k] = metrics.NewGroup(m.Metric, redraws, group.labels, group.blocks, rank.Gather(scores, group.rows))
+		j.metrics[k] = metrics.NewGroup(metric, redraws, group.known, rank.Gather(scores, group.rows))
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
+	sums := j.newSums()
 	j.defined = j.newSums()
-	for k, metric := range j.metrics {
-		j.add(j.defined, k, metric.True(), func(float64, float64) float64 { return 1 })
-		if point := metric.True().Point; !math.IsNaN(point) {
-			j.metric[g.groups[k].part] += point
-		}
+	for k, group := range j.metrics {
+		j.add(j.defined, k, group.True(), func(float64, float64) float64 { return 1 })
+		j.add(sums, k, group.True(), func(value, _ float64) float64 { return value })
 	}
-	for part := range j.metric {
-		j.metric[part] /= j.defined[part].Point
-	}
+	j.metric, j.draws = j.means(sums)
 	return j, nil
 }
 
 func (j *judged) newSums() []metrics.Values {
-	sums := make([]metrics.Values, len(j.names))
-	for part, weight := range j.weight {
+	sums := make([]metrics.Values, len(j.grouping.names))
+	for part, weight := range j.grouping.weight {
 		if weight != nil {
 			sums[part].Draws = make([]float64, len(weight))
 		}
@@ -110,15 +71,15 @@ func (j *judged) newSums() []metrics.Values {
 
 // add adds term(value, true value) of group k to its part's sums, wherever the metric is defined.
 func (j *judged) add(sums []metrics.Values, k int, v metrics.Values, term func(value, truth float64) float64) {
-	sum, truth := &sums[j.groups[k].part], j.metrics[k].True()
+	sum, truth := &sums[j.grouping.groups[k].part], j.metrics[k].True()
 	if math.IsNaN(truth.Point) {
 		return
 	}
 	point := term(v.Point, truth.Point)
 	sum.Point += point
 	for d := range sum.Draws {
-		if j.wholeCutoffs {
-			sum.Draws[d] += float64(point * float64(j.redraws.Weight(int(j.groups[k].blocks[0]), d)))
+		if j.grouping.blocks.wholeCutoffs {
+			sum.Draws[d] += float64(point * float64(j.grouping.blocks.redraws.Weight(int(j.grouping.groups[k].known.Blocks[0]), d)))
 		} else if !math.IsNaN(truth.Draws[d]) {
 			sum.Draws[d] += term(v.Draws[d], truth.Draws[d])
 		}
@@ -127,28 +88,25 @@ func (j *judged) add(sums []metrics.Values, k int, v metrics.Values, term func(v
 
 // A judgedGroup is one group's moved rows, and its metric with them.
 type judgedGroup struct {
-	moved
-	metrics.Values
+	moved  moved
+	values metrics.Values
 }
 
-// A change is what some moved scores do to the metric.
-type change struct {
-	parts, groups []float64
-	draws         []float64 // of each part, end to end
-	cells         []float64 // nil unless the caller asks [judged.byCell]
-}
-
-// change judges some moved scores. last, if not nil, remembers each group, for a
-// pipeline that moves it alike. With no grouping there is no change.
-func (j *judged) change(ctx context.Context, m moved, last map[int]judgedGroup) (c change, err error) {
+// change judges an outcome and, if sliced, each slice of time. last, if not nil, remembers
+// each group, for a pipeline that moves it alike. With no grouping there is no change.
+func (j *judged) change(ctx context.Context, o outcome, last map[int]judgedGroup, sliced bool) (c measured, err error) {
 	if j == nil {
 		return c, nil
 	}
+	m := o.scores
+	if j.decided {
+		m = o.decisions
+	}
 	sums := j.newSums()
-	c.groups = make([]float64, len(j.groups))
-	order, start := rank.Group(rank.Gather(j.groupOf, m.rows), len(j.groups))
+	c.groups = make([]float64, len(j.grouping.groups))
+	order, start := rank.Group(rank.Gather(j.grouping.groupOf, m.rows), len(j.grouping.groups))
 	var touched []int
-	for k := range j.groups {
+	for k := range j.grouping.groups {
 		if math.IsNaN(j.metrics[k].True().Point) {
 			c.groups[k] = math.NaN()
 		}
@@ -162,11 +120,11 @@ func (j *judged) change(ctx context.Context, m moved, last map[int]judgedGroup) 
 		err := j.pool.Each(ctx, len(ks), func(i int) error {
 			k, g := ks[i], &groups[i]
 			mine := order[start[k]:start[k+1]]
-			g.moved = moved{rank.Gather(j.at, rank.Gather(m.rows, mine)), rank.Gather(m.scores, mine)}
-			if before := last[k]; slices.Equal(before.rows, g.rows) && serve.SameValues(before.scores, g.scores) {
-				g.Values = before.Values
+			g.moved = moved{rank.Gather(j.grouping.at, rank.Gather(m.rows, mine)), rank.Gather(m.values, mine)}
+			if before := last[k]; slices.Equal(before.moved.rows, g.moved.rows) && serve.SameValues(before.moved.values, g.moved.values) {
+				g.values = before.values
 			} else {
-				g.Values = j.metrics[k].With(g.rows, g.scores)
+				g.values = j.metrics[k].With(g.moved.rows, g.moved.values)
 			}
 			return nil
 		})
@@ -174,15 +132,17 @@ func (j *judged) change(ctx context.Context, m moved, last map[int]judgedGroup) 
 			return c, err
 		}
 		for i, k := range ks {
-			c.groups[k] = groups[i].Point - j.metrics[k].True().Point
-			j.add(sums, k, groups[i].Values, func(value, truth float64) float64 { return value - truth })
-			if last != nil && len(j.groups) <= batch {
+			c.groups[k] = groups[i].values.Point - j.metrics[k].True().Point
+			j.add(sums, k, groups[i].values, func(value, truth float64) float64 { return value - truth })
+			if last != nil && len(j.grouping.groups) <= batch {
 				last[k] = groups[i]
 			}
 		}
 	}
-	c.parts, c.draws = j.means(sums)
-	return c, nil
+	if c.parts, c.draws = j.means(sums); sliced {
+		c.cells, err = j.byCell(ctx, m, c.groups)
+	}
+	return c, err
 }
 
 // means divides each part's sums by the number of its groups in which the metric is defined.

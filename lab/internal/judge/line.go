@@ -3,7 +3,8 @@ package judge
 import (
 	"context"
 	"math"
-	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/latelab/latelab/lab/internal/serve"
 	"github.com/latelab/latelab/lab/internal/world"
@@ -29,7 +30,7 @@ type memory struct {
 // NewLine starts a line. Lines may be used at the same time, each by one goroutine.
 func (j *Judge) NewLine(schedule int, id world.ID, policy int) *Line {
 	sc := j.schedules[schedule]
-	l := &Line{judge: j, sc: sc, scorer: j.NewScorer(sc.Schedule), next: place{schedule, id.Delays, policy, 0}, seeds: j.seeds(id)}
+	l := &Line{judge: j, sc: sc, scorer: j.models.NewScorer(sc.served), next: place{schedule, id.Delays, policy, 0}, seeds: j.seeds(id)}
 	for range l.seeds {
 		l.memories = append(l.memories, memory{groups: map[int]judgedGroup{}})
 	}
@@ -46,10 +47,10 @@ const (
 // variants returns nil for each that a pipeline does not have, and none at all if it has none.
 func (j *Judge) variants(p *serve.Pipeline) []*serve.Rows {
 	variants := []*serve.Rows{finalVariant: p.Final, onTimeVariant: p.OnTime}
-	if j.Study.Primary() != nil && p.Final == nil && p.OnTime == nil {
+	if j.study.Primary() != nil && p.Final == nil && p.OnTime == nil {
 		return nil
 	}
-	for source := 0; j.Study.Primary() == nil && source < len(j.Study.Sources); source++ {
+	for source := 0; j.study.Primary() == nil && source < len(j.study.Sources); source++ {
 		variants = append(variants, new(p.WithTrue(source)))
 	}
 	return variants
@@ -60,80 +61,86 @@ func (l *Line) Add(ctx context.Context, p *serve.Pipeline) error {
 	book, variants := l.judge.ledgers[l.next], l.judge.variants(p)
 	l.next.watermark++
 	l.scorer.Learn(p.Train)
-	return l.judge.Pool.Each(ctx, len(l.seeds), func(i int) (err error) {
-		f, m, seed := &figures{}, moved{}, l.seeds[i]
+	return l.judge.pool.Each(ctx, len(l.seeds), func(i int) error {
+		f, t := &figures{}, &trial{scorer: l.scorer, pipeline: p, seed: l.seeds[i]}
 		if i == 0 { // the other seeds have the same rows
-			l.sc.measureRows(f, p, variants)
+			l.sc.measureRows(f, p, variants, book.plan.Sliced)
 		}
-		if i == 0 && book.plan.Sliced {
-			l.sc.measureSlices(f, p.Test.Index)
-		}
-		if l.judge.Study.Labelled() {
+		if l.judge.study.Labelled() {
 			// Slicing pooled rows is costly, so there the first model stands for all.
-			sliced := book.plan.Sliced && (i == 0 || !l.sc.Test.Pooled)
-			if m, err = l.measureScores(ctx, f, p.Test, variants, seed, &l.memories[i], sliced); err != nil {
+			t.truth, t.sliced = l.sc.truth(t.seed), book.plan.Sliced && (i == 0 || !l.sc.test.Pooled)
+			if err := t.measure(ctx, f, variants, l.judge.remedies, &l.memories[i]); err != nil {
 				return err
 			}
 		}
-		if seed == 0 {
-			book.changes = l.sc.changes(l.judge.Study.Features.Names(), p.Test, m)
+		if t.seed == 0 {
+			book.changes = l.sc.changes(l.judge.study.Features.Names(), p.Test, t.served)
 		}
-		book.enter(seed, f)
+		book.enter(t.seed, f)
 		return nil
 	})
 }
 
-// measureScores sets the figures of one seed's model, and returns the scores that moved.
-func (l *Line) measureScores(ctx context.Context, f *figures, changed serve.Rows, variants []*serve.Rows, seed int, mem *memory, sliced bool) (moved, error) {
-	truth := l.sc.truth(seed)
-	own, err := l.scorer.scoring(ctx, seed, truth.Scoring)
-	if err != nil {
-		return moved{}, err
-	}
-	m, err := l.scorer.move(ctx, own, truth.Scores, changed, &mem.scored)
-	if err == nil {
-		err = truth.measure(ctx, f, m, mem.groups, sliced)
-	}
-	if err != nil {
-		return m, err
-	}
-	instead := func(by *judged, rows serve.Rows) (change, error) {
-		other, err := l.scorer.move(ctx, own, truth.Scores, rows, new(mem.scored))
-		if err != nil {
-			return change{}, err
-		}
-		c, err := by.change(ctx, other, nil)
-		if err == nil && sliced && by.slicing != nil {
-			c.cells, err = by.byCell(ctx, other, c)
-		}
-		return c, err
-	}
-	var draws, cells [][]float64
-	for _, rows := range variants {
-		c := change{parts: []float64{math.NaN()}}
-		if rows != nil {
-			if c, err = instead(truth.whole, *rows); err != nil {
-				return m, err
-			}
-		}
-		f[variantChange], draws, cells = append(f[variantChange], c.parts[0]), append(draws, c.draws), append(cells, c.cells)
-	}
-	f[variantDraws], f[variantSlices] = joinDraws(draws), joinDraws(cells)
-	for feature := 0; truth.undrawn != nil && feature < l.sc.Test.Width; feature++ {
-		c, err := instead(truth.undrawn, l.repaired(changed, feature))
-		if err != nil {
-			return m, err
-		}
-		f[featureRepaired] = append(f[featureRepaired], c.parts[0])
-	}
-	return m, nil
+// A trial is one pipeline under one seed's model.
+type trial struct {
+	scorer   *Scorer
+	pipeline *serve.Pipeline
+	seed     int
+	truth    *truth
+	sliced   bool
+
+	own    Scoring // the model that the pipeline uses
+	last   scored  // its scores of the changed rows
+	served moved   // those that are not the true ones
 }
 
-// repaired returns the changed rows with one feature put right.
-func (l *Line) repaired(changed serve.Rows, feature int) serve.Rows {
-	changed.Values = slices.Clone(changed.Values)
-	for k, row := range changed.Index {
-		changed.Row(k)[feature] = l.sc.Test.Row(row)[feature]
+// measure sets the figures that need the model.
+func (t *trial) measure(ctx context.Context, f *figures, variants []*serve.Rows, remedies []remedy, mem *memory) (err error) {
+	if t.own, err = t.scorer.scoring(ctx, t.seed, t.truth.scoring); err != nil {
+		return err
 	}
-	return changed
+	if t.served, err = t.scorer.move(ctx, t.own, t.truth.scoring.Scores, t.pipeline.Test, &mem.scored); err != nil {
+		return err
+	}
+	served, err := t.truth.measure(ctx, f, t.truth.outcome(t.served, t.truth.rule), mem.groups, t.sliced)
+	if err != nil {
+		return err
+	}
+	t.last = mem.scored
+	others, changes := make([]tried, len(variants)), make([]measured, len(variants))
+	for k, rows := range variants {
+		if changes[k].parts = []float64{math.NaN()}; rows == nil {
+			continue
+		}
+		scores, err := t.score(ctx, *rows)
+		if err != nil {
+			return err
+		}
+		if others[k], err = t.try(ctx, remedied{scores, t.truth.rule}); err != nil {
+			return err
+		}
+		changes[k] = others[k].change
+	}
+	f.setCost(variantCost, joined(changes))
+	return t.tryRemedies(ctx, f, remedies, served, others)
+}
+
+// score returns the scores that move if these rows are served instead.
+func (t *trial) score(ctx context.Context, rows serve.Rows) (moved, error) {
+	return t.scorer.move(ctx, t.own, t.truth.scoring.Scores, rows, new(t.last))
+}
+
+// tried is what all rows together come to, if they are served or decided otherwise.
+type tried struct {
+	change            measured
+	alerts, threshold float64 // NaN if there are none
+}
+
+func (t *trial) try(ctx context.Context, other remedied) (tried, error) {
+	o, alerts := t.truth.outcome(other.scores, other.rule), math.NaN()
+	if t.truth.decisions != nil {
+		alerts = floats.Sum(o.decisions.over(t.truth.decisions))
+	}
+	change, err := t.truth.whole.change(ctx, o, nil, t.sliced)
+	return tried{change, alerts, other.rule.threshold}, err
 }

@@ -7,27 +7,25 @@ import (
 	"github.com/latelab/latelab/features"
 	"github.com/latelab/latelab/internal/quantile"
 	"github.com/latelab/latelab/internal/span"
-	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/serve"
 )
 
 // measureRows sets the figures that need no model.
-func (sc *schedule) measureRows(f *figures, p *serve.Pipeline, variants []*serve.Rows) {
-	t := sc.Test
+func (sc *schedule) measureRows(f *figures, p *serve.Pipeline, variants []*serve.Rows, sliced bool) {
+	t := sc.test
 	var ever, recent float64
-	ever, f[periodMissing] = shares(p.Missing.Ever, sc.Units.Ever, t.Pooled)
-	recent, f[periodRecent] = shares(p.Missing.Recent, sc.Units.Recent, t.Pooled)
+	ever, f[periodMissing] = shares(p.Missing.Ever, sc.served.Units.Ever, t.Pooled)
+	recent, f[periodRecent] = shares(p.Missing.Recent, sc.served.Units.Recent, t.Pooled)
 	f.set(missingShare, ever)
 	f.set(missingRecent, recent)
 
-	f.set(rowsDiffer, float64(p.Test.Len()))
 	f[periodDiffer] = make([]float64, len(t.Periods.Starts))
 	for _, row := range p.Test.Index {
 		f[periodDiffer][t.Period(row)]++
 	}
-	_, f[differDraws] = sc.whole.differ(p.Test.Index)
+	f.setCost(differCost, sc.whole.tally(p.Test.Index, nil, sliced))
 	if sc.segments != nil {
-		f[segmentDiffer], f[segmentDifferDraws] = sc.segments.differ(p.Test.Index)
+		f.setCost(segmentDifferCost, sc.segments.tally(p.Test.Index, nil, sliced))
 	}
 	for _, rows := range variants {
 		differ := math.NaN()
@@ -60,41 +58,10 @@ func shares(missing, total []float64, pooled bool) (overall float64, each []floa
 	return sum / weight, each
 }
 
-// differ returns how many of the rows each part holds, and their share of it in each redraw.
-func (g *grouping) differ(rows []int32) (counts, draws []float64) {
-	order, start := rank.Group(rank.Gather(g.partOf, rows), len(g.names))
-	parts := make([][]float64, len(g.names))
-	for part, all := range g.weight {
-		counts = append(counts, float64(start[part+1]-start[part]))
-		if all != nil {
-			parts[part] = g.weigh(rank.Gather(rows, order[start[part]:start[part+1]]))
-			for d := range all {
-				parts[part][d] /= all[d]
-			}
-		}
-	}
-	return counts, joinDraws(parts)
-}
-
-// joinDraws lays the parts' redraws end to end, with NaN for a part that has none.
-func joinDraws(parts [][]float64) (joined []float64) {
-	draws := 0
-	for _, part := range parts {
-		draws = max(draws, len(part))
-	}
-	for _, part := range parts {
-		joined = append(joined, part...)
-		for range draws - len(part) {
-			joined = append(joined, math.NaN())
-		}
-	}
-	return joined
-}
-
 func isNumber(x float64) bool { return !math.IsNaN(x - x) }
 
 func (sc *schedule) measureFeatures(f *figures, changed serve.Rows) {
-	t := sc.Test
+	t := sc.test
 	differ, errs, absErrs, pairs := make([]float64, t.Width), make([]float64, t.Width), make([]float64, t.Width), slices.Clone(sc.numbers())
 	noRow := make([]float64, t.Width)
 	for k, row := range changed.Index {
@@ -127,9 +94,9 @@ func (sc *schedule) measureFeatures(f *figures, changed serve.Rows) {
 }
 
 func (sc *schedule) countNumbers() []float64 {
-	counts := make([]float64, sc.Test.Width)
-	for row := range int32(sc.Test.Len()) {
-		for i, value := range sc.Test.Row(row) {
+	counts := make([]float64, sc.test.Width)
+	for row := range int32(sc.test.Len()) {
+		for i, value := range sc.test.Row(row) {
 			if isNumber(value) {
 				counts[i]++
 			}

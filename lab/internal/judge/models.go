@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -10,13 +11,14 @@ import (
 	"github.com/latelab/latelab/lab/internal/model"
 	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/serve"
+	"github.com/latelab/latelab/lab/internal/study"
 )
 
 // Models are what scores a study's rows. Their methods need the true rows to be complete.
 type Models struct {
-	*serve.Job
-	Schedules []*serve.Schedule
-	Metric    metrics.Metric // the zero one with no label
+	job       *serve.Job
+	schedules []*serve.Schedule
+	metric    metrics.Metric // the zero one with no label
 
 	given    model.Model // nil if models are trained here, or there is no label
 	trainers func() []*model.Trainer
@@ -25,7 +27,7 @@ type Models struct {
 // NewModels checks the labels. given is nil unless the study brings its model.
 func NewModels(job *serve.Job, schedules []*serve.Schedule, given model.Model, trainers *model.Trainers) (m *Models, err error) {
 	s := job.Study
-	m = &Models{Job: job, Schedules: schedules, given: given}
+	m = &Models{job: job, schedules: schedules, given: given}
 	m.trainers = sync.OnceValue(func() (each []*model.Trainer) {
 		for _, sc := range schedules {
 			each = append(each, trainers.For(&sc.Train.Table, sc.Train.Values, job.Pool))
@@ -35,7 +37,10 @@ func NewModels(job *serve.Job, schedules []*serve.Schedule, given model.Model, t
 	if !s.Labelled() {
 		return m, nil
 	}
-	if m.Metric, err = metrics.Lookup(s.Metric.Kind, float64(s.Metric.AlertRate)); err != nil {
+	if s.Tries(study.Retrain) && given != nil {
+		m.given = model.NewRefitter(given)
+	}
+	if m.metric, err = metrics.Lookup(s.Metric.Kind, float64(s.Metric.AlertRate)); err != nil {
 		return nil, err
 	}
 	for _, sc := range schedules {
@@ -54,11 +59,11 @@ func (m *Models) checkLabels(key string, t *serve.Table) error {
 	if t == nil {
 		return nil
 	}
-	if row := slices.IndexFunc(t.Label, func(y float64) bool { return y != 0 && y != 1 }); row >= 0 && m.Metric.Binary {
-		return m.Study.Errorf("metric", "%s needs labels of 0 and 1, but %s has %v: use mae or rmse, or a label that is true or false", m.Metric.Name, t.Describe(int32(row)), t.Label[row])
+	if row := slices.IndexFunc(t.Label, func(y float64) bool { return y != 0 && y != 1 }); row >= 0 && m.metric.Binary {
+		return m.job.Study.Errorf("metric", "%s needs labels of 0 and 1, but %s has %v: use mae or rmse, or a label that is true or false", m.metric.Name, t.Describe(int32(row)), t.Label[row])
 	}
 	if slices.Min(t.Label) == slices.Max(t.Label) {
-		return m.Study.Errorf(key, "the label has one class: it is %v in every row, so no model can be judged by it; change the label's where or within, or these cutoffs", t.Label[0])
+		return m.job.Study.Errorf(key, "the label has one class: it is %v in every row, so no model can be judged by it; change the label's where or within, or these cutoffs", t.Label[0])
 	}
 	return nil
 }
@@ -66,8 +71,8 @@ func (m *Models) checkLabels(key string, t *serve.Table) error {
 // count returns the number of different models that the seeds give. Seeds
 // beyond the study's, which are drawn for their outages, meet those models in turn.
 func (m *Models) count() int {
-	if m.Study.Trains() {
-		return *m.Study.Seeds
+	if m.job.Study.Trains() {
+		return *m.job.Study.Seeds
 	}
 	return 1
 }
@@ -80,9 +85,9 @@ type Scoring struct {
 
 // Truth trains a seed's model, if that is done here, and scores the true rows.
 func (m *Models) Truth(ctx context.Context, sc *serve.Schedule, seed int) (s Scoring, err error) {
-	if s.model = m.given; m.Study.Trains() {
+	if s.model = m.given; m.job.Study.Trains() {
 		if s.model, err = m.trainers()[sc.Place].Train(ctx, seed%m.count()); err != nil {
-			return s, m.Study.Errorf("schedules."+sc.Name+".train", "%w", err)
+			return s, m.job.Study.Errorf("schedules."+sc.Name+".train", "%w", err)
 		}
 	}
 	s.Scores, err = m.score(ctx, s.model, sc.Test.All())
@@ -92,40 +97,51 @@ func (m *Models) Truth(ctx context.Context, sc *serve.Schedule, seed int) (s Sco
 // score runs a model, and refuses scores that the metric cannot use.
 func (m *Models) score(ctx context.Context, by model.Model, rows model.Rows) ([]float64, error) {
 	scores := make([]float64, len(rows.Index))
-	if err := by.Score(ctx, rows, scores); err != nil || m.Metric.Ranks {
+	if err := by.Score(ctx, rows, scores); err != nil || m.metric.Ranks {
 		return scores, err
 	}
 	for k, score := range scores {
 		switch {
 		case math.IsNaN(score) || math.IsInf(score, 0):
-			return nil, m.Study.Errorf("metric", "%s needs a number for every row, but the score of %s is %v. A feature is NaN where there is no event to build it from: give it a default, as in default: 0",
-				m.Metric.Name, rows.Table.Describe(rows.Index[k]), score)
-		case m.Metric.Binary && (score < 0 || score > 1):
-			return nil, m.Study.Errorf("metric", "%s needs probabilities, but the score of %s is %v: use a metric that ranks, such as roc_auc",
-				m.Metric.Name, rows.Table.Describe(rows.Index[k]), score)
+			return nil, m.job.Study.Errorf("metric", "%s needs a number for every row, but the score of %s is %v. A feature is NaN where there is no event to build it from: give it a default, as in default: 0",
+				m.metric.Name, rows.Table.Describe(rows.Index[k]), score)
+		case m.metric.Binary && (score < 0 || score > 1):
+			return nil, m.job.Study.Errorf("metric", "%s needs probabilities, but the score of %s is %v: use a metric that ranks, such as roc_auc",
+				m.metric.Name, rows.Table.Describe(rows.Index[k]), score)
 		}
 	}
 	return scores, nil
 }
 
-// moved lists rising rows, and the scores that a pipeline gives them in place of the true ones.
+// moved lists rising rows, and the scores or decisions that a pipeline gives them in place of the true ones.
 type moved struct {
 	rows   []int32
-	scores []float64
+	values []float64
+}
+
+// movedFrom returns the rows in which some values are not the true ones.
+func movedFrom(truth, values []float64) (m moved) {
+	for row, value := range values {
+		if value != truth[row] {
+			m.rows, m.values = append(m.rows, int32(row)), append(m.values, value)
+		}
+	}
+	return m
 }
 
 // over returns a copy of scores, with m's in their places.
 func (m moved) over(scores []float64) []float64 {
 	scores = slices.Clone(scores)
 	for k, row := range m.rows {
-		scores[row] = m.scores[k]
+		scores[row] = m.values[k]
 	}
 	return scores
 }
 
 // A Scorer scores one schedule's pipelines, one after another.
 type Scorer struct {
-	*Models
+	models      *Models
+	place       int // of the schedule
 	test, train *serve.Table
 	learns      bool           // the model learns from what was served
 	learned     serve.Rows     // the training rows that the pipeline changed
@@ -134,18 +150,34 @@ type Scorer struct {
 
 // NewScorer returns a scorer whose first pipeline learns from the truth.
 func (m *Models) NewScorer(sc *serve.Schedule) *Scorer {
-	return &Scorer{Models: m, test: sc.Test, train: sc.Train, learns: sc.TrainOn == "served"}
+	return &Scorer{models: m, place: sc.Place, test: sc.Test, train: sc.Train, learns: sc.TrainOn == "served"}
 }
 
 // Learn moves on to a pipeline that changes these training rows.
 func (s *Scorer) Learn(changed serve.Rows) {
 	switch {
-	case changed.Len() == 0 || !s.learns:
+	case changed.Len() == 0 || !s.learns && !s.models.job.Study.Tries(study.Retrain):
 		s.trainer = nil
 	case !changed.Equal(s.learned):
-		s.trainer = model.NewTrainer(&s.train.Table, s.train.With(changed), s.Pool)
+		s.trainer = model.NewTrainer(&s.train.Table, s.train.With(changed), s.models.job.Pool)
 	}
 	s.learned = changed
+}
+
+// ownModel reports whether the pipeline has another model than the truth's.
+func (s *Scorer) ownModel() bool { return s.learns && s.trainer != nil }
+
+// retrained returns the scores of a pipeline's test rows under a model that has learned from its training rows.
+func (s *Scorer) retrained(ctx context.Context, seed int, p *serve.Pipeline) ([]float64, error) {
+	served := model.All(&s.test.Table, s.test.With(p.Test))
+	if given, ok := s.models.given.(model.Refitter); ok {
+		return s.models.score(ctx, given.Refitted(model.All(&s.train.Table, s.train.With(p.Train))), served)
+	}
+	trained, err := cmp.Or(s.trainer, s.models.trainers()[s.place]).Train(ctx, seed%s.models.count())
+	if err != nil {
+		return nil, err
+	}
+	return s.models.score(ctx, trained, served)
 }
 
 // Scores returns the score of every test row, when these are changed.
@@ -160,18 +192,18 @@ func (s *Scorer) Scores(ctx context.Context, seed int, truth Scoring, changed se
 
 // scoring returns the model that the pipeline uses for a seed.
 func (s *Scorer) scoring(ctx context.Context, seed int, truth Scoring) (own Scoring, err error) {
-	if s.trainer == nil {
+	if !s.ownModel() {
 		return truth, nil
 	}
-	if own.model, err = s.trainer.Train(ctx, seed%s.count()); err == nil {
-		own.Scores, err = s.score(ctx, own.model, s.test.All())
+	if own.model, err = s.trainer.Train(ctx, seed%s.models.count()); err == nil {
+		own.Scores, err = s.models.score(ctx, own.model, s.test.All())
 	}
 	return own, err
 }
 
 // scored are some changed rows, with the scores that a model gave them.
 type scored struct {
-	serve.Rows
+	rows   serve.Rows
 	model  model.Model
 	scores []float64
 }
@@ -182,13 +214,13 @@ func (s *Scorer) move(ctx context.Context, own Scoring, truth []float64, changed
 		return moved{}, err
 	}
 	all := moved{changed.Index, last.scores}
-	if s.trainer != nil { // another model moves the unchanged rows too
+	if s.ownModel() { // another model moves the unchanged rows too
 		all = moved{rank.Identity(s.test.Len()), all.over(own.Scores)}
 	}
 	var m moved
 	for k, row := range all.rows {
-		if all.scores[k] != truth[row] {
-			m.rows, m.scores = append(m.rows, row), append(m.scores, all.scores[k])
+		if all.values[k] != truth[row] {
+			m.rows, m.values = append(m.rows, row), append(m.values, all.values[k])
 		}
 	}
 	return m, nil
@@ -197,7 +229,7 @@ func (s *Scorer) move(ctx context.Context, own Scoring, truth []float64, changed
 // rescore replaces last with the changed rows. It takes over the score of each row that is as it was there.
 func (s *Scorer) rescore(ctx context.Context, by model.Model, changed serve.Rows, last *scored) error {
 	if last.model != by {
-		last.Rows = serve.Rows{}
+		last.rows = serve.Rows{}
 	}
 	var (
 		scores = make([]float64, changed.Len())
@@ -206,10 +238,10 @@ func (s *Scorer) rescore(ctx context.Context, by model.Model, changed serve.Rows
 		old    int
 	)
 	for k, row := range changed.Index {
-		for old < last.Len() && last.Index[old] < row {
+		for old < last.rows.Len() && last.rows.Index[old] < row {
 			old++
 		}
-		if old < last.Len() && last.Index[old] == row && serve.SameValues(last.Row(old), changed.Row(k)) {
+		if old < last.rows.Len() && last.rows.Index[old] == row && serve.SameValues(last.rows.Row(old), changed.Row(k)) {
 			scores[k] = last.scores[old]
 		} else {
 			fresh.Index, places = append(fresh.Index, row), append(places, int32(k))
@@ -221,7 +253,7 @@ func (s *Scorer) rescore(ctx context.Context, by model.Model, changed serve.Rows
 			fresh.Values = append(fresh.Values, changed.Row(int(k))...)
 		}
 	}
-	given, err := s.score(ctx, by, fresh)
+	given, err := s.models.score(ctx, by, fresh)
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,7 @@ func BenchmarkWith(b *testing.B) {
 			for path, k := range []kernels{fastest(), portable()} {
 				b.Run(fmt.Sprint(shape.name, "/", name, "/", []string{"fastest", "portable"}[path]), func(b *testing.B) {
 					r.kernels = k
-					g := NewGroup(lookup(b, name, 0.05), r, s.labels, s.blocks, s.scores)
+					g := NewGroup(lookup(b, name, 0.05), r, Rows{Labels: s.labels, Blocks: s.blocks}, s.scores)
 					for b.Loop() {
 						g.With(rows, scores)
 					}
@@ -88,7 +88,7 @@ func BenchmarkDistanceFromLimit(b *testing.B) {
 	for name, blocks := range map[string]int{"retail": rows, "cached": 1} {
 		b.Run(name, func(b *testing.B) {
 			s := newSample(rows, blocks, 0.2)
-			g := NewGroup(lookup(b, "average_precision", 0), NewRedraws(blocks, draws, nil), s.labels, s.blocks, s.scores)
+			g := NewGroup(lookup(b, "average_precision", 0), NewRedraws(blocks, draws, nil), Rows{Labels: s.labels, Blocks: s.blocks}, s.scores)
 			changed, scores := s.change(20)
 			quickest := time.Hour // the other calls shared their core with something
 			for b.Loop() {

@@ -16,26 +16,45 @@ type Metric struct {
 	HigherIsBetter bool
 	Binary         bool // it needs labels of 0 and 1
 	Ranks          bool // only the order counts, and NaN ranks last; otherwise the caller refuses NaN scores
+	Alerts         bool // it judges which rows raise an alert
 
 	alertRate float64
-	// A metric that ranks has point and lanes; any other is finish(the mean loss).
-	point  func(r *ranking, w weights, alertRate float64) float64
-	lanes  func(r *ranking, t *tally, alertRate float64)
-	loss   func(label, score float64) float64
-	finish func(mean float64) float64
+	decided   bool // it is given decisions in place of scores
+	// A metric that ranks has weighed, and may have point and lanes, which are faster where all rows count alike.
+	// Any other is finish(the mean loss).
+	weighed func(w walk) []float64
+	point   func(r *ranking, w weights, alertRate float64) float64
+	lanes   func(r *ranking, t *tally, alertRate float64)
+	loss    func(label, score float64) float64
+	finish  func(mean float64) float64
+	// A metric of alerts is ratio of the weights of the positive rows that raise one, of all that do, and of all positive rows.
+	ratio func(caught, raised, positives float64) float64
 }
 
 func table() []Metric {
 	same := func(mean float64) float64 { return mean }
 	return []Metric{
-		{Name: "average_precision", HigherIsBetter: true, Binary: true, Ranks: true, point: averagePrecision, lanes: averagePrecisionLanes},
-		{Name: "roc_auc", HigherIsBetter: true, Binary: true, Ranks: true, point: rocAUC, lanes: rocAUCLanes},
+		{Name: "average_precision", HigherIsBetter: true, Binary: true, Ranks: true, weighed: walk.averagePrecision, point: averagePrecision, lanes: averagePrecisionLanes},
+		{Name: "roc_auc", HigherIsBetter: true, Binary: true, Ranks: true, weighed: walk.rocAUC, point: rocAUC, lanes: rocAUCLanes},
 		{Name: "log_loss", Binary: true, loss: logLoss, finish: same},
-		{Name: "recall", HigherIsBetter: true, Binary: true, Ranks: true, point: recall, lanes: recallLanes},
+		{Name: "recall", HigherIsBetter: true, Binary: true, Ranks: true, Alerts: true, weighed: walk.queue, point: recall, lanes: recallLanes,
+			ratio: func(caught, _, positives float64) float64 { return caught / positives }},
+		{Name: "precision", HigherIsBetter: true, Binary: true, Ranks: true, Alerts: true, weighed: walk.queue,
+			ratio: func(caught, raised, _ float64) float64 { return caught / raised }},
 		{Name: "mae", loss: func(y, s float64) float64 { return math.Abs(y - s) }, finish: same},
 		{Name: "rmse", loss: func(y, s float64) float64 { return float64((y - s) * (y - s)) }, finish: math.Sqrt},
 	}
 }
+
+// OfDecisions returns a metric of alerts as one that is given each row's decision in
+// place of its score: 1 for an alert, 0 for none, or the part of one that a tied row gets.
+func (m Metric) OfDecisions() Metric {
+	m.decided = true
+	return m
+}
+
+// Decided reports whether the metric is given decisions.
+func (m Metric) Decided() bool { return m.decided }
 
 // Names lists the metrics.
 func Names() []string {
@@ -46,11 +65,8 @@ func Names() []string {
 	return names
 }
 
-// Lookup finds a metric. Only recall reads alertRate: the share of rows, highest scores first, that raise an alert.
+// Lookup finds a metric. Only one of alerts reads alertRate: the share of rows, highest scores first, that raise an alert.
 func Lookup(name string, alertRate float64) (Metric, error) {
-	if name == "recall" && !(alertRate > 0 && alertRate <= 1) {
-		return Metric{}, fmt.Errorf("recall needs an alert rate above 0 and at most 1, such as 0.01 for the top 1%% of rows; got %g", alertRate)
-	}
 	for _, m := range table() {
 		if m.Name == name {
 			m.alertRate = alertRate

@@ -31,6 +31,8 @@ type Figure struct {
 	SeedVariance float64
 	// Slices holds the mean over seeds in each slice of time, if the plan asks for that.
 	Slices redraw.Series
+	// Shorter is the same figure of the pipeline that bounds this one: see [Method.BoundedBy].
+	Shorter *Figure
 }
 
 // Variance returns the variance of a figure over the redraws in which it is defined.
@@ -54,6 +56,7 @@ type Method struct {
 	seeds, models int
 	memory        float64
 	counted       bool // whether the figures rest on Estimate.Outages
+	shorter       *Method
 }
 
 // Settle completes a plan from the pipeline's share of rows that differ and its
@@ -76,6 +79,19 @@ func (p Plan) Settle(differ, change Figure, models int) Method {
 	return m
 }
 
+// Unstruck reports whether outages could hurt the pipeline, though none has. It then has no intervals of its own.
+func (m Method) Unstruck() bool { return m.Lack == redraw.FewOutages }
+
+// Struck reports whether the pipeline's intervals allow for outages that have hurt it.
+func (m Method) Struck() bool { return m.Over != "" && m.Known() && m.Outages > 0 }
+
+// BoundedBy gives intervals to a pipeline that is unstruck, from its policy at a shorter watermark that is struck.
+// Outages strike a longer wait no more often and no harder, so it gets the shorter one's allowance for them.
+func (m Method) BoundedBy(shorter Method) Method {
+	m.shorter, m.Lack, m.Blocks = &shorter, "", shorter.Blocks
+	return m
+}
+
 func (m Method) figure(f Figure) redraw.Figure {
 	if m.Over == results.OverSeeds {
 		return redraw.Figure{Series: redraw.Series{Values: f.Seeds}, BySeed: true, Models: m.models, Counted: f.counted()}
@@ -85,6 +101,12 @@ func (m Method) figure(f Figure) redraw.Figure {
 
 func (m Method) estimate(f Figure) redraw.Estimate {
 	e := m.figure(f).Estimate()
+	if m.shorter != nil {
+		bound := m.shorter.estimate(*f.Shorter)
+		e.Low, e.High = bound.Widen(e.Mean, e.Low, e.High)
+		e.Lack = cmp.Or(e.Lack, bound.Lack)
+		return e
+	}
 	if e.Outages = m.Outages; m.counted {
 		return e.RestingOn(m.Outages)
 	}
@@ -104,6 +126,9 @@ func (m Method) Seeds(stated int) int {
 func (m Method) Interval(f Figure) (results.Interval, redraw.Lack) {
 	none := results.Interval{Low: math.NaN(), High: math.NaN()}
 	low, high := quantile.Middle(f.Draws)
+	if m.byTime && f.Slices.Values != nil {
+		low, high = f.Mean, f.Mean
+	}
 	switch {
 	case !m.Known():
 		return none, m.Lack
@@ -121,11 +146,14 @@ func (m Method) Spread(differ, change Figure, rows int) results.Spread {
 	var differLack, changeLack redraw.Lack
 	s.Differ, differLack = m.Interval(differ)
 	s.Change, changeLack = m.Interval(change)
+	if math.IsNaN(change.Mean) { // the rows can be judged without a metric
+		changeLack = ""
+	}
 	if lack := cmp.Or(differLack, changeLack); lack != "" {
 		none := results.Interval{Low: math.NaN(), High: math.NaN()}
 		s.Differ, s.Change, s.CannotTell = none, none, string(lack)
 	}
-	s.Differ = results.Interval{Low: max(0, s.Differ.Low) * float64(rows), High: min(1, s.Differ.High) * float64(rows)}
+	s.Differ = s.Differ.OfRows(rows)
 	return s
 }
 

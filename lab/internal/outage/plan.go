@@ -89,6 +89,8 @@ type Schedule struct {
 	Slices  Slices
 	// Redrawn says that there are intervals over entities, to which outages can be added.
 	Redrawn bool
+	// ByTime says that there are too few entities for that, so that the intervals are over time alone.
+	ByTime bool
 }
 
 // A Plan says how one pipeline's intervals are taken.
@@ -99,6 +101,7 @@ type Plan struct {
 	// itself has them too if it may be compared with one that does.
 	Sliced bool
 
+	byTime   bool
 	slices   Slices
 	exposure redraw.Exposure
 	lookBack float64 // in slices; it may be +Inf
@@ -106,8 +109,8 @@ type Plan struct {
 
 // Plan decides for a pipeline under the study's k-th delays.
 func (p *Planner) Plan(sc Schedule, k int, policy study.Policy, watermark study.Duration) Plan {
-	plan := Plan{slices: sc.Slices}
-	if p.study.RedrawStated() || !sc.Redrawn {
+	plan := Plan{slices: sc.Slices, byTime: sc.ByTime}
+	if p.study.RedrawStated() || !sc.Redrawn && !sc.ByTime {
 		return plan
 	}
 	p.mu.Lock()
@@ -124,6 +127,13 @@ func (p *Planner) Plan(sc Schedule, k int, policy study.Policy, watermark study.
 		plan.exposure.Outages += x.Outages
 		plan.exposure.Countless = plan.exposure.Countless || x.Countless
 		plan.lookBack = max(plan.lookBack, job.lookBackInSlices())
+	}
+	if sc.ByTime {
+		plan.exposure.Countless = plan.exposure.Countless || plan.Over == ""
+		plan.Over, plan.Sliced = results.OverTime, true
+		for i := range p.sources {
+			plan.lookBack = max(plan.lookBack, job{Schedule: sc, lookBack: p.lookBack(i, p.sources[i].Under(policy))}.lookBackInSlices())
+		}
 	}
 	if plan.Over == "" && p.drawsOutages(k) {
 		plan.Over, plan.Sliced = results.OverSeeds, false

@@ -1,6 +1,7 @@
 package outage
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -26,8 +27,14 @@ func (p *Planner) Explain(k int, pipelines []Settled) (notes []string, doubts re
 	over := func(over string) []Settled {
 		return slices.DeleteFunc(slices.Clone(pipelines), func(s Settled) bool { return s.Over != over })
 	}
+	if k == 0 && slices.ContainsFunc(pipelines, func(s Settled) bool { return s.byTime && s.Known() }) {
+		notes = append(notes, "With too few entities to redraw, the intervals take those as given, and allow for the variation between blocks of time.")
+	}
 	if note := p.explainLogged(k, over(results.OverTime), over("")); note != "" {
 		notes = append(notes, note)
+	}
+	if few := slices.DeleteFunc(slices.Clone(pipelines), func(s Settled) bool { return !s.Known() || !s.counted || s.Outages >= redraw.MinOutages }); len(few) > 0 {
+		notes = append(notes, fmt.Sprintf("Fewer than %d outages struck %s, so their intervals are wide: they allow for more and worse ones.", redraw.MinOutages, pipelinesWords(few)))
 	}
 	if seeded := over(results.OverSeeds); len(seeded) > 0 {
 		notes = append(notes, p.explainSeeds(name, seeded))
@@ -65,12 +72,25 @@ func (p *Planner) arrivals(k int) string {
 	return "the logged arrivals"
 }
 
-// seen sums up the logged outages of the k-th delays. covered is 0 if they keep no logged arrivals.
+// seen sums up the logged outages of the k-th delays, within the span of the source that has the most,
+// or else of the shortest. covered is 0 if they keep no logged arrivals.
 func (p *Planner) seen(k int) (shared bool, outages int, covered time.Duration) {
+	var all []*redraw.Lags
 	for _, lags := range p.logged(k) {
-		shared, outages, covered = shared || lags.Shared(), outages+len(lags.Outages()), max(covered, lags.Covered())
+		if lags.Covered() > 0 {
+			shared, all = shared || lags.Shared(), append(all, lags)
+		}
 	}
-	return shared, outages, covered
+	if all == nil {
+		return false, 0, 0
+	}
+	chief := slices.MaxFunc(all, func(a, b *redraw.Lags) int {
+		return cmp.Or(cmp.Compare(len(a.Outages()), len(b.Outages())), cmp.Compare(b.Covered(), a.Covered()))
+	})
+	for _, lags := range all {
+		outages += len(slices.DeleteFunc(lags.Outages(), func(o redraw.Outage) bool { return !chief.Overlaps(o) }))
+	}
+	return shared, outages, chief.Covered()
 }
 
 func (p *Planner) explainLogged(k int, widened, plain []Settled) string {
@@ -87,7 +107,7 @@ func (p *Planner) explainLogged(k int, widened, plain []Settled) string {
 	}
 	var blocks []int
 	for _, s := range widened {
-		if s.Known() {
+		if s.Known() && !s.byTime {
 			blocks = append(blocks, s.Blocks)
 		}
 	}
@@ -110,7 +130,7 @@ func (p *Planner) explainSeeds(name string, seeded []Settled) string {
 	if stated := *p.study.Seeds; seeds > stated {
 		note += fmt.Sprintf(" The study's %s held too few outages, so more delays were drawn.", text.Count(stated))
 	}
-	missed := slices.DeleteFunc(slices.Clone(seeded), func(s Settled) bool { return s.Outages > 0 || !s.Known() })
+	missed := slices.DeleteFunc(slices.Clone(seeded), func(s Settled) bool { return s.Outages > 0 || !s.Known() || s.shorter != nil })
 	if len(missed) > 0 {
 		note += fmt.Sprintf(" In none of them did an outage stand out for %s.", pipelinesWords(missed))
 	}

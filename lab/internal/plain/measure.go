@@ -10,6 +10,7 @@ import (
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/internal/model"
 	"github.com/latelab/latelab/lab/internal/study"
+	"github.com/latelab/latelab/results"
 )
 
 // A key names a figure of one pipeline: its file, the line within the pipeline's, and its column.
@@ -25,6 +26,7 @@ const (
 	featuresFile = "features.csv"
 	sourcesFile  = "per_source.csv"
 	segmentsFile = "segments.csv"
+	remediesFile = "remedies.csv"
 	redrawsFile  = "the redraws"
 )
 
@@ -40,9 +42,10 @@ func (k key) redraw(draw int) key {
 // A pipeline is one policy and watermark in one trial.
 type pipeline struct {
 	*trial
-	rules   []*rule // by source
-	model   model.Model
-	figures figures
+	rules    []*rule // by source
+	model    model.Model
+	asServed judged
+	figures  figures
 }
 
 func (p *pipeline) views(a answer) (views []*view) {
@@ -70,7 +73,8 @@ func (t *trial) measure(ctx context.Context, policy study.Policy, watermark stud
 	}
 	p.measureFeatures(served)
 	p.measureWaits()
-	err = cmp.Or(p.measureLines(ctx, served), p.measureRepairs(ctx, served), p.measureSources(ctx, served), p.measureMissing(ctx, views, "missing_share", 0))
+	err = cmp.Or(p.measureLines(ctx, served), p.measureRepairs(ctx, served), p.measureSources(ctx, served), p.measureLearning(ctx, views, served),
+		p.measureMissing(ctx, views, "missing_share", 0))
 	if recent := t.Study.RecentSpan(); err == nil && recent > 0 {
 		err = p.measureMissing(ctx, views, "missing_recent", recent.Micros())
 	}
@@ -104,28 +108,35 @@ func (p *pipeline) measureLines(ctx context.Context, served *table) error {
 	if err != nil {
 		return err
 	}
+	if scores != nil {
+		p.asServed = p.decide(scores, p.held)
+	}
 	differs := p.test.differs(served)
-	for at, rows := range p.lines {
-		p.measureRows(at, rows, differs, scores)
+	for at := range p.lines {
+		p.measureRows(at, differs)
 	}
 	return nil
 }
 
 // change returns how much the metric on a table is above that on the truth, or NaN with no model.
-func (p *pipeline) change(ctx context.Context, t *table) (float64, error) {
+// If the table is that of a remedy, it sets the figures of its line too.
+func (p *pipeline) change(ctx context.Context, t *table, remedy key) (float64, error) {
 	scores, err := p.score(ctx, p.model, t)
 	if scores == nil || err != nil {
 		return math.NaN(), err
 	}
-	all := p.lines[key{file: summaryFile}]
-	return p.metric(all, scores)[0] - p.metric(all, p.trueScores)[0], nil
+	if remedy != (key{}) {
+		p.measureRemedy(remedy, scores, p.held)
+	}
+	truth, served := p.metric(key{file: summaryFile}, p.truth, p.decide(scores, p.held))
+	return served[0] - truth[0], nil
 }
 
 // measureTable sets the rows that differ and the metric's change, in columns that start with at's.
-func (p *pipeline) measureTable(ctx context.Context, at key, t *table) (err error) {
+func (p *pipeline) measureTable(ctx context.Context, at key, t *table, remedy key) (err error) {
 	differing := slices.DeleteFunc(p.test.differs(t), func(differs bool) bool { return !differs })
 	p.figures[key{at.file, at.line, at.column + "rows_differ"}] = float64(len(differing))
-	p.figures[key{at.file, at.line, at.column + "metric_change"}], err = p.change(ctx, t)
+	p.figures[key{at.file, at.line, at.column + "metric_change"}], err = p.change(ctx, t, remedy)
 	return err
 }
 
@@ -134,7 +145,7 @@ func (p *pipeline) measureAnswer(ctx context.Context, a answer, prefix string) e
 	if err != nil {
 		return err
 	}
-	return p.measureTable(ctx, key{summaryFile, "", prefix}, t)
+	return p.measureTable(ctx, key{summaryFile, "", prefix}, t, key{})
 }
 
 // putRight returns a copy of a table in which some features are the true ones.
@@ -151,7 +162,7 @@ func (p *pipeline) putRight(served *table, right func(feature int) bool) *table 
 func (p *pipeline) measureRepairs(ctx context.Context, served *table) (err error) {
 	for k := 0; p.Study.Repair && k < len(p.Study.Features) && err == nil; k++ {
 		repaired := p.putRight(served, func(feature int) bool { return feature == k })
-		p.figures[key{featuresFile, p.Study.Features[k].Name, "repaired_change"}], err = p.change(ctx, repaired)
+		p.figures[key{featuresFile, p.Study.Features[k].Name, "repaired_change"}], err = p.change(ctx, repaired, remedyLine(results.MendFeature, p.Study.Features[k].Name))
 	}
 	return err
 }
@@ -171,17 +182,19 @@ func (p *pipeline) measureSources(ctx context.Context, served *table) error {
 			}
 		}
 		p.test.derive(t)
-		if err := p.measureTable(ctx, key{file: sourcesFile, line: s.Name}, t); err != nil {
+		if err := p.measureTable(ctx, key{file: sourcesFile, line: s.Name}, t, remedyLine(results.MendSource, s.Name)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (p *pipeline) measureRows(at key, rows []int, differs []bool, scores []float64) {
+func (p *pipeline) measureRows(at key, differs []bool) {
+	rows := p.lines[at]
 	var truth, served []float64
-	if scores != nil {
-		truth, served = p.metric(rows, p.trueScores), p.metric(rows, scores)
+	if p.model != nil {
+		truth, served = p.metric(at, p.truth, p.asServed)
+		p.countAlerts(at)
 	}
 	for w, weights := range p.weights {
 		var all, differ float64
@@ -202,10 +215,22 @@ func (p *pipeline) measureRows(at key, rows []int, differs []bool, scores []floa
 			line = at.redraw(w - 1)
 			set("differ_share", differ/all)
 		}
-		if scores != nil {
+		if p.model != nil {
 			set("metric_true", truth[w])
 			set("metric_change", served[w]-truth[w])
 		}
+	}
+}
+
+func (p *pipeline) countAlerts(at key) {
+	if !p.hasAlerts() {
+		return
+	}
+	for _, row := range p.lines[at] {
+		truth, served := p.truth.decisions[row], p.asServed.decisions[row]
+		p.figures[key{at.file, at.line, "alerts_true"}] += truth
+		p.figures[key{at.file, at.line, "alerts"}] += served
+		p.figures[key{at.file, at.line, "flips"}] += math.Abs(served - truth)
 	}
 }
 

@@ -120,6 +120,9 @@ func (sc *schedule) fit(ctx context.Context, train *table, seed int) (model.Mode
 	case "boosted":
 		return model.NewTrainer(sc.train.table, train.values, nil).Train(ctx, seed%*sc.Study.Seeds)
 	case "scorer":
+		if sc.Study.Tries(study.Retrain) {
+			return model.NewRefitter(sc.scorer), nil
+		}
 		return sc.scorer, nil
 	}
 	return sc.definition.Model(sc.test.table, nil)
@@ -137,10 +140,11 @@ func (sc *schedule) score(ctx context.Context, m model.Model, t *table) ([]float
 // A trial is one schedule under one seed's delays and model.
 type trial struct {
 	*schedule
-	drawn      []delays.Arrivals // by source
-	seed       int
-	model      model.Model // nil with no label
-	trueScores []float64
+	drawn []delays.Arrivals // by source
+	seed  int
+	model model.Model // nil with no label
+	truth judged
+	held  float64 // the threshold; NaN if there is none
 }
 
 func (sc *schedule) newTrial(ctx context.Context, delay, seed int) (t *trial, err error) {
@@ -160,6 +164,10 @@ func (sc *schedule) newTrial(ctx context.Context, delay, seed int) (t *trial, er
 	if t.model, err = sc.fit(ctx, truth, seed); err != nil {
 		return nil, err
 	}
-	t.trueScores, err = sc.score(ctx, t.model, sc.test.truth)
+	scores, err := sc.score(ctx, t.model, sc.test.truth)
+	if err == nil {
+		t.held = sc.threshold(scores)
+		t.truth = sc.decide(scores, t.held)
+	}
 	return t, err
 }

@@ -2,6 +2,9 @@ package plain
 
 import (
 	"cmp"
+	"math"
+	"slices"
+	"strings"
 
 	"github.com/latelab/latelab/results"
 )
@@ -14,12 +17,14 @@ type stored struct {
 	features []results.FeatureFigures
 	segments []results.SegmentFigures
 	sources  []results.SourceFigures
+	remedies []results.Remedy
+	format   int
 }
 
 func byPipeline(run *results.Run) map[results.Pipeline]*stored {
 	all := map[results.Pipeline]*stored{}
 	for _, line := range run.Summary {
-		all[line.Pipeline] = &stored{summary: line}
+		all[line.Pipeline] = &stored{summary: line, format: run.Format}
 	}
 	of := func(p results.Pipeline) *stored { return cmp.Or(all[p], &stored{}) }
 	for _, line := range run.PerSeed {
@@ -36,6 +41,9 @@ func byPipeline(run *results.Run) map[results.Pipeline]*stored {
 	}
 	for _, line := range run.PerSource {
 		of(line.Pipeline).sources = append(of(line.Pipeline).sources, line)
+	}
+	for _, line := range run.Remedies {
+		of(line.Pipeline).remedies = append(of(line.Pipeline).remedies, line)
 	}
 	return all
 }
@@ -57,6 +65,10 @@ func headline(at key, f results.Figures) []cell {
 	}
 }
 
+func decisions(at key, d results.Decisions) []cell {
+	return []cell{at.cell("alerts_true", d.AlertsTrue), at.cell("alerts", d.Alerts), at.cell("flips", d.Flips)}
+}
+
 func redraws(of key, s results.Spread) (cells []cell) {
 	for draw := range min(checkedDraws, len(s.DifferDraws)) {
 		at := of.redraw(draw)
@@ -73,7 +85,14 @@ func (s *stored) cells(sc *schedule, alsoOnTime bool) []cell {
 	cells := append(headline(at, sum.Figures), at.cell("rows", float64(sum.Rows)),
 		at.cell("wait_median_s", sum.WaitMedianS), at.cell("wait_p99_s", sum.WaitP99S), at.cell("unsent", sum.Unsent),
 		at.cell("final_rows_differ", sum.FinalRowsDiffer), at.cell("final_metric_change", sum.FinalMetricChange), at.cell("corrections", sum.Corrections))
-	cells = append(cells, redraws(at, sum.Spread)...)
+	cells = slices.Concat(cells, redraws(at, sum.Spread), decisions(at, sum.Decisions))
+	for draw, metric := range sum.TrueDraws[:min(checkedDraws, len(sum.TrueDraws))] {
+		cells = append(cells, at.redraw(draw).cell("metric_true", metric))
+	}
+	for _, m := range s.remedies {
+		at := remedyLine(m.Kind, m.Target)
+		cells = append(cells, at.cell("metric_before", m.Before), at.cell("metric_after", m.After), at.cell("gain", m.Gain), at.cell("alerts_after", m.AlertsAfter))
+	}
 	if alsoOnTime {
 		cells = append(cells, at.cell("on_time_rows_differ", sum.OnTimeRowsDiffer), at.cell("on_time_metric_change", sum.OnTimeMetricChange))
 	}
@@ -93,7 +112,16 @@ func (s *stored) cells(sc *schedule, alsoOnTime bool) []cell {
 	for _, g := range s.segments {
 		at := key{file: segmentsFile, line: g.Segment}
 		cells = append(cells, at.cell("rows", float64(g.Rows)), at.cell("rows_differ", g.RowsDiffer), at.cell("metric_true", g.MetricTrue), at.cell("metric_change", g.MetricChange))
-		cells = append(cells, redraws(at, g.Spread)...)
+		cells = append(append(cells, redraws(at, g.Spread)...), decisions(at, g.Decisions)...)
 	}
-	return cells
+	return slices.DeleteFunc(cells, func(c cell) bool { return s.format == 1 && notInFormat1(c, sc) })
+}
+
+// notInFormat1 reports whether such a run lacks a figure, or has it of an alert queue that a segment or a day had to itself.
+func notInFormat1(c cell, sc *schedule) bool {
+	ofPart := c.file == segmentsFile || c.file == cutoffFile && sc.pooled || c.file == redrawsFile && strings.Contains(c.line, "segment")
+	if strings.HasPrefix(c.column, "metric") {
+		return ofPart && sc.Study.Labelled() && sc.hasAlerts()
+	}
+	return math.IsNaN(c.value) && (strings.HasPrefix(c.column, "alerts") || c.column == "flips" || strings.HasPrefix(c.column, "on_time"))
 }

@@ -150,13 +150,13 @@ func describe(p results.Pipeline) string {
 func (v *verifier) compare(p results.Pipeline, at key, run, plain float64) error {
 	v.compared.Add(1)
 	tolerance := 1e-9 * math.Max(1, math.Abs(plain))
-	if whole := math.Abs(v.stored[p].summary.MetricTrue); strings.HasSuffix(at.column, "_change") && whole > 1 {
+	if whole := math.Abs(v.stored[p].summary.MetricTrue); (strings.HasSuffix(at.column, "_change") || at.column == "gain") && whole > 1 {
 		tolerance = math.Max(tolerance, 1e-14*whole) // it is a difference of two such metrics
 	}
 	switch at.column {
 	case "mean_error", "mean_abs_error":
 		tolerance *= 1000 // of differences between values that may be far larger
-	case "metric_change":
+	case "metric_change", "metric_true":
 		if at.file == redrawsFile {
 			tolerance *= 1e4 // the redraws divide in single precision
 		}

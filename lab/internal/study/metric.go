@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,19 @@ type Metric struct {
 type Threshold struct {
 	Score     *float64 `key:"score,short,signed" doc:"The score itself."`
 	AlertRate Share    `key:"alert_rate,positive" doc:"In place of score: the one that this share of the true test rows reach."`
+}
+
+// A Budget is the most that a team will pay.
+type Budget struct {
+	MaxLoss        *float64  `key:"max_loss" doc:"In the metric."`
+	MaxDiffer      *Share    `key:"max_differ" doc:"As a share of rows."`
+	MaxWorstLoss   *float64  `key:"max_worst_loss" doc:"In the metric, at the worst cutoff, or day if rows are pooled."`
+	MaxP95Loss     *float64  `key:"max_p95_loss" doc:"In the metric, at the 95th percentile of the cutoffs."`
+	MaxWorstDiffer *Share    `key:"max_worst_differ" doc:"As a share of rows, at the worst cutoff."`
+	MaxP95Differ   *Share    `key:"max_p95_differ" doc:"As a share of rows, at the 95th percentile of the cutoffs."`
+	MaxWait        *Duration `key:"max_wait" doc:"For a result."`
+	MaxFlips       *Share    `key:"max_flips" doc:"As a share of rows: those whose decision differs from the true one."`
+	MaxAlerts      *Share    `key:"max_alerts" doc:"As a share of rows: those that raise an alert."`
 }
 
 // The remedies that a study can ask for.
@@ -49,6 +63,9 @@ func SegmentName(values []string) string {
 }
 
 func (s *Study) resolveMetric() error {
+	if s.Budget != nil && cmp.Or(s.Budget.MaxFlips, s.Budget.MaxAlerts) != nil && (s.Metric == nil || s.Metric.Threshold == nil && s.Metric.AlertRate == 0) {
+		return s.Errorf("budget", "max_flips and max_alerts need a metric with alerts, as in metric: {kind: recall, threshold: 0.5}")
+	}
 	if !s.Labelled() {
 		return nil
 	}
@@ -58,18 +75,36 @@ func (s *Study) resolveMetric() error {
 			s.Metric.Kind = "mae"
 		}
 	}
-	if (s.Metric.Kind == "recall") != (s.Metric.AlertRate != 0) {
-		return s.Errorf("metric", "kind: recall and the key alert_rate go together, as in {kind: recall, alert_rate: 1%%}")
-	}
-	if _, err := metrics.Lookup(s.Metric.Kind, float64(s.Metric.AlertRate)); err != nil {
+	m := s.Metric
+	metric, err := metrics.Lookup(m.Kind, float64(m.AlertRate))
+	switch t := m.Threshold; {
+	case err != nil:
 		return s.Errorf("metric", "%w", err)
+	case !metric.Alerts && (t != nil || m.AlertRate != 0):
+		return s.Errorf("metric", "%s judges scores, and not alerts: the keys threshold and alert_rate go with recall or precision", m.Kind)
+	case metric.Alerts && (t == nil) == (m.AlertRate == 0):
+		return s.Errorf("metric", "%s needs either a threshold or an alert_rate, as in {kind: %[1]s, threshold: 0.5} or {kind: %[1]s, alert_rate: 1%%}", m.Kind)
+	case t != nil && (t.Score == nil) == (t.AlertRate == 0):
+		return s.Errorf("metric.threshold", "give either a score, as in threshold: 0.5, or the share of true rows that reach it, as in threshold: {alert_rate: 1%%}")
 	}
 	return nil
 }
 
 func (s *Study) checkRemedies() error {
-	if s.Remedies != nil && !s.Labelled() {
+	switch {
+	case s.Remedies == nil:
+		return nil
+	case !s.Labelled():
 		return s.Errorf("remedies", "with no label there is no metric to gain: add a label, or take this out")
+	case s.Tries(Retrain) && !s.Trains() && s.Model.Kind != "scorer":
+		return s.Errorf("remedies", "a model of the kind %s cannot be retrained here: use a boosted one, or pass your estimator from Python", s.Model.Kind)
+	case s.Tries(Rethreshold) && s.Metric.Threshold == nil:
+		return s.Errorf("remedies", "rethreshold needs a threshold to move, as in metric: {kind: recall, threshold: {alert_rate: 1%%}}")
+	}
+	for _, sc := range s.Schedules {
+		if sc.Value.Train == nil {
+			return s.Errorf("schedules."+sc.Name, "remedies learn only from the training period: add train, before test")
+		}
 	}
 	return nil
 }

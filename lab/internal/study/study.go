@@ -210,14 +210,3 @@ type Policy struct {
 	Interval  Duration `key:"interval" doc:"For flink and flink-sql: how often the watermark is published. Flink's own default is 200ms. Default: 0, after every event."`
 	KafkaIO   bool     `key:"kafka_io" doc:"For beam: KafkaIO's own watermark, which follows the wall clock when there is no backlog."`
 }
-
-// A Budget is the most that a team will pay.
-type Budget struct {
-	MaxLoss        *float64  `key:"max_loss" doc:"In the metric."`
-	MaxDiffer      *Share    `key:"max_differ" doc:"As a share of rows."`
-	MaxWorstLoss   *float64  `key:"max_worst_loss" doc:"In the metric, at the worst cutoff, or day if rows are pooled."`
-	MaxP95Loss     *float64  `key:"max_p95_loss" doc:"In the metric, at the 95th percentile of the cutoffs."`
-	MaxWorstDiffer *Share    `key:"max_worst_differ" doc:"As a share of rows, at the worst cutoff."`
-	MaxP95Differ   *Share    `key:"max_p95_differ" doc:"As a share of rows, at the 95th percentile of the cutoffs."`
-	MaxWait        *Duration `key:"max_wait" doc:"For a result."`
-}

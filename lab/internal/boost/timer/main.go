@@ -50,7 +50,7 @@ func run(ctx context.Context, args []string) error {
 		for _, m := range models {
 			scores := make([]float64, len(test.Y))
 			m.Score(test.X, scores)
-			sum += metrics.NewGroup(ap, nil, test.Y, nil, scores).True().Point
+			sum += metrics.NewGroup(ap, nil, metrics.Rows{Labels: test.Y}, scores).True().Point
 			count++
 		}
 	}

@@ -1,0 +1,61 @@
+package results
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/latelab/latelab/internal/text"
+)
+
+// This file holds all that is known of format 1, which releases 0.1 and 0.2 wrote.
+
+// mayLack returns the column of a file from which on the run may have none. Such a column reads as empty cells.
+func (r *Run) mayLack(file string) string {
+	if r.Format > 1 {
+		return ""
+	}
+	return map[string]string{"summary.csv": "stalled_share", "per_cutoff.csv": "first_seed_rows_differ", "segments.csv": "interval_over", "redraws.csv": "metric_true"}[file]
+}
+
+// migrate fills in what a run of format 1 left unsaid. It changes no figure.
+func (r *Run) migrate() {
+	if r.Format > 1 {
+		return
+	}
+	r.Command = text.WithoutScorer(text.WithoutSecrets(r.Command))
+	// Each segment had an alert queue of its own, and so its recall says nothing of the real one.
+	for i := 0; r.Method.Metric == "recall" && i < len(r.Segments); i++ {
+		r.Segments[i].CannotTell = ownQueue
+	}
+	if len(r.Sources) > 0 {
+		return
+	}
+	// Release 0.1 had no codes for its warnings, and described its one log only in its study.
+	for _, warning := range r.Warnings {
+		r.Doubts = append(r.Doubts, AboutInput.Doubt("untyped", "%s", warning))
+	}
+	var study struct {
+		TimeZone string `json:"time_zone"`
+		Log      struct {
+			Entity, Where string
+			EventTime     string `json:"event_time"`
+			EpochUnit     string `json:"epoch_unit"`
+		}
+		Rows *struct{}
+	}
+	_ = json.Unmarshal(r.Study, &study) // what it cannot read gets a stand-in name
+	source := Source{Log: r.Log, WindowS: r.Method.WindowS, Where: study.Log.Where}
+	if study.Log.EventTime != "" {
+		source.EventTime.Names = []string{study.Log.EventTime}
+	}
+	if form := TimeForm(study.Log.EpochUnit); slices.Contains([]TimeForm{EpochSeconds, EpochMillis, EpochMicros, EpochNanos}, form) {
+		source.EventTime.Form = form
+	}
+	if study.Log.Entity != "" {
+		source.Keys = [][]string{{study.Log.Entity}}
+	}
+	r.Sources, r.Method.TimeZone = []Source{source}, study.TimeZone
+	for i, s := range r.Method.Schedules {
+		r.Method.Schedules[i].WaitAssumed = study.Rows != nil && !s.OnTime
+	}
+}
