@@ -12,6 +12,7 @@ import (
 	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/inspect"
 	"github.com/latelab/latelab/lab/internal/model"
+	"github.com/latelab/latelab/lab/internal/own"
 	"github.com/latelab/latelab/lab/internal/runner"
 	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/results"
@@ -86,7 +87,7 @@ func load(ctx context.Context, opener dataset.Opener, o Options) (*runner.Runner
 	}
 	r, err := runner.Load(ctx, runner.Options{
 		Options:  dataset.Options{Opener: opener, Memory: o.memory(), TempDir: o.TempDir, Shards: o.Shards, Cluster: o.cluster},
-		Policies: o.Policies, Scorer: model.ScoreFunc(o.Scorer),
+		Policies: o.Policies, Scorer: model.ScoreFunc(o.Scorer), Features: own.Func(o.Features),
 	})
 	if err != nil || o.Scorer == nil && !o.ExportRows {
 		return r, err
@@ -122,6 +123,9 @@ func studyOf(run *results.Run, o Options) (*study.Study, error) {
 		return nil, err
 	}
 	o.Seeds, o.Draws, o.Sample = 0, 0, 0
+	if o.Features != nil && !parsed.OwnFeatures() {
+		return nil, errors.New("this run's features did not come from code of yours: leave out --features")
+	}
 	if o.Scorer != nil && run.Method.Model != "scorer" {
 		return nil, errors.New("this run was not scored by a program of yours: leave out --scorer")
 	}

@@ -13,6 +13,6 @@ import (
 // Call finish when done, before any result is used: it ends the command, and
 // returns an error if that fails after its last answer. Later calls do nothing.
 func ProgramScorer(command string, timeout time.Duration) (score Scorer, finish func() error) {
-	p := &program.Scorer{Command: command, Timeout: timeout}
+	p := program.NewScorer(command, timeout)
 	return p.Score, p.Close
 }

@@ -72,6 +72,8 @@ type Options struct {
 	Policies map[string]policies.Policy
 	// Scorer takes the place of the file's model.
 	Scorer Scorer
+	// Features takes the place of the file's features.
+	Features Features
 
 	// Seeds, Draws and Sample, unless they are 0, replace the file's. A
 	// negative Draws asks for no intervals.
@@ -118,6 +120,9 @@ func (s *Study) resolve(o Options) (*study.Study, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.Delays)) {
 		r.SetDelay(name, o.Delays[name])
+	}
+	if o.Features != nil {
+		r.UseOwnFeatures()
 	}
 	if o.Scorer != nil {
 		if r.Label == nil && (r.Rows == nil || r.Rows.Label == "") {

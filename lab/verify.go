@@ -7,6 +7,7 @@ import (
 	"github.com/latelab/latelab/lab/internal/metrics"
 	"github.com/latelab/latelab/lab/internal/model"
 	"github.com/latelab/latelab/lab/internal/plain"
+	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/results"
 )
 
@@ -26,6 +27,9 @@ type Verification struct {
 // It takes the events of one key at a time, from disk if they do not fit in
 // o.Memory, so o.Shards changes nothing.
 func Verify(ctx context.Context, run *results.Run, o Options) (Verification, error) {
+	if stored, err := study.Parse("run.json", run.Study); err == nil && stored.OwnFeatures() {
+		return Verification{}, errors.New("verify does not work with your own features, since it has no plain twin of your code: check the rows against production's with audit")
+	}
 	s, err := studyOf(run, o)
 	if err != nil {
 		return Verification{}, err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -17,14 +18,16 @@ import (
 
 // studyFlags are the flags of the commands that run a study, or look into one again.
 type studyFlags struct {
-	options       lab.Options
-	reading       logFlags
-	out           string
-	inputs        []string // files besides those of --log that --out must not replace
-	sample        string
-	memory        string
-	scorer        string
-	scorerTimeout time.Duration
+	options         lab.Options
+	reading         logFlags
+	out             string
+	inputs          []string // files besides those of --log that --out must not replace
+	sample          string
+	memory          string
+	scorer          string
+	scorerTimeout   time.Duration
+	features        string
+	featuresTimeout time.Duration
 }
 
 // addMachine adds the flags that say what to work with. None changes a result.
@@ -40,8 +43,11 @@ func (f *studyFlags) addLog(cmd *cobra.Command, usage string) {
 	cmd.Flags().StringArrayVar(&f.options.Log, "log", nil, usage)
 }
 
+// addScorer adds the flags of the user's programs: the scorer, and the feature code.
 func (f *studyFlags) addScorer(cmd *cobra.Command) {
-	f.scorerTimeout = time.Minute
+	f.scorerTimeout, f.featuresTimeout = time.Minute, time.Hour
+	cmd.Flags().StringVar(&f.features, "features", "", "your feature code in place of the study's features, as a shell `command` that trades Arrow IPC streams")
+	cmd.Flags().Var((*span.Flag)(&f.featuresTimeout), "features-timeout", "how long the feature code may take over each request")
 	cmd.Flags().StringVar(&f.scorer, "scorer", "", "your model, as a shell `command` that trades Arrow IPC streams")
 	cmd.Flags().Var((*span.Flag)(&f.scorerTimeout), "scorer-timeout", "how long the scorer may take to start, and over each batch")
 }
@@ -74,6 +80,8 @@ func (f *studyFlags) begin(a *app, cmd *cobra.Command) (o lab.Options, end func(
 		return o, nil, usagef("--draws cannot be negative")
 	case given("scorer") && (f.scorer == "" || f.scorerTimeout == 0):
 		return o, nil, usagef("--scorer needs a command, and --scorer-timeout a time above zero")
+	case given("features") && (f.features == "" || f.featuresTimeout == 0):
+		return o, nil, usagef("--features needs a command, and --features-timeout a time above zero")
 	case given("draws") && o.Draws == 0:
 		o.Draws = -1
 	}
@@ -93,11 +101,15 @@ func (f *studyFlags) begin(a *app, cmd *cobra.Command) (o lab.Options, end func(
 	}
 	o.Jobs = min(o.Jobs, 1024)
 	tuneRuntime(o)
-	bar, finish := a.progress(), func() error { return nil }
-	if o.Stdin, o.Progress = a.stdin, bar.update; f.scorer != "" {
-		o.Scorer, finish = lab.ProgramScorer(f.scorer, f.scorerTimeout)
+	bar, endScorer, endFeatures := a.progress(), func() error { return nil }, func() error { return nil }
+	o.Stdin, o.Progress = a.stdin, bar.update
+	if f.scorer != "" {
+		o.Scorer, endScorer = lab.ProgramScorer(f.scorer, f.scorerTimeout)
 	}
-	return o, sync.OnceValue(func() error { bar.clear(); return finish() }), nil
+	if f.features != "" {
+		o.Features, endFeatures = lab.ProgramFeatures(f.features, f.featuresTimeout)
+	}
+	return o, sync.OnceValue(func() error { bar.clear(); return cmp.Or(endScorer(), endFeatures()) }), nil
 }
 
 // leastMemory is what the program and its readers need, whatever the study.

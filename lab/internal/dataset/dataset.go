@@ -46,6 +46,8 @@ type Data struct {
 	Working float64
 	// Shelf is where shards lie. Other work that does not fit in memory may use it too.
 	Shelf *shelf.Shelf
+
+	columns []string // of the table of rows, or else of the scored source
 }
 
 // Close gives up the data's temporary file.
@@ -85,6 +87,9 @@ type Source struct {
 	Lags Lags
 	// Spread is nil unless the shards lie on a cluster.
 	Spread *Spread
+
+	// Given lists the columns that go to the user's feature code, but for the event time.
+	Given []Field
 
 	names map[Field][]string // of each column that is numbered alike in all shards
 }

@@ -28,6 +28,9 @@ type Options struct {
 	Shards int
 	// Spill puts the events on disk even if they would fit.
 	Spill bool
+
+	// Digits names the columns of numbers that the user's feature code gets as text: see [Data.Rounded].
+	Digits []string
 	// Cluster, if not nil, reads the logs and holds their shards.
 	Cluster cluster.Cluster
 }
@@ -75,12 +78,17 @@ func (l *loader) load(ctx context.Context) error {
 		}
 	}
 	l.Working += l.largest
-	model := l.Definition.File
+	return l.noteModel(l.Opener)
+}
+
+// noteModel records the saved model's file, if there is one.
+func (d *Data) noteModel(o Opener) error {
+	model := d.Definition.File
 	if model == nil {
 		return nil
 	}
-	l.Tables = append(l.Tables, *model)
-	if then := l.readEarlier(-1, study.Source{Path: []string{model.Path}}); then.SHA256 != "" {
+	d.Tables = append(d.Tables, *model)
+	if then := o.readEarlier(-1, study.Source{Path: []string{model.Path}}); then.SHA256 != "" {
 		return checkSame(*model, then)
 	}
 	return nil

@@ -17,6 +17,8 @@ type Own struct {
 	Label, LabelArrival, ID Field
 	// Weight says how much a row counts in the metric. It has no name if all count alike.
 	Weight Field
+	// Given go to the user's feature code, if there is any.
+	Given []Field
 	// All has these, the keys that features go by, and the categories.
 	All []Field
 
@@ -56,8 +58,14 @@ func (l *loader) planOwn(columns *feed.Columns, derived []string) (err error) {
 	for _, read := range l.Definition.Own {
 		own.Read = append(own.Read, own.add(read.Value, field(read.Name)))
 	}
+	if l.columns = slices.Concat(names, derived); s.OwnFeatures() {
+		l.planGiven(columns)
+	}
 	for _, category := range s.Categories() {
 		own.add(category.Value, TextField(category.Name))
+	}
+	for _, name := range l.Also {
+		own.add("", KeyField(name))
 	}
 	for _, lookup := range l.lookups() {
 		if !s.IsEntity(lookup) {

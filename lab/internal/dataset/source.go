@@ -135,6 +135,10 @@ func (r *reading) plan(ctx context.Context, delayColumns study.Ordered[string]) 
 
 func (r *reading) planLookup(ctx context.Context, lookup study.Lookup) error {
 	s, c := r.Study, r.collector(lookup.Theirs, r.Study.LookupKey(lookup))
+	if lookup.Own {
+		r.planGivenEvents(c)
+		return nil
+	}
 	if lookup.Features == nil {
 		_, err := r.givesText(ctx, "label", s.Label.Aggregate, false)
 		c.wantAggregate("label", s.Label.Aggregate, false)

@@ -137,7 +137,7 @@ func (b *builder) finish(context.Context) error {
 			}
 		}
 		d.findPeriods()
-		d.Inputs, d.Own, d.Texts = d.forModel(b.data.Own.Inputs), d.forModel(b.data.Own.Read), b.data.FeatureTexts
+		d.Furnish(b.data)
 		size := Size{Cutoffs: len(d.Cutoffs), Pooled: d.Pooled, OnTime: d.onTime(), Entities: d.Entities, Rows: make([]int32, len(d.Entities))}
 		for _, entity := range d.Entity {
 			size.Rows[entity]++
@@ -147,7 +147,13 @@ func (b *builder) finish(context.Context) error {
 	return b.fits(sizes)
 }
 
-func (f *Frame) forModel(fields []dataset.Field) (columns []model.Column) {
+// Furnish gives the rows all that the data says a model needs of them, besides their features.
+func (f *Frame) Furnish(d *dataset.Data) {
+	f.Inputs, f.Own, f.Texts = f.ForModel(d.Own.Inputs), f.ForModel(d.Own.Read), d.FeatureTexts
+}
+
+// ForModel returns some of the rows' own columns.
+func (f *Frame) ForModel(fields []dataset.Field) (columns []model.Column) {
 	for _, field := range fields {
 		columns = append(columns, model.Column{Name: field.Name, Vector: f.Columns.Vector(field, f.Len())})
 	}

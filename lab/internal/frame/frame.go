@@ -49,6 +49,14 @@ type Pair struct {
 	TestRows, TrainRows *Frame // TrainRows is nil if there is nothing to learn from
 }
 
+// Frames returns the test rows, and then the training rows if there are any.
+func (p Pair) Frames() []*Frame {
+	if p.TrainRows == nil {
+		return []*Frame{p.TestRows}
+	}
+	return []*Frame{p.TestRows, p.TrainRows}
+}
+
 // Periods are the lines of per_cutoff.csv: cutoffs or, if the rows are pooled, days.
 type Periods struct {
 	Starts   []int64

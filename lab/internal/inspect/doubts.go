@@ -99,7 +99,7 @@ func (v review) doubtStart(source *dataset.Source) {
 
 // pastTheEnd returns the test cutoffs that are less than wait before the end of a source's log.
 func (v review) pastTheEnd(source *dataset.Source, wait time.Duration) []int64 {
-	if v.features(source) == nil {
+	if v.features(source) == nil && !v.Study.OwnFeatures() {
 		return nil
 	}
 	cutoffs := v.sc.Test.Cutoffs

@@ -69,6 +69,9 @@ func checkLabelsKnown(r *runner.Runner) error {
 func CheckTruth(ctx context.Context, r *runner.Runner) error {
 	s := r.Study
 	for k, lookup := range s.Lookups() {
+		if lookup.Own { // which has been checked by its answers
+			continue
+		}
 		source := r.Data.Sources[lookup.Source]
 		if !slices.ContainsFunc(r.Schedules, func(sc *serve.Schedule) bool { return sc.Test.Finds(k) }) {
 			return s.Errorf(s.LookupKey(lookup), "no test row has an earlier event in %s, so lateness would seem to cost nothing: check that the keys are spelled alike on both sides, and the times", logName(s, source))

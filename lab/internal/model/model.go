@@ -74,6 +74,7 @@ func Define(s *study.Study, columns []string) (*Definition, error) {
 		return nil, err
 	}
 	switch {
+	case s.Features == nil: // the user's code has yet to name them
 	case s.Model.Saved():
 		return d, d.readSaved()
 	case s.Model != nil && s.Model.Kind == "formula":
@@ -81,6 +82,9 @@ func Define(s *study.Study, columns []string) (*Definition, error) {
 	}
 	return d, nil
 }
+
+// Columns lists those of a row that a feature or a model may use.
+func (d *Definition) Columns() []string { return d.columns }
 
 // usable leaves out the columns that a served row could not have: its label
 // and, at cutoffs, all but its entity.

@@ -39,9 +39,9 @@ func TestAScorerThatFailsLast(t *testing.T) {
 	builder := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema([]arrow.Field{{Name: "x", Type: arrow.PrimitiveTypes.Float64}}, nil))
 	builder.Field(0).(*array.Float64Builder).Append(0.5)
 	rows := builder.NewRecord()
-	for code, want := range map[string]string{"0": "<nil>", "1": "but then failed (exit status 1), so its scores cannot be trusted\nIts standard error ends:\nthe checksum is wrong"} {
+	for code, want := range map[string]string{"0": "<nil>", "1": "but then failed (exit status 1), so its answers cannot be trusted\nIts standard error ends:\nthe checksum is wrong"} {
 		t.Setenv(exitVariable, code)
-		s := &Scorer{Command: `"` + os.Args[0] + `"`, Timeout: time.Minute}
+		s := NewScorer(`"`+os.Args[0]+`"`, time.Minute)
 		if scores, err := s.Score(t.Context(), rows); err != nil || scores[0] != 0.5 {
 			t.Fatal(scores, err)
 		}

@@ -26,6 +26,9 @@ var errCrowded = errors.New("the rows do not fit beside the events")
 // checkCustom refuses what a Go program brings, where it could not be given the whole log.
 func checkCustom(s *study.Study, sharded bool) error {
 	const why = "%s is Go code, which must be given all events at once, but %s"
+	if s.OwnFeatures() && sharded {
+		return s.Errorf("", "your own features must be given all events at once, but the log is in shards: leave out --shards, allow more memory, or take a shorter log")
+	}
 	for _, p := range s.Policies {
 		if !p.Builtin() && sharded {
 			return s.Errorf("policies", why, p.Name, "the log is in shards: allow more memory, or take a sample")
@@ -137,7 +140,7 @@ func (r *Runner) wayOut(sizes []frame.Size) string {
 	const otherwise = "raise --memory, or take fewer cutoffs or rows"
 	log := r.Study.Primary()
 	ownKeys := slices.ContainsFunc(r.Study.Lookups(), func(l study.Lookup) bool { return !r.Study.IsEntity(l) })
-	if log == nil || log.EntityColumns == nil || ownKeys {
+	if log == nil || log.EntityColumns == nil || ownKeys || r.Study.OwnFeatures() {
 		return otherwise
 	}
 	for _, percent := range []float64{70, 50, 30, 20, 10, 5, 2, 1, 0.5, 0.2, 0.1, 0.01} {

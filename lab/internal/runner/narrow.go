@@ -13,7 +13,7 @@ import (
 func (r *Runner) Narrow(ctx context.Context, s *study.Study, pair frame.Pair) (*Runner, error) {
 	s = new(*s)
 	s.Schedules = study.Ordered[study.Schedule]{{Name: pair.Name, Value: pair.Schedule}}
-	next := &Runner{Data: r.Data, Doubts: r.Doubts, Progress: r.Progress, options: r.options, trainers: r.trainers}
+	next := &Runner{Data: r.Data, Doubts: r.Doubts, Progress: r.Progress, options: r.options, trainers: r.trainers, own: r.own}
 	next.Job = &serve.Job{Study: s, Pairs: []frame.Pair{pair}, Custom: r.Custom, Pool: r.Pool}
 	return next, next.useRows(ctx)
 }

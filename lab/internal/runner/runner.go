@@ -5,16 +5,19 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/latelab/latelab/internal/redraw"
+	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/frame"
 	"github.com/latelab/latelab/lab/internal/judge"
 	"github.com/latelab/latelab/lab/internal/model"
 	"github.com/latelab/latelab/lab/internal/outage"
+	"github.com/latelab/latelab/lab/internal/own"
 	"github.com/latelab/latelab/lab/internal/serve"
 	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/lab/internal/world"
@@ -27,6 +30,7 @@ type Options struct {
 	dataset.Options
 	Policies map[string]policies.Policy
 	Scorer   model.ScoreFunc
+	Features own.Func
 }
 
 // A Runner is a study whose data and rows are ready. It must be closed.
@@ -40,6 +44,7 @@ type Runner struct {
 	Doubts   results.Doubts
 	Progress func(stage string, done, total int64)
 
+	own      *own.Builder // nil unless the user's code builds the rows
 	notes    []string
 	options  Options
 	trainers *model.Trainers
@@ -57,6 +62,12 @@ func Load(ctx context.Context, o Options) (*Runner, error) {
 	data, err := dataset.Load(ctx, o.Options)
 	if err != nil {
 		return nil, err
+	}
+	if o.Features != nil && data.Resident() && o.Digits == nil {
+		if o.Digits = data.Rounded(); o.Digits != nil {
+			data.Close()
+			return Load(ctx, o)
+		}
 	}
 	r := &Runner{Data: data, Progress: o.Progress, options: o, trainers: &model.Trainers{}}
 	if err = r.prepare(ctx, s); err == nil {
@@ -99,8 +110,37 @@ func (r *Runner) prepare(ctx context.Context, s *study.Study) (err error) {
 	if r.Pairs, notes, err = frame.Build(ctx, s, r.Data, r.fits); err != nil {
 		return err
 	}
+	if o.Features != nil {
+		if err := r.learnFeatures(ctx); err != nil {
+			return err
+		}
+	}
 	r.Doubts, r.notes = slices.Concat(r.Data.Doubts, r.Data.Definition.Doubts()), slices.Concat(r.Data.Notes, notes)
 	return r.useRows(ctx)
+}
+
+// learnFeatures has the user's code build the true rows, and reads the model now that the features have names.
+func (r *Runner) learnFeatures(ctx context.Context) (err error) {
+	var frames []*frame.Frame
+	for _, pair := range r.Pairs {
+		frames = append(frames, pair.Frames()...)
+	}
+	if r.own, err = own.New(ctx, r.options.Features, r.Study, r.Data, frames, r.Progress); err != nil {
+		return err
+	}
+	if err := r.Study.NameOwnFeatures(r.own.Names); err != nil {
+		return err
+	}
+	if err := r.Data.Redefine(r.options.Opener, r.own.Texts); err != nil {
+		return err
+	}
+	for _, f := range frames {
+		f.Furnish(r.Data)
+	}
+	if r.own.Passed != nil {
+		r.Data.Notes = append(r.Data.Notes, fmt.Sprintf("Your feature code hands back %s from the rows, which makes no feature. The study's inputs give such columns to the model.", text.List(r.own.Passed, "and")))
+	}
+	return nil
 }
 
 // useRows readies all that depends on the rows.
@@ -108,6 +148,11 @@ func (r *Runner) useRows(ctx context.Context) (err error) {
 	s, o := r.Study, r.options
 	if r.Schedules, err = r.NewSchedules(r.Data.Definition); err != nil {
 		return err
+	}
+	for k := 0; r.own != nil && k < len(r.Schedules); k++ {
+		if err := r.Schedules[k].UseOwn(ctx, r.own); err != nil {
+			return err
+		}
 	}
 	given, err := r.Data.Definition.Model(&r.Pairs[0].TestRows.Table, o.Pool)
 	if err != nil {

@@ -21,6 +21,9 @@ func Duties() []cluster.Duty {
 // CheckSpread refuses a resolved study that cannot run on a cluster.
 func CheckSpread(s *study.Study) error {
 	const alone = ", or run without Spark, which takes a log of any size"
+	if s.OwnFeatures() {
+		return s.Errorf("", "your own features do not work on Spark, as they must be given all events at once: run without it")
+	}
 	for _, p := range s.Policies {
 		if !p.Builtin() {
 			return s.Errorf("policies", "%s is Go code, which Spark's executors do not have", p.Name)

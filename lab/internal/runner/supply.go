@@ -196,7 +196,10 @@ func (w *World) Each(ctx context.Context, policy int, look func(sc *serve.Schedu
 			return err
 		}
 		for _, k := range schedules {
-			p := s.Schedules[k].Pipeline(results)
+			p, err := s.Schedules[k].Pipeline(ctx, results)
+			if err != nil {
+				return err
+			}
 			if s.amend != nil {
 				s.amend(p)
 			}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/latelab/latelab/features"
 	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/lab/internal/own"
 	"github.com/latelab/latelab/lab/internal/rank"
 )
 
@@ -65,6 +66,10 @@ func (p pass) rebuild(ctx context.Context, earlier *outcome) (*outcome, error) {
 		parts[b] = out.batches[b].Rows
 	}
 	out.Rows = join(parts)
+	if p.Own {
+		out.sight = &own.Sight{KnownAt: make([]int64, p.events.Len()), Stamps: p.arrived.Stamp, Moments: p.described}
+		p.first(0, out.sight.KnownAt)
+	}
 	at := 0
 	for b, part := range parts {
 		out.batches[b].Rows, at = out.slice(at, at+part.Len(), p.width()), at+part.Len()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/latelab/latelab/features"
+	"github.com/latelab/latelab/lab/internal/own"
 )
 
 // Rows are some rows of a frame, with their features.
@@ -14,7 +15,8 @@ type Rows struct {
 	// Lacking counts the events that each lacks. It is nil unless it was asked for.
 	Lacking []int32
 
-	foundBy [][]bool // Found, for each of several lookups
+	sight   *own.Sight // of the source, if the user's code builds the rows
+	foundBy [][]bool   // Found, for each of several lookups
 }
 
 // Len returns the number of rows.

@@ -1,12 +1,14 @@
 package serve
 
 import (
+	"context"
 	"math"
 	"slices"
 
 	"github.com/latelab/latelab/features"
 	"github.com/latelab/latelab/lab/internal/frame"
 	"github.com/latelab/latelab/lab/internal/model"
+	"github.com/latelab/latelab/lab/internal/own"
 	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/study"
 )
@@ -44,6 +46,7 @@ type Table struct {
 	lookupOf []int    // by feature; −1 for an expression
 	found    [][]bool // by lookup
 	derived  *model.Derived
+	own      *own.Builder // nil unless the user's code builds the rows
 }
 
 // NewSchedules returns the job's schedules, with rows that have no events yet.
@@ -106,6 +109,17 @@ func (t *Table) place(row []float64, lookup int, values []float64) {
 	for i, feature := range t.lookups[lookup].Features {
 		row[feature] = values[i]
 	}
+}
+
+// UseOwn takes the true rows from the user's code, which then builds those of each pipeline too.
+func (sc *Schedule) UseOwn(ctx context.Context, builder *own.Builder) (err error) {
+	for _, t := range []*Table{sc.Test, sc.Train} {
+		if t != nil && err == nil {
+			t.own, t.HasRow = builder, slices.Repeat([]bool{true}, t.Len())
+			t.Values, err = builder.Truth(ctx, t.Frame)
+		}
+	}
+	return err
 }
 
 // EndTruth finishes the true rows, once every shard's truth has been added.

@@ -81,6 +81,9 @@ func (j *Job) newLookup(place int, events *dataset.Events) *lookup {
 	all := j.Study.Lookups()
 	l := &lookup{Lookup: all[place], place: place}
 	l.speaksForSource = place == slices.IndexFunc(all, func(other study.Lookup) bool { return other.Source == l.Source })
+	if l.Own { // a count shows which rows lack events
+		l.features = []features.Feature{{Aggregate: "count"}}
+	}
 	endless := false
 	for _, k := range l.Features {
 		f := j.Study.Features[k].Value

@@ -23,8 +23,11 @@ func (s *Study) only(key string, v reflect.Value, what string, allowed ...string
 }
 
 func (s *Study) resolveFeatures() error {
+	if s.OwnFeatures() {
+		return s.checkOwnFeatures()
+	}
 	if len(s.Features) == 0 {
-		return s.Errorf("features", "there are none: add one, as in events: {agg: count, over: 1h}")
+		return s.Errorf("features", "there are none: add one, as in events: {agg: count, over: 1h}, or bring your own code with --features")
 	}
 	if !slices.ContainsFunc(s.Features, func(f Named[Feature]) bool { return f.Value.Expr == "" }) {
 		return s.Errorf("features", "none takes events, so none can be late: add an aggregate, as in events: {agg: count, over: 1h}")

@@ -13,10 +13,14 @@ type Lookup struct {
 	Source       int
 	Ours, Theirs Columns
 	Features     []int // the places of the features that aggregate these events
+	Own          bool  // the events go to the user's code, and Features is empty
 }
 
 // Lookups groups the aggregate features by their source and key.
 func (s *Study) Lookups() (all []Lookup) {
+	if s.OwnFeatures() {
+		return s.ownLookups()
+	}
 	for i, f := range s.Features {
 		if f.Value.Expr != "" {
 			continue
@@ -38,6 +42,9 @@ func (s *Study) LabelLookup() Lookup { return s.lookup(s.Label.Scope) }
 
 // LookupKey returns the place in the file to blame for a lookup's columns.
 func (s *Study) LookupKey(l Lookup) string {
+	if l.Own {
+		return s.Logs()[l.Source].Name
+	}
 	if l.Features == nil {
 		return "label.by"
 	}
@@ -77,7 +84,7 @@ func (s *Study) KeyColumns() (columns Columns) {
 // scopes lists whatever aggregates events, by its place in the file.
 func (s *Study) scopes() (all Ordered[Scope]) {
 	for _, f := range s.Features {
-		if f.Value.Expr == "" {
+		if f.Value.Expr == "" && !f.Value.Own {
 			all = append(all, Named[Scope]{"features." + f.Name, f.Value.Scope})
 		}
 	}
@@ -133,7 +140,7 @@ func (s *Study) checkKeys() error {
 	}
 	for i, log := range s.Logs() {
 		takes := func(scope Named[Scope]) bool { return s.sourceOf(scope.Value) == i }
-		if scored := i == s.ScoredSource() && (s.Rows == nil || s.Primary() != nil); !scored && !slices.ContainsFunc(s.scopes(), takes) {
+		if scored := i == s.ScoredSource() && (s.Rows == nil || s.Primary() != nil); !scored && !s.OwnFeatures() && !slices.ContainsFunc(s.scopes(), takes) {
 			return s.Errorf(log.Name, "no feature or label takes its events: name it in a feature's source, or take it out")
 		}
 	}

@@ -72,6 +72,9 @@ func (e EventSource) KeepsLogged(k int) bool {
 // at a pace that the study does not state, and counts as 0. bounded is false if
 // one never forgets.
 func (s *Study) LookBack(source int) (longest Duration, bounded bool) {
+	if s.OwnFeatures() {
+		return 0, false
+	}
 	const halfLives = 4 // leave a sixteenth
 	for _, named := range s.Features {
 		f := named.Value

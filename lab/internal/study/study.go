@@ -15,7 +15,7 @@ type Study struct {
 	Sources    Ordered[SourceLog] `key:"sources" doc:"In place of log: several event logs, by name."`
 	Scored     string             `key:"scored" doc:"The source whose events or entities are scored. Default: the first."`
 	Rows       *Rows              `key:"rows" doc:"Your own table of who is scored when."`
-	Features   Ordered[Feature]   `key:"features,required" doc:"The features of a row, by name."`
+	Features   Ordered[Feature]   `key:"features" doc:"The features of a row, by name. Required, unless your own code builds them."`
 	Inputs     []string           `key:"inputs" doc:"Columns of the scored event that go to the model as they are."`
 	Label      *Label             `key:"label" doc:"What the model predicts. With none, there is no model."`
 	Model      *Model             `key:"model" doc:"What scores the rows. Default: boosted."`
@@ -35,6 +35,7 @@ type Study struct {
 	Budget     *Budget            `key:"budget" doc:"The most that you will pay. The run then ends with a verdict."`
 
 	redrawAssumed bool
+	ownFeatures   bool
 	zone          *time.Location
 	file          string
 	lines         map[string]int // by dotted key
@@ -143,6 +144,7 @@ type Feature struct {
 	In        Duration `key:"in,positive" doc:"For since_first and since_last: the unit. Default: 1s."`
 	HalfLife  Duration `key:"half_life,positive" doc:"For decayed_sum: the time in which a value halves."`
 	Expr      string   `key:"expr" doc:"In place of agg: an expression over other features and the row's own columns."`
+	Own       bool     `key:"own" doc:"In a stored run: the feature came from your own code, given with --features."`
 	Round     *int     `key:"round,signed" doc:"A count of decimals."`
 	Default   *float64 `key:"default,signed" doc:"The value in place of NaN."`
 }
