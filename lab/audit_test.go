@@ -1,14 +1,18 @@
 package lab_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/csv"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/latelab/latelab/internal/testenv"
 	"github.com/latelab/latelab/lab"
@@ -131,5 +135,68 @@ func TestAuditOfFlights(t *testing.T) {
 	audit := must(audited(t, study, testenv.Shared(t, "flights", "production.parquet")))(t)
 	if got := fmt.Sprint(audit.Nearest.Policy, " ", audit.Nearest.WatermarkS, ": ", faults(audit)); got != "dropped 3600: plane_idle_hours unexplained factor 60" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestAuditOfPayments(t *testing.T) {
+	study := must(lab.ReadStudy(testenv.Shared(t, "cases", "payments.yaml")))(t)
+	lines := must(csv.NewReader(bytes.NewReader(must(os.ReadFile(testenv.Shared(t, "cases", "payments.csv")))(t))).ReadAll())(t)[1:]
+	type row struct {
+		line                             []string
+		at, arrived, paid, recent, spent float64
+	}
+	var rows []row
+	byCard := map[string][]row{}
+	for _, line := range lines {
+		number := func(k int) float64 { return must(strconv.ParseFloat(line[k], 64))(t) }
+		r := row{line: line, at: number(2) / 1000, arrived: number(3) / 1000, paid: number(6)}
+		rows, byCard[line[1]] = append(rows, r), append(byCard[line[1]], r)
+	}
+	for k := range rows {
+		r := &rows[k]
+		for _, e := range byCard[r.line[1]] {
+			if e.at < r.at && e.arrived <= r.at && e.at >= r.at-86400 {
+				if r.spent += e.paid; e.at >= r.at-600 {
+					r.recent++
+				}
+			}
+		}
+	}
+	for want, plant := range map[string]func(*row){
+		"matches": func(r *row) { r.at += 0.04 },
+		"differs: recent is 0 in production where it should be 2 or more, -0.096": func(r *row) {
+			if r.recent >= 2 {
+				r.recent = 0
+			}
+		},
+		"differs: spent is 100 times too large in production where country is DE, 0.000": func(r *row) {
+			if r.line[5] == "DE" {
+				r.spent *= 100
+			}
+		},
+		"differs: spent is 0 in production, since 2026-03-12, 0.000": func(r *row) {
+			if r.at >= float64(time.Date(2026, 3, 12, 0, 0, 0, 0, time.UTC).Unix()) {
+				r.spent = 0
+			}
+		},
+		"differs: recent is 1 too high in production, 0.000": func(r *row) { r.recent++ },
+	} {
+		table := []byte("id,card,at,recent,spent\n")
+		for _, r := range rows {
+			plant(&r)
+			table = fmt.Appendf(table, "%s,%s,%.3f,%v,%v\n", r.line[0], r.line[1], r.at, r.recent, r.spent)
+		}
+		path := filepath.Join(t.TempDir(), "served.csv")
+		must(0, os.WriteFile(path, table, 0o600))(t)
+		audit := must(audited(t, study, path))(t)
+		got := audit.Verdict
+		for _, f := range audit.Features {
+			if f.Pattern != nil {
+				got += fmt.Sprintf(": %s %s, %.3f", f.Feature, f.Pattern.Sentence, *f.MetricChange)
+			}
+		}
+		if got != want || audit.Rows != 10043 {
+			t.Errorf("got %q on %d rows, want %q", got, audit.Rows, want)
+		}
 	}
 }

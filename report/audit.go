@@ -6,6 +6,8 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/latelab/latelab/internal/span"
@@ -18,7 +20,7 @@ import (
 
 type auditView struct{ *results.Audit }
 
-// Audit prints what an audit found.
+// Audit prints what an audit found. Features that match are only counted.
 func (t Terminal) Audit(audit *results.Audit) error {
 	v := auditView{audit}
 	return t.print(func(s *grid.Screen) {
@@ -28,14 +30,12 @@ func (t Terminal) Audit(audit *results.Audit) error {
 			s.Line(grid.Plain, "  "+line)
 		}
 		printDoubts(s, v.Doubts)
-		s.Gap()
-		s.Table(v.featureTable())
-		s.Gap()
-		s.Table(v.costTable())
 		for _, f := range v.faulty() {
 			s.Heading("Rows in which " + f.Feature + " does not match")
 			s.Table(v.exampleTable(f))
 		}
+		s.Gap()
+		s.Table(v.costTable())
 	})
 }
 
@@ -49,13 +49,17 @@ func WriteAudit(dir string, audit *results.Audit, command string) error {
 	}
 	p := page.Page{Kind: "Audit", Title: v.Name, Tags: []string{filepath.Base(v.Served.Path), text.Plural(v.Rows, "row"), arrivals}}
 	p.Add("", append([]page.Block{v.verdict()}, doubtBlocks(v.Doubts)...)...)
-	p.Add("Which pipeline is production?", page.Figure(v.pipelineChart()), page.Details{Summary: "Every feature under every pipeline", Blocks: []page.Block{v.pipelineTable()}})
-	features := []page.Block{page.Table{Note: "The share of rows in which production's value is that of the simulation.", Table: v.featureTable()}}
-	for _, f := range v.faulty() {
-		features = append(features, page.Table{Title: "Rows in which " + f.Feature + " does not match", Note: v.finding(f), Table: v.exampleTable(f)})
+	for k, f := range v.faulty() {
+		blocks := []page.Block{page.Table{Title: "Rows in which " + f.Feature + " does not match", Table: v.exampleTable(f)}}
+		if len(f.Days) > 1 {
+			blocks = append(blocks, page.Figure(dayChart(k, f)))
+		}
+		p.Add(f.Feature, blocks...)
 	}
-	p.Add("Features", features...)
 	p.Add("What production loses", page.Table{Note: "Both are held against the true features, on the same rows.", Table: v.costTable()})
+	p.Add("All that was checked",
+		page.Details{Summary: "Every feature", Blocks: []page.Block{page.Table{Note: "The share of rows in which production's value is that of the simulation.", Table: v.featureTable()}}},
+		page.Details{Summary: "Which pipeline is production?", Blocks: []page.Block{page.Figure(v.pipelineChart()), v.pipelineTable()}})
 	method := []page.Block{page.List(slices.Concat([]string{"The schedule is " + v.Schedule + ", and the delays are " + v.Delays + "."}, v.Method.Intervals, v.Notes))}
 	if command != "" {
 		method = append(method, page.Code{Title: "To run it again", Text: command})
@@ -68,44 +72,124 @@ func pipelineWords(p results.AuditedPipeline) string {
 	return p.Policy + " at " + span.Exact(span.FromSeconds(p.WatermarkS))
 }
 
+// faulty lists the features that do not match, the costliest first.
 func (v auditView) faulty() []results.AuditedFeature {
-	return slices.DeleteFunc(slices.Clone(v.Features), func(f results.AuditedFeature) bool { return f.Verdict == "matches" })
+	faulty := slices.DeleteFunc(slices.Clone(v.Features), func(f results.AuditedFeature) bool { return !f.Faulty() })
+	size := func(f results.AuditedFeature) float64 { return math.Abs(*cmp.Or(f.MetricChange, new(0.0))) }
+	slices.SortStableFunc(faulty, func(f, g results.AuditedFeature) int {
+		return cmp.Or(cmp.Compare(size(g), size(f)), cmp.Compare(g.RowsUnexplained, f.RowsUnexplained))
+	})
+	return faulty
 }
 
 func (v auditView) verdict() page.Callout {
-	faulty, nearest := v.faulty(), pipelineWords(v.Nearest)
-	c := page.Callout{Tone: grid.Bad}
+	faulty, nearest, unchecked := v.faulty(), pipelineWords(v.Nearest), v.CannotTell
+	var c page.Callout
 	switch {
-	case len(faulty) == 0 && doubted(v.Doubts, "served_rows_left_out", "features_not_logged"):
-		c.Tone, c.Headline = grid.Warn, fmt.Sprintf("Production serves what %s does, but only %s and %s could be checked.",
-			nearest, text.Plural(v.Rows, "row"), text.Plural(len(v.Features), "feature"))
-	case len(faulty) == 0:
-		c.Tone, c.Headline = grid.Good, "Production serves what "+nearest+" does."
-	case 2*len(faulty) > len(v.Features):
-		c.Headline = fmt.Sprintf("No pipeline of the study is production. The nearest is %s, and %d of %s differ from it.", nearest, len(faulty), text.Plural(len(v.Features), "feature"))
+	case v.Verdict == results.AuditMatches:
+		c = page.Callout{Tone: grid.Good, Headline: "Production serves what " + nearest + " does" + v.extent() + "."}
+	case v.Verdict == results.AuditCannotTell:
+		c, unchecked = page.Callout{Tone: grid.Warn, Headline: "Cannot tell, as " + unchecked[0] + "."}, unchecked[1:]
+	case len(faulty) == 1:
+		c = page.Callout{Tone: grid.Bad, Headline: v.finding(faulty[0]), Lines: []string{v.consequence(faulty[0])}}
 	default:
-		c.Headline = fmt.Sprintf("Production is nearest to %s, but differs from it in %d of %s.", nearest, len(faulty), text.Plural(len(v.Features), "feature"))
+		c = page.Callout{Tone: grid.Bad, Headline: fmt.Sprintf("Production does not serve what the study does, in %d of %s.", len(faulty), text.Plural(len(v.Features), "feature"))}
 	}
-	for _, f := range faulty {
-		c.Lines = append(c.Lines, v.finding(f))
+	for k := 0; k < len(faulty) && (len(faulty) > 1 || v.Verdict != results.AuditDiffers); k++ {
+		c.Lines = append(c.Lines, v.finding(faulty[k])+" "+v.consequence(faulty[k]))
+	}
+	for _, reason := range unchecked {
+		c.Lines = append(c.Lines, "Also, "+reason+".")
+	}
+	if matching := len(v.Features) - len(faulty); !v.Matches {
+		c.Lines = append(c.Lines, fmt.Sprintf("The nearest pipeline is %s, which has production's values in %d of %s%s.", nearest, matching, text.Plural(len(v.Features), "feature"), v.extent()))
+	}
+	if v.Tied != nil {
+		var tied []string
+		for _, p := range v.Tied {
+			tied = append(tied, pipelineWords(p))
+		}
+		c.Lines = append(c.Lines, "These rows cannot tell it from "+text.List(tied, "or")+".")
 	}
 	return c
 }
 
+// extent says what was left out of a match, as the end of a sentence.
+func (v auditView) extent() (words string) {
+	if v.Rows < v.TestRows {
+		words = fmt.Sprintf(", on %s of the study's %s", text.Count(v.Rows), text.Plural(v.TestRows, "test row"))
+	}
+	var except []string
+	stray := 0
+	for _, f := range v.Features {
+		if !f.Faulty() {
+			stray += f.RowsDiffer
+		}
+	}
+	if stray > 0 {
+		except = append(except, text.Plural(stray, "stray value"))
+	}
+	if len(v.Skipped) > 0 {
+		except = append(except, "the skipped "+text.List(v.Skipped, "and"))
+	}
+	if except != nil {
+		words += ", but for " + text.List(except, "and")
+	}
+	return words
+}
+
 // finding says what is wrong with a feature that does not match.
 func (v auditView) finding(f results.AuditedFeature) string {
+	if f.Pattern != nil {
+		return f.Feature + " " + f.Pattern.Sentence + "."
+	}
+	where := f.Period()
+	if f.Where != nil {
+		where = ", all where " + f.Where.String() + where
+	}
+	if f.Verdict == results.AuditLateness {
+		return fmt.Sprintf("%s differs from every pipeline%s, as if production waited for another time.", f.Feature, where)
+	}
+	return fmt.Sprintf("%s is wrong in %s of rows%s, and lateness does not explain it.", f.Feature, text.Percent(float64(f.RowsUnexplained)/float64(v.Rows)), where)
+}
+
+// consequence says what a fault costs, and what to do.
+func (v auditView) consequence(f results.AuditedFeature) string {
+	effects := []string{"It differs in " + text.Plural(f.RowsDiffer, "row")}
+	if f.ScoresMoved > 0 {
+		effects = append(effects, "moves scores")
+	}
+	switch {
+	case f.MetricChange == nil:
+	case *f.MetricChange == 0:
+		effects = append(effects, "leaves "+v.Method.MetricName()+" as it is")
+	default:
+		effects = append(effects, "changes "+v.Method.MetricName()+" by "+text.Signed(*f.MetricChange, 3))
+	}
+	advice := "Check its definition, and that the study has production's policy and watermark."
 	switch {
 	case f.Pattern != nil:
-		return f.Feature + " " + f.Pattern.Sentence + "."
-	case f.Verdict == "lateness":
-		return fmt.Sprintf("%s differs in %s of the rows, where it is as the truth or another pipeline has it. Production may wait for another time: add watermarks to the study.", f.Feature, text.Percent(1-f.MatchShare))
+		advice = f.Pattern.Advice
+	case f.Verdict == results.AuditLateness:
+		advice = "Add production's policy and watermark to the study."
 	}
-	return fmt.Sprintf("%s is in %s of the rows as neither the truth nor any pipeline has it, with no plain pattern. Check its definition, or add the policy and the watermark that production has.", f.Feature, text.Percent(1-f.AnyShare))
+	return strings.TrimSpace(text.List(effects, "and") + ". " + advice)
+}
+
+func dayChart(k int, f results.AuditedFeature) chart.Chart {
+	days := chart.Series{Kind: chart.Line}
+	for _, day := range f.Days {
+		days.X, days.Y = append(days.X, float64(day.Day.Unix())), append(days.Y, float64(day.RowsDiffer)/float64(day.Rows))
+	}
+	return chart.Chart{
+		Name: fmt.Sprint("fault-", k+1), Title: "When " + f.Feature + " is wrong", Note: "The share of each day's rows in which it is not the nearest pipeline's.",
+		X: chart.Axis{Unit: chart.Time}, Y: chart.Axis{Label: "rows that differ", Unit: chart.Percent}, Panels: []chart.Panel{{Series: []chart.Series{days}}},
+	}
 }
 
 func (v auditView) featureTable() grid.Table {
 	t := grid.Table{Header: []string{"feature", pipelineWords(v.Nearest), "the truth", "any of them", "verdict"}}
-	tones := map[string]grid.Tone{"matches": grid.Good, "lateness": grid.Warn, "unexplained": grid.Bad}
+	tones := map[string]grid.Tone{results.AuditMatches: grid.Good, results.AuditLateness: grid.Warn, results.AuditUnexplained: grid.Bad}
 	for _, f := range v.Features {
 		t.Add(grid.Text(f.Feature), grid.Percent(f.MatchShare), grid.Percent(f.TruthShare), grid.Percent(f.AnyShare), grid.Text(f.Verdict).In(tones[f.Verdict]))
 	}
@@ -164,8 +248,16 @@ func (v auditView) costTable() grid.Table {
 func (v auditView) exampleTable(f results.AuditedFeature) grid.Table {
 	t := grid.Table{Header: []string{"id", "entity", "cutoff", "production", pipelineWords(v.Nearest), "the truth"}}
 	for _, e := range f.Examples {
-		t.Add(grid.Text(e.ID), grid.Text(e.Entity), grid.Text(e.Cutoff.Format(time.RFC3339)),
-			grid.Text(cmp.Or(e.Production, "missing")), grid.Text(cmp.Or(e.Nearest, "missing")), grid.Text(cmp.Or(e.Truth, "missing")))
+		t.Add(numberOrText(e.ID), numberOrText(e.Entity), grid.Text(e.Cutoff.Format(time.RFC3339)),
+			numberOrText(cmp.Or(e.Production, "missing")), numberOrText(cmp.Or(e.Nearest, "missing")), numberOrText(cmp.Or(e.Truth, "missing")))
 	}
 	return t
+}
+
+// numberOrText returns a cell that sorts as a number if it reads as one.
+func numberOrText(s string) grid.Cell {
+	if x, err := strconv.ParseFloat(s, 64); err == nil && !math.IsNaN(x-x) {
+		return grid.Value(s, x)
+	}
+	return grid.Text(s)
 }

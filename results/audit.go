@@ -1,6 +1,18 @@
 package results
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
+
+// The verdicts of an audit, and of a feature in it.
+const (
+	AuditMatches     = "matches"
+	AuditDiffers     = "differs"     // of an audit: some feature does not match
+	AuditCannotTell  = "cannot tell" // of an audit: no fault was found, but too little was checked
+	AuditLateness    = "lateness"    // of a feature: some other wait could give production's values
+	AuditUnexplained = "unexplained" // of a feature
+)
 
 // An Audit holds the features that production served against a study's pipelines.
 type Audit struct {
@@ -9,12 +21,18 @@ type Audit struct {
 	Schedule  string `json:"schedule"`
 	Delays    string `json:"delays"`
 	Simulated bool   `json:"simulated"`
-	Rows      int    `json:"rows"` // those that both the table and the study have
+	Rows      int    `json:"rows"`      // those that both the table and the study have
+	TestRows  int    `json:"test_rows"` // those of the study
 
-	// Matches says that every feature that the table has is as the nearest pipeline serves it.
+	Verdict string `json:"verdict"`
+	// Matches says that enough was checked, and that every feature is as the nearest pipeline serves it.
 	Matches bool `json:"matches"`
-	// Nearest is the pipeline whose features are most often production's.
+	// CannotTell gives each way in which too little was checked.
+	CannotTell []string `json:"cannot_tell"`
+	Skipped    []string `json:"skipped,omitempty"` // the features that the user left unchecked
+	// Nearest is the pipeline that best explains production's values, and Tied are those that do as well.
 	Nearest   AuditedPipeline   `json:"nearest"`
+	Tied      []AuditedPipeline `json:"tied,omitempty"`
 	Features  []AuditedFeature  `json:"features"` // those that the table has
 	Pipelines []AuditedPipeline `json:"pipelines"`
 
@@ -43,21 +61,69 @@ type AuditedFeature struct {
 	MatchShare float64 `json:"match_share"` // of the nearest pipeline
 	TruthShare float64 `json:"truth_share"`
 	AnyShare   float64 `json:"any_share"` // of the truth or of any pipeline
-	// Verdict is "matches"; "lateness", if other waits would explain what the
-	// nearest pipeline does not; or "unexplained".
-	Verdict string `json:"verdict"`
-	// These are of the rows that do not match, and empty if the feature does.
-	Pattern  *AuditedPattern  `json:"pattern,omitempty"`
-	Examples []AuditedExample `json:"examples,omitempty"`
+	Verdict    string  `json:"verdict"`
+
+	RowsDiffer      int `json:"rows_differ"`      // from the nearest pipeline
+	RowsUnexplained int `json:"rows_unexplained"` // those of them that lateness cannot explain
+	ScoresMoved     int `json:"scores_moved"`     // by those
+
+	// The rest is empty if the feature matches. Since, Until and Where are what
+	// all its wrong rows have in common, beyond chance.
+	Since *time.Time    `json:"since"`
+	Until *time.Time    `json:"until"`
+	Where *AuditedWhere `json:"where"`
+	// MetricChange is what this feature's logged values alone do to the nearest pipeline's metric.
+	MetricChange *float64         `json:"metric_change"`
+	Pattern      *AuditedPattern  `json:"pattern,omitempty"`
+	Examples     []AuditedExample `json:"examples,omitempty"`
+	Days         []AuditedDay     `json:"days,omitempty"`
+}
+
+// Faulty reports whether the feature fails the audit.
+func (f AuditedFeature) Faulty() bool { return f.Verdict != AuditMatches }
+
+// Period words Since and Until, as the end of a sentence.
+func (f AuditedFeature) Period() string {
+	spell := func(t *time.Time) string {
+		if t.Hour()+t.Minute()+t.Second() == 0 {
+			return t.Format(time.DateOnly)
+		}
+		return t.Format(time.DateTime + " MST")
+	}
+	switch {
+	case f.Since != nil && f.Until != nil:
+		return ", from " + spell(f.Since) + " until " + spell(f.Until)
+	case f.Since != nil:
+		return ", since " + spell(f.Since)
+	case f.Until != nil:
+		return ", until " + spell(f.Until)
+	}
+	return ""
+}
+
+// An AuditedWhere is one value of one column.
+type AuditedWhere struct {
+	Column string `json:"column"`
+	Value  string `json:"value"`
+}
+
+func (w AuditedWhere) String() string { return w.Column + " is " + cmp.Or(w.Value, "empty") }
+
+// An AuditedDay counts a day's rows, and those in which a feature is not the nearest pipeline's.
+type AuditedDay struct {
+	Day        time.Time `json:"day"`
+	Rows       int       `json:"rows"`
+	RowsDiffer int       `json:"rows_differ"`
 }
 
 // An AuditedPattern is a plain rule that gives production's values.
 type AuditedPattern struct {
-	// Kind is missing, constant, filled, rounded, factor, offset, swapped or shift.
+	// Kind is missing, constant, filled, replaced, rounded, truncated, factor, offset, swapped, shift or inclusive.
 	Kind string `json:"kind"`
 	// Value is the constant, the count of decimals, the factor, the offset, or the shift in seconds.
 	Value    float64 `json:"value"`
 	Sentence string  `json:"sentence"`
+	Advice   string  `json:"advice,omitempty"`
 }
 
 // An AuditedExample is one row's values of a feature, as text. A missing one is empty.

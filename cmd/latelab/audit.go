@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -34,23 +35,25 @@ func (a *app) auditCommand() *cobra.Command {
 		Use:   "audit STUDY --served TABLE",
 		Short: "Check a study against the features that production really served",
 		Long: `audit takes a table of the features that production logged, and holds each against
-the truth and against every pipeline of the study. It names the nearest pipeline,
-gives production's own cost, and shows the features that lateness cannot explain.
+the truth and against every pipeline of the study. It says which features lateness
+cannot explain, since when and where, and what each costs.
 
-It writes a page, and exits 3 if a feature does not match. The flags for reading
-a file apply to the table.`,
+It writes a page. It exits 3 if a feature does not match, and 1 if too little could
+be checked to tell. The flags for reading a file apply to the table.`,
 		Example: `  latelab study shop > shop.yaml
   latelab run shop.yaml --seeds 1 --export-rows --out shop-run
-  latelab audit shop.yaml --seeds 1 --served shop-run/rows/true.parquet --min-match 90%`,
+  latelab audit shop.yaml --seeds 1 --served shop-run/rows/true.parquet`,
 		Args: operands("a study file", 1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.audit(cmd, args, &f) },
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.served, "served", nil, "the `table` of served features: a file, glob or folder; may be repeated")
-	flags.StringVar(&f.audit.Entity, "served-entity", "", "the table's `column` of entities (default: join by rows.id, or by the study's own columns)")
+	flags.StringVar(&f.audit.ID, "served-id", "", "the table's `column` of the rows' ids (default: the one named as in the study)")
+	flags.StringVar(&f.audit.Entity, "served-entity", "", "the table's `column` of entities (default: the one named as in the study)")
 	flags.StringVar(&f.audit.Time, "served-time", "", "the table's `column` of when each row was asked for")
 	flags.StringVar(&f.audit.Schedule, "schedule", "", "the schedule's `name` (default: the one that shares most rows with the table)")
 	flags.StringVar(&f.audit.Delays, "delays", "", "the delay model's `name` (default: the logged arrivals)")
+	flags.StringSliceVar(&f.audit.Skip, "skip", nil, "`features` to leave unchecked, such as those that production does not log")
 	flags.Float64Var(&f.audit.Tolerance, "tolerance", 1e-6, "the relative difference within which two values agree")
 	flags.StringVar(&f.minMatch, "min-match", "99%", "the `share` of rows in which a feature must agree with the nearest pipeline")
 	flags.StringVar(&f.out, "out", "latelab-audit", "the `folder` for the page and "+auditFile)
@@ -128,12 +131,14 @@ func (a *app) showAudit(audit *results.Audit, f *auditFlags) (err error) {
 		a.warn(audit.Doubts.Sentences()...)
 	} else {
 		err = report.Terminal{W: a.stdout, Color: a.color()}.Audit(audit)
-		a.warnBeside(audit.Doubts, audit.Doubts.Sentences()...)
 	}
 	a.note(audit.Notes...)
 	a.note("Wrote " + filepath.Join(f.out, "report.html") + ".")
-	if err == nil && !audit.Matches {
-		return errNo
+	switch {
+	case err != nil || audit.Matches:
+		return err
+	case audit.Verdict == results.AuditCannotTell:
+		return errors.New("cannot tell whether production matches the study, as " + audit.CannotTell[0])
 	}
-	return err
+	return errNo
 }
