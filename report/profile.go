@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -13,16 +12,31 @@ import (
 	"github.com/latelab/latelab/results"
 )
 
-// Profile prints a log's lags and its disorder, then its warnings, and then how long to wait.
+// Profile prints how long to wait, then the warnings, and then the log's lags and its disorder.
 func (t Terminal) Profile(p *results.Profile) error {
 	return t.print(func(s *grid.Screen) {
 		v := profileView{p}
+		for _, a := range append(v.driftVerdicts(), v.advice()...) {
+			s.Line(a.tone, a.headline)
+			for _, line := range a.lines {
+				s.Line(grid.Plain, "  "+line)
+			}
+		}
+		if doubts := v.otherDoubts(); len(doubts) > 0 {
+			s.Gap()
+			printDoubts(s, doubts)
+		}
+		if p.Drift != nil {
+			v.printDrift(s)
+		}
 		s.Heading(v.title())
 		for _, line := range v.counts() {
 			s.Line(grid.Plain, line)
 		}
 		s.Gap()
 		s.Table(v.summaryTable())
+		s.Gap()
+		s.Table(v.choiceTable())
 		if p.Overall != nil {
 			const most = 25
 			s.Heading("By " + v.byName())
@@ -30,22 +44,6 @@ func (t Terminal) Profile(p *results.Profile) error {
 			if len(p.Groups) > most {
 				s.Line(grid.Faint, fmt.Sprintf("These are the largest %d of %s; --json and --out give them all.", most, text.Plural(len(p.Groups), "group")))
 			}
-		}
-		if len(p.Doubts) > 0 {
-			s.Gap()
-			printDoubts(s, v.Doubts)
-		}
-		s.Heading("How long to wait" + v.scope())
-		for _, a := range v.advice() {
-			s.Line(a.tone, a.headline)
-			for _, line := range a.lines {
-				s.Line(grid.Plain, "  "+line)
-			}
-		}
-		s.Gap()
-		s.Table(v.choiceTable())
-		if p.Drift != nil {
-			v.printDrift(s)
 		}
 	})
 }
@@ -71,11 +69,24 @@ func (v profileView) outOfOrder() int64 {
 	return v.Whole().OutOfOrder
 }
 
-func (v profileView) scope() string {
-	if v.Overall != nil {
-		return ", for all groups together"
+// otherDoubts leaves out the one that the verdict states.
+func (v profileView) otherDoubts() results.Doubts {
+	return slices.DeleteFunc(slices.Clone(v.Doubts), func(d results.Doubt) bool { return v.Caveat != nil && d.Sentence == v.Caveat.Sentence })
+}
+
+// filters says which rows were picked. It is empty if all were.
+func (v profileView) filters() string {
+	var picked []string
+	if v.Settings.Where != "" {
+		picked = append(picked, "where "+v.Settings.Where)
 	}
-	return ""
+	if v.Settings.From != 0 {
+		picked = append(picked, "arriving from "+v.Settings.From.String())
+	}
+	if v.Settings.To != 0 {
+		picked = append(picked, "arriving before "+v.Settings.To.String())
+	}
+	return strings.Join(picked, ", ")
 }
 
 func (v profileView) counts() []string {
@@ -90,6 +101,9 @@ func (v profileView) counts() []string {
 	}
 	lines := []string{fmt.Sprintf("%s arrived over %s: %s out of order (%s)%s.", text.Plural(g.Events, "event"),
 		span.SecondsWords(float64(g.LastArrival-g.FirstArrival)/1e6), text.Count(g.OutOfOrder), share(g.OutOfOrder), negative)}
+	if v.filters() != "" {
+		lines = append(lines, "These are only the rows "+v.filters()+".")
+	}
 	if p := v.Partitioned; p != nil {
 		lines = append(lines, fmt.Sprintf("In %s, %s came out of order within their own (%s).", text.Plural(p.Partitions, "partition"), text.Count(p.OutOfOrder), share(p.OutOfOrder)))
 	}
@@ -182,102 +196,6 @@ func graceTone(g *results.Grace) grid.Tone {
 		return grid.Warn
 	}
 	return grid.Strong
-}
-
-// A profileAdvice is one recommendation with its reasons.
-type profileAdvice struct {
-	tone     grid.Tone
-	headline string
-	lines    []string
-}
-
-func (v profileView) advice() []profileAdvice {
-	g := v.Whole()
-	all := []profileAdvice{v.graceAdvice()}
-	if v.Watermark() != nil {
-		all = append(all, v.watermarkAdvice())
-	}
-	if v.EstimatedArrivals {
-		slices.Reverse(all)
-	}
-	if b := g.Buffer; b != nil {
-		all = append(all, profileAdvice{grid.Strong, "Reorder buffer: " + text.Plural(b.EventsPerKey, "event") + " a key.", []string{
-			fmt.Sprintf("The grace × a peak of %s a second (key %q, over %s), plus 50%%.", text.Number(b.PeakRate, 3), b.Key, span.SecondsWords(b.Over))}})
-	}
-	return all
-}
-
-func (v profileView) graceAdvice() profileAdvice {
-	grace := v.Whole().Grace
-	switch {
-	case v.EstimatedArrivals:
-		return profileAdvice{grid.Warn, "No grace period can be advised: this dump cannot tell true lags.", []string{"Its offsets give the order in which records arrived, but not when."}}
-	case grace == nil:
-		return profileAdvice{grid.Warn, "No grace period can be advised: every lag is negative.", nil}
-	}
-	a := v.waitAdvice("Grace period", "lag", grace, "It fits a pipeline that waits by the clock: a scheduled job, a feature cutoff, a reorder hold.")
-	if v.Settings.AssumedSeconds {
-		a.headline = strings.TrimSuffix(a.headline, ".") + ", if the edges are in seconds (assumed: state their unit with --unit)."
-	}
-	if v.IfFixed != nil {
-		v.blameClocks(&a, grace, v.IfFixed.Grace, false)
-	}
-	return a
-}
-
-func (v profileView) watermarkAdvice() profileAdvice {
-	var a profileAdvice
-	if whole := v.Whole().Watermark; v.Partitioned == nil {
-		a = v.waitAdvice("Watermark", "disorder", whole, "It fits a stream engine that reads one partition, and waits on its newest event time: Flink, Spark, Kafka Streams, Beam.")
-	} else {
-		a = v.waitAdvice("Watermark", "disorder within a partition", v.Watermark(), "It fits a job that follows each partition's own event times: Flink or Beam with the watermark set at the source, or Kafka Streams.")
-		needs := span.SecondsWords(whole.Seconds)
-		if v.EstimatedArrivals { // offsets do not show how far one partition trailed another
-			needs = "that or more"
-		}
-		a.lines = append(a.lines, "A job that follows the newest time of all partitions, as Spark does, needs "+needs+".")
-	}
-	if v.IfFixed != nil {
-		v.blameClocks(&a, v.Watermark(), v.IfFixed.Watermark, true)
-	}
-	if v.Whole().OutOfOrder == 0 {
-		a.lines = append(a.lines, "No event was out of order, so this log needs no watermark delay at all.")
-	}
-	return a
-}
-
-func (v profileView) waitAdvice(name, measure string, g *results.Grace, fits string) profileAdvice {
-	a := profileAdvice{tone: graceTone(g), headline: fmt.Sprintf("%s: %s, which covers %s of events.", name, span.SecondsWords(g.Seconds), text.Percent(g.Covered))}
-	a.lines = []string{fits, fmt.Sprintf("The %s at p%g is %s (95%% interval %s to %s); × %g makes %s.",
-		measure, v.Settings.Percentile, span.SecondsWords(g.PercentileLag), span.SecondsWords(g.Low), span.SecondsWords(g.High), v.Settings.Margin, span.SecondsWords(g.Unclamped.Seconds))}
-	if g.Clamp != "" {
-		a.lines = append(a.lines, fmt.Sprintf("--%s decided this: unclamped, it is %s, which covers %s.", g.Clamp, span.SecondsWords(g.Unclamped.Seconds), text.Percent(g.Unclamped.Covered)))
-	}
-	return a
-}
-
-// blameClocks says so if a wait would fall by over a third without the clocks' offsets.
-// A clock that is ahead makes disorder, but no lag.
-func (v profileView) blameClocks(a *profileAdvice, now, fixed *results.Grace, ahead bool) {
-	if fixed == nil || fixed.Seconds == now.Seconds && now.Clamp == "min" || fixed.Unclamped.Seconds > now.Unclamped.Seconds*2/3 {
-		return
-	}
-	var keys []string
-	sure := true
-	for _, c := range v.Clocks {
-		if size := math.Abs(c.Offset); size > 1 && size > (now.Unclamped.Seconds-fixed.Unclamped.Seconds)/10 && (ahead || c.Offset > 0) {
-			keys, sure = append(keys, c.Key), sure && c.Offset < 0
-		}
-	}
-	if keys == nil {
-		return
-	}
-	slices.SortFunc(keys, text.CompareNames)
-	line := "This rests on wrong clocks (%s), not on late data: with --fix-clocks it is %s."
-	if !sure {
-		line = "This rests on steady offsets (%s), which may be wrong clocks or real lateness. If they are clocks, --fix-clocks makes it %s."
-	}
-	a.tone, a.lines = grid.Warn, append(a.lines, fmt.Sprintf(line, text.List(keys, "and"), span.SecondsWords(fixed.Seconds)))
 }
 
 // choiceTable sets other percentiles and the knee side by side, without clamps.

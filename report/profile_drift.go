@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
@@ -37,6 +38,9 @@ func (v driftView) drifted() bool { return v.groups[0].Drifted }
 
 // tellingViews returns the waits that drifted, or the first if none did.
 func (v profileView) tellingViews() []driftView {
+	if v.Drift == nil {
+		return nil
+	}
 	views := v.driftViews()
 	if !v.Drift.Drifted {
 		return views[:min(1, len(views))]
@@ -52,12 +56,6 @@ func (v profileView) printDrift(s *grid.Screen) {
 	}
 	for _, d := range v.tellingViews() {
 		d.printPeriods(s)
-	}
-	for _, verdict := range v.driftVerdicts() {
-		s.Line(verdict.tone, verdict.headline)
-		for _, line := range verdict.lines {
-			s.Line(grid.Plain, line)
-		}
 	}
 }
 
@@ -84,16 +82,6 @@ func (v driftView) which() string {
 	return fmt.Sprintf(" in group %q", first.Name)
 }
 
-func (v profileView) driftOpening() (blocks []page.Block) {
-	for _, verdict := range v.driftVerdicts() {
-		blocks = append(blocks, adviceCallout(verdict))
-	}
-	for _, d := range v.tellingViews() {
-		blocks = append(blocks, page.Figure(d.chart()))
-	}
-	return blocks
-}
-
 func (v profileView) driftBlocks() []page.Block {
 	blocks := []page.Block{page.Text("A group has drifted if three periods in a row, or most periods, are over its limit.")}
 	for _, d := range v.driftViews() {
@@ -112,6 +100,8 @@ func (v driftView) table(most int) grid.Table {
 		verdict, over := grid.Text("holds").In(grid.Good), len(periodsOver(g))
 		if g.Drifted {
 			verdict = grid.Text("drifted").In(grid.Bad)
+		} else if v.Drift.CannotTell != nil {
+			verdict = grid.Cell{}
 		}
 		t.Add(grid.Text(g.Name), grid.Seconds(g.Grace), grid.Percent(g.PredictedLateShare), grid.Percent(g.LateShare), grid.Percent(g.Limit),
 			grid.Value(fmt.Sprintf("%d of %d", over, len(g.Periods)), float64(over)), verdict)
@@ -132,6 +122,20 @@ func driftPeriodTable(g results.DriftGroup, most int) grid.Table {
 }
 
 func (v profileView) driftVerdicts() (verdicts []profileAdvice) {
+	if v.Drift == nil {
+		return nil
+	}
+	if why := v.Drift.CannotTell; why != nil {
+		a := profileAdvice{grid.Warn, "Cannot tell whether lags have drifted: " + why[0], nil}
+		if v.cannotTell() { // the advice gives the detail
+			cause, _, _ := strings.Cut(why[0], ": ")
+			a.headline = "Cannot tell whether lags have drifted: " + cause + "."
+		}
+		for _, other := range why[1:] {
+			a.lines = append(a.lines, "Also, "+other)
+		}
+		return []profileAdvice{a}
+	}
 	for _, d := range v.tellingViews() {
 		verdicts = append(verdicts, d.verdict())
 	}
@@ -155,6 +159,8 @@ func (v driftView) verdict() profileAdvice {
 			remedy = "Look for a clock that runs ahead (--key names it) or a source that slowed, or save a new profile."
 		}
 		return profileAdvice{grid.Bad, "Drift: " + v.shares(), []string{fmt.Sprintf("The first period over the limit began at %s. %s", periodsOver(g)[0].Start, remedy)}}
+	case g.LateShare > g.Limit && len(periodsOver(g)) > 0:
+		return profileAdvice{grid.Warn, "No lasting drift, but a bad spell: " + v.shares(), nil}
 	case len(v.groups) > 1:
 		return profileAdvice{grid.Good, "No drift: no group stayed over its limit.", nil}
 	case g.LateShare < g.PredictedLateShare/4:

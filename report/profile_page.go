@@ -28,12 +28,15 @@ func WriteProfile(dir string, p *results.Profile, command string) error {
 func (v profileView) page(command string) page.Page {
 	whole := v.Whole()
 	p := page.Page{Kind: "Lag profile", Title: cmp.Or(shortName(v.Settings.Source), "Lags"), Tags: v.tags()}
-	opening := doubtBlocks(v.Doubts)
-	if v.Drift != nil {
-		opening = append(opening, v.driftOpening()...)
-	}
+	var opening []page.Block
 	advice := v.advice()
-	opening = append(opening, adviceCallout(advice[0]), v.facts())
+	for _, a := range append(v.driftVerdicts(), advice[0]) {
+		opening = append(opening, adviceCallout(a))
+	}
+	opening = append(append(opening, v.facts()), doubtBlocks(v.otherDoubts())...)
+	for _, d := range v.tellingViews() {
+		opening = append(opening, page.Figure(d.chart()))
+	}
 	if whole.Grace != nil || v.EstimatedArrivals {
 		opening = append(opening, page.Figure(v.completenessChart()))
 	}
@@ -91,8 +94,8 @@ func (v profileView) tags() []string {
 	if v.Settings.FixClocks {
 		tags = append(tags, "clock offsets taken out")
 	}
-	if len(v.Doubts) > 0 {
-		tags = append(tags, text.Plural(len(v.Doubts), "warning"))
+	if v.filters() != "" {
+		tags = append(tags, v.filters())
 	}
 	return tags
 }

@@ -19,6 +19,11 @@ type Profile struct {
 	// Partitioned is set if events have partitions.
 	Partitioned *Partitioned `json:"partitioned,omitempty"`
 	Doubts      Doubts       `json:"doubts"`
+	// Caveat is the one of the doubts that keeps the advice from being safe to act on, if any does. About
+	// the input, it means that no grace can be told; about anything else, that it may be too short.
+	Caveat *Doubt `json:"caveat,omitempty"`
+	// Untimed counts the rows that are left out for want of a usable time.
+	Untimed int64 `json:"untimed_rows"`
 	// Clocks lists the keys whose clocks are off, worst first.
 	Clocks []KeyClock `json:"clocks,omitempty"`
 	// IfFixed is what would be advised without those offsets, where that has been worked out.
@@ -62,19 +67,22 @@ type ProfileAdvice struct {
 // ProfileSettings records how a profile was made. The names are for whoever
 // reads the log to fill in.
 type ProfileSettings struct {
-	Source      string  `json:"source,omitempty"`
-	EventTime   string  `json:"event_time,omitempty"`
-	ArrivalTime string  `json:"arrival_time,omitempty"`
-	By          string  `json:"by,omitempty"`
-	Key         string  `json:"key,omitempty"`
-	FixClocks   bool    `json:"fix_clocks"`
-	Percentile  float64 `json:"percentile"`
-	Margin      float64 `json:"margin"`
-	Min         float64 `json:"min_s"`
-	Max         float64 `json:"max_s"`
-	Partition   string  `json:"partition,omitempty"`
-	Offset      string  `json:"offset,omitempty"`
-	Where       string  `json:"where,omitempty"`
+	Source        string  `json:"source,omitempty"`
+	EventTime     string  `json:"event_time,omitempty"`
+	ArrivalTime   string  `json:"arrival_time,omitempty"`
+	By            string  `json:"by,omitempty"`
+	Key           string  `json:"key,omitempty"`
+	FixClocks     bool    `json:"fix_clocks"`
+	Percentile    float64 `json:"percentile"`
+	Margin        float64 `json:"margin"`
+	Min           float64 `json:"min_s"`
+	Max           float64 `json:"max_s"`
+	Partition     string  `json:"partition,omitempty"`
+	Offset        string  `json:"offset,omitempty"`
+	Where         string  `json:"where,omitempty"`
+	From          Instant `json:"from,omitzero"`
+	To            Instant `json:"to,omitzero"`
+	EventTimeZone string  `json:"event_time_zone,omitempty"`
 	// AssumedSeconds reports that a histogram's edges had no unit, and were taken as seconds.
 	AssumedSeconds bool `json:"assumed_seconds,omitempty"`
 }
@@ -83,7 +91,8 @@ type ProfileSettings struct {
 type ProfileGroup struct {
 	Name   string `json:"name"`
 	Events int64  `json:"events"`
-	// Negative counts events that arrived before they happened. Lag leaves them out, and Grace covers them.
+	// Negative counts events that arrived before they happened, by more than arrivals are rounded.
+	// Lag leaves them out, and Grace covers them.
 	Negative int64 `json:"negative"`
 	// OutOfOrder counts events that arrived after one with a later event time.
 	OutOfOrder int64 `json:"out_of_order"`
@@ -104,7 +113,8 @@ type ProfileGroup struct {
 	FirstArrival Instant `json:"first_arrival,omitzero"`
 	LastArrival  Instant `json:"last_arrival,omitzero"`
 
-	// The rest is for plots.
+	// The rest is not saved.
+	LongestGap    float64     `json:"-"` // between two arrivals
 	Bins          LagBins     `json:"-"` // of lags, evenly spaced on a log scale
 	LagCurve      []Wait      `json:"-"`
 	DisorderCurve []Wait      `json:"-"`

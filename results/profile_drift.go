@@ -2,6 +2,10 @@ package results
 
 // Drift is how a log kept to the grace periods and watermarks of an earlier profile.
 type Drift struct {
+	// Holds reports that no group drifted, and that the log is fit to show it.
+	Holds bool `json:"holds"`
+	// CannotTell says why a log in which no group drifted is not fit to show that.
+	CannotTell []string `json:"cannot_tell,omitempty"`
 	// Drifted reports whether any group drifted.
 	Drifted bool    `json:"drifted"`
 	Period  float64 `json:"period_s"`
@@ -17,6 +21,7 @@ type Drift struct {
 type DriftGroup struct {
 	Name               string  `json:"name"`
 	Grace              float64 `json:"grace_s"`
+	Events             int64   `json:"events"`
 	PredictedLateShare float64 `json:"predicted_late_share"`
 	LateShare          float64 `json:"late_share"`
 	// Limit is the late share that a period may reach: twice the prediction,

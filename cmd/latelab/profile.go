@@ -32,9 +32,8 @@ func (a *app) profileCommand() *cobra.Command {
 		Use:   "profile LOG...",
 		Short: "Measure how late a log's events are, and how long to wait for them",
 		Long: `Measure lag (arrival − event time) and disorder (the newest event time seen − the event's own),
-advise a grace period for the one and a watermark for the other, and warn of whatever makes
-that advice doubtful. With --against, exit 3 if the log no longer keeps to a saved profile's
-grace period or watermark.`,
+and advise a grace period for the one and a watermark for the other. With --against, exit 3
+unless the log shows that it still keeps to a saved profile's grace period and watermark.`,
 		Example: `  latelab generate fleet --out fleet.csv
   latelab profile fleet.csv --event-time event_time --arrival-time arrival_time --by link --key device
   latelab profile fleet.csv --event-time event_time --arrival-time arrival_time --save lags.json
@@ -55,7 +54,7 @@ grace period or watermark.`,
 	flags.Float64Var(&o.Rule.Percentile, "percentile", o.Rule.Percentile, "the percentile to wait for")
 	flags.Float64Var(&o.Rule.Margin, "margin", o.Rule.Margin, "the factor to multiply it by")
 	flags.Var((*span.Flag)(&o.Rule.Min), "min", "the shortest wait to advise")
-	flags.Var((*span.Flag)(&o.Rule.Max), "max", "the longest wait to advise, or 0 for no limit")
+	flags.Var((*span.Flag)(&o.Rule.Max), "max", "the longest wait to advise (default: no limit)")
 	flags.StringVar(&f.histogram, "histogram", "", "read a histogram from this `file` instead of a log: edges and counts, or Prometheus buckets")
 	flags.StringVar(&f.bins.Metric, "metric", "", "the `name` of the histogram, if the file holds several")
 	flags.StringVar(&f.bins.Unit, "unit", "", "the `unit` of the histogram's edges: ns, us, ms, s, min, h or d (default: from its name, else s)")
@@ -85,6 +84,11 @@ func (f *profileFlags) check(cmd *cobra.Command, paths []string) (err error) {
 	case o.Period != 0 && f.against == "":
 		return usagef("--period goes with --against")
 	}
+	if f.save != "" {
+		if err := profile.CheckSave(f.save); err != nil {
+			return err
+		}
+	}
 	o.EventTime, o.ArrivalTime, o.Offset, o.Partition = f.feed.eventTime, f.feed.arrivalTime, f.feed.offset, string(f.feed.partition)
 	if f.against != "" {
 		if o.Against, err = profile.Load(f.against); err != nil {
@@ -108,6 +112,7 @@ func (f *profileFlags) check(cmd *cobra.Command, paths []string) (err error) {
 func (f *profileFlags) inherit(given func(flag string) bool, saved results.ProfileSettings) {
 	o := &f.options
 	o.EventTime, o.ArrivalTime = cmp.Or(o.EventTime, saved.EventTime), cmp.Or(o.ArrivalTime, saved.ArrivalTime)
+	f.feed.eventTimeZone = cmp.Or(f.feed.eventTimeZone, saved.EventTimeZone)
 	for flag, take := range map[string]func(){
 		"by":         func() { o.By = saved.By },
 		"offset":     func() { o.Offset = saved.Offset },
@@ -118,7 +123,6 @@ func (f *profileFlags) inherit(given func(flag string) bool, saved results.Profi
 		"percentile": func() { o.Rule.Percentile = saved.Percentile },
 		"margin":     func() { o.Rule.Margin = saved.Margin },
 		"min":        func() { o.Rule.Min = span.FromSeconds(saved.Min) },
-		"max":        func() { o.Rule.Max = span.FromSeconds(saved.Max) },
 	} {
 		if !given(flag) {
 			take()
@@ -144,14 +148,12 @@ func (f *profileFlags) run(ctx context.Context, a *app, paths []string, command 
 	if err != nil {
 		return err
 	}
-	a.note(tally.Notes...)
-	if doubts := p.Doubts; f.json {
-		a.warn(doubts.Sentences()...)
+	if f.json {
 		err = profile.Write(a.stdout, p)
 	} else {
-		a.warnBeside(doubts, doubts.Sentences()...)
 		err = report.Terminal{W: a.stdout, Color: a.color()}.Profile(p)
 	}
+	a.note(tally.Notes...)
 	if err == nil && draft != nil {
 		if err = writeProfileFolder(ctx, draft, p, tally, command); err == nil {
 			a.note("Wrote " + filepath.Join(f.out, "report.html"))
@@ -160,7 +162,7 @@ func (f *profileFlags) run(ctx context.Context, a *app, paths []string, command 
 	if err == nil && f.save != "" {
 		err = profile.Save(f.save, p)
 	}
-	if err == nil && p.Drift != nil && p.Drift.Drifted {
+	if err == nil && p.Drift != nil && !p.Drift.Holds {
 		return errNo
 	}
 	return err

@@ -75,7 +75,7 @@ func (b Bins) Profile(rule Rule) (*results.Profile, error) {
 	g.Bins = logBins(lags, count, grain/2)
 
 	facts := logFacts{rule: rule, keyed: true}
-	warnings := facts.shapeWarnings(&g, lags, grain)
+	warnings := facts.shapeWarnings(&g, lags, grain, false)
 	switch from, to := lags.edges[first], lags.edges[first+1]; {
 	case math.IsInf(to, 1):
 		warnings = append(doubt(results.AboutFigures, wideBin, "bin too wide: p%g lies in the last bin, which has %s of the lags and no upper edge. All that is known is that it is over %s, so the grace is too short by an unknown amount. Add buckets above that.",

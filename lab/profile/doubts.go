@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"slices"
+
 	"github.com/latelab/latelab/results"
 )
 
@@ -19,6 +21,23 @@ const (
 
 func hasCode(code string) func(results.Doubt) bool {
 	return func(d results.Doubt) bool { return d.Code == code }
+}
+
+// caveatOf returns the gravest of a log's doubts that bear on whether its advice is safe.
+func caveatOf(g *results.ProfileGroup, doubts results.Doubts) *results.Doubt {
+	var codes []string
+	if 2*g.Negative > g.Events || g.Lag != nil && g.Lag.P50 > 1800 { // or else only some keys are in another zone
+		codes = append(codes, wholeHours)
+	}
+	if mostlyNegative(g.Negative, g.Events) {
+		codes = append(codes, negativeLags)
+	}
+	for _, code := range append(codes, lagsNearZero, wideBin, shortLog, fewEvents) {
+		if i := slices.IndexFunc(doubts, hasCode(code)); i >= 0 {
+			return &doubts[i]
+		}
+	}
+	return nil
 }
 
 func doubt(about results.Subject, code, format string, args ...any) results.Doubts {

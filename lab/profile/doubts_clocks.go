@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/latelab/latelab/internal/clocks"
 	"github.com/latelab/latelab/internal/span"
@@ -80,8 +81,8 @@ func nearWholeHours(seconds float64) float64 {
 }
 
 // hourWarning looks for lags that start sharply at a whole hour, above or below zero.
-func (t *lagTally) hourWarning() results.Doubts {
-	if t.events < clocks.LeastLags {
+func (t *lagTally) hourWarning(stated *time.Location) results.Doubts {
+	if t.events < clocks.LeastLags || stated == time.UTC {
 		return nil
 	}
 	signed := func(share float64) float64 {
@@ -99,5 +100,22 @@ func (t *lagTally) hourWarning() results.Doubts {
 	if t.grain >= 1800e6 && nearWholeHours(signed(0.9)) != hours {
 		return nil
 	}
-	return doubt(results.AboutInput, wholeHours, "whole-hour offset: lags start at %g h, not near zero, as if the two columns were in different time zones. If one has no zone written, say which it means with --time-zone.", hours)
+	example := ""
+	if zone := zoneAt(-hours, time.UnixMicro(t.first)); zone != "" && stated == nil {
+		example = ", such as " + zone
+	}
+	return doubt(results.AboutInput, wholeHours, "whole-hour offset: lags start at %g h, not near zero, as if the event times were a local wall clock. Name their zone with --event-time-zone%s. If the lag is real, give --event-time-zone UTC.", hours, example)
+}
+
+// zoneAt returns a populous zone that is so many hours ahead of UTC at a moment, or "".
+func zoneAt(hours float64, at time.Time) string {
+	for _, name := range []string{"America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles", "America/Sao_Paulo",
+		"Europe/Berlin", "Europe/London", "Europe/Athens", "Europe/Istanbul", "Asia/Dubai", "Asia/Kolkata", "Asia/Jakarta", "Asia/Shanghai", "Asia/Tokyo", "Australia/Sydney"} {
+		if zone, err := time.LoadLocation(name); err == nil {
+			if _, offset := at.In(zone).Zone(); float64(offset) == hours*3600 {
+				return name
+			}
+		}
+	}
+	return ""
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
@@ -16,6 +17,7 @@ import (
 type logFacts struct {
 	rule   Rule
 	keyed  bool
+	zone   *time.Location     // stated for the event times
 	noLags bool               // the arrivals are estimates
 	clocks []results.KeyClock // worst first
 }
@@ -56,6 +58,8 @@ func (p *Profiler) futureWarning(offsets []int64, keys []string) results.Doubts 
 		futureCount(count), span.SecondsWords(float64(f.lead())/1e6), strings.Join(where, ", "))
 }
 
+func mostlyNegative(negative, events int64) bool { return 10*negative > 9*events }
+
 func futureCount(n int64) string {
 	if n == 1 {
 		return "1 event"
@@ -72,7 +76,7 @@ func (p *Profiler) negativeWarning(f *logFacts) results.Doubts {
 	switch ahead := len(slices.DeleteFunc(slices.Clone(f.clocks), func(c results.KeyClock) bool { return c.Offset > 0 })); {
 	case ahead > 0:
 		hint = fmt.Sprintf(" %s %s steadily ahead, which --fix-clocks takes out.", text.Plural(ahead, "key"), isOrAre(ahead))
-	case early.count > p.whole.events/10*9:
+	case mostlyNegative(early.count, p.whole.events):
 		hint = " Check that the two columns are not swapped."
 	case !f.keyed && early.count > 3:
 		hint = " Name the device or producer with --key to find the clocks that are ahead."
@@ -82,24 +86,23 @@ func (p *Profiler) negativeWarning(f *logFacts) results.Doubts {
 }
 
 // shapeWarnings are those that need only the lags' distribution.
-func (f *logFacts) shapeWarnings(g *results.ProfileGroup, lags lagShares, grain float64) results.Doubts {
-	var warnings results.Doubts
-	if g.Grace.Clamp == "max" {
-		warnings = doubt(results.AboutFigures, "clamped", "clamped by --max: the grace of %s covers only %s of events. The lags call for %s, which covers %s: raise --max, or lift it with --max 0.",
-			span.SecondsWords(g.Grace.Seconds), text.Percent(g.Grace.Covered), span.SecondsWords(g.Grace.Unclamped.Seconds), text.Percent(g.Grace.Unclamped.Covered))
-	}
-	warnings = append(warnings, f.fewWarning(g.Events-g.Negative)...)
-	if g.Lag.P50 <= 0.001 && g.Lag.P99 <= 0.005 && g.Negative <= g.Events/2 {
+func (f *logFacts) shapeWarnings(g *results.ProfileGroup, lags lagShares, grain float64, rounded bool) results.Doubts {
+	warnings := f.fewWarning(g.Events - g.Negative)
+	if g.Lag.P50 <= 0.001 && g.Lag.P99 <= 0.005 && g.Negative <= g.Events/2 && !rounded {
 		warnings = append(warnings, doubt(results.AboutInput, lagsNearZero, "lags near zero: 99%% of lags are %s or less. The arrival column is probably the producer's own clock (as Kafka's CreateTime is), or too coarse to show a lag. Use a time stamped by the receiver, such as LogAppendTime.", span.SecondsWords(g.Lag.P99))...)
 	}
 	return append(warnings, f.populationWarning(g, lags, grain)...)
 }
 
+// lagsNeeded is how many lags it takes for a percentile to be more than luck.
+func lagsNeeded(percentile float64) float64 {
+	const leastBeyond = 10
+	return math.Ceil(leastBeyond/(1-percentile/100) - 1e-6)
+}
+
 func (f *logFacts) fewWarning(lags int64) results.Doubts {
-	const leastBeyond = 10 // lags past a percentile, for it to be more than luck
-	tail := 1 - f.rule.Percentile/100
-	need := math.Ceil(leastBeyond/tail - 1e-6)
-	if tail <= 0 || float64(lags) >= need {
+	need := lagsNeeded(f.rule.Percentile)
+	if math.IsInf(need, 0) || float64(lags) >= need {
 		return nil
 	}
 	return doubt(results.AboutIntervals, fewEvents, "too few events: p%g needs %s lags, so that ten lie beyond it, and has %s. The true one may be above even its interval: use a longer log or a lower --percentile.",

@@ -201,3 +201,14 @@ func TestASteadySlowPopulationIsNoTail(t *testing.T) {
 	b.Keys = nil
 	wantCodes(t, profileOf(t, true, b).Doubts, "two_populations")
 }
+
+func TestArrivalsInWholeSecondsAreNoSignOfFastClocks(t *testing.T) {
+	events := steadyLog(1, 4000, 0.37, ofKeys(map[int32]float64{3: -30}))
+	for i := range events {
+		events[i].arrival = math.Floor(events[i].arrival)
+	}
+	p := profileOf(t, true, unsplit(events))
+	if len(p.Clocks) != 1 || p.Clocks[0].Key != "3" || math.Abs(p.Clocks[0].Offset+30) > 0.3 || p.Whole().Negative != 200 || p.Caveat != nil {
+		t.Errorf("the clocks are %v, %d lags are negative, and the doubts are %v", p.Clocks, p.Whole().Negative, p.Doubts)
+	}
+}

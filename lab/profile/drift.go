@@ -16,18 +16,11 @@ import (
 
 const driftMaxPeriods = 2_000_000 // over all groups and both waits
 
-// A driftCheck holds events against an earlier profile. It checks its grace periods
-// on events in any order, and its watermarks if they come in order of arrival.
+// A driftCheck holds events, in order of arrival, against an earlier profile.
 type driftCheck struct {
-	// EstimatedArrivals says that arrivals give only the order of events. No grace is then checked.
-	EstimatedArrivals bool
-
 	periods    driftPeriods
-	groups     int
-	graces     []driftTally // by group; nil if the earlier profile has none
+	graces     []driftTally // by group; nil if the earlier profile has none, or the events have no lags
 	watermarks *watermarkCheck
-	missing    []string // groups that only the earlier profile has
-	added      []string // and that it lacks
 }
 
 // driftPeriods is the length of the periods, and their count in all tallies.
@@ -55,17 +48,17 @@ func newDriftTally(name string, wait, late float64, events int64) driftTally {
 // newDriftCheck returns a check of the groups that batches will number in this
 // order; nil means a log that is not split. A group that saved does not know
 // is held against its whole log. Periods count from the Unix epoch.
-func newDriftCheck(saved *results.Profile, groups []string, period time.Duration) (*driftCheck, error) {
+func newDriftCheck(saved *results.Profile, groups []string, period time.Duration, hasLags bool) (*driftCheck, error) {
 	switch {
 	case period < time.Microsecond:
 		return nil, errors.New("the period must be longer than zero")
 	case len(saved.Groups) == 0 || saved.Whole().Grace == nil && saved.Whole().Watermark == nil:
 		return nil, errors.New("the saved profile has no grace period and no watermark to hold a log against")
 	}
-	c := &driftCheck{periods: driftPeriods{length: period.Microseconds()}, groups: max(len(groups), 1)}
-	against := c.match(saved, groups)
+	c := &driftCheck{periods: driftPeriods{length: period.Microseconds()}}
+	against := match(saved, groups)
 	c.watermarks = newWatermarkCheck(saved, groups, against)
-	if saved.Whole().Grace == nil {
+	if saved.Whole().Grace == nil || !hasLags {
 		return c, nil
 	}
 	if groups == nil {
@@ -85,8 +78,8 @@ func newDriftCheck(saved *results.Profile, groups []string, period time.Duration
 	return c, nil
 }
 
-// match returns the saved figures of each group, or nil, and notes the groups that came or went.
-func (c *driftCheck) match(saved *results.Profile, groups []string) []*results.ProfileGroup {
+// match returns the saved figures of each group, or nil.
+func match(saved *results.Profile, groups []string) []*results.ProfileGroup {
 	against := make([]*results.ProfileGroup, len(groups))
 	if groups == nil || saved.Overall == nil {
 		return against
@@ -97,13 +90,7 @@ func (c *driftCheck) match(saved *results.Profile, groups []string) []*results.P
 	}
 	for i, name := range groups {
 		against[i] = known[name]
-		delete(known, name)
-		if against[i] == nil || against[i].Grace == nil && saved.Overall.Grace != nil {
-			c.added = append(c.added, name)
-		}
 	}
-	c.missing = slices.SortedFunc(maps.Keys(known), text.CompareNames)
-	slices.SortFunc(c.added, text.CompareNames)
 	return against
 }
 
@@ -132,16 +119,8 @@ func driftPeriodFor(p *results.Profile) time.Duration {
 	return 364 * span.Day
 }
 
-// Add counts a batch of events.
-func (c *driftCheck) Add(b Batch) error {
-	groups, err := b.validate()
-	if err != nil {
-		return err
-	}
-	if groups > c.groups {
-		return errors.New("a group has no name")
-	}
-	if c.graces != nil && !c.EstimatedArrivals {
+func (c *driftCheck) add(b Batch) error {
+	if c.graces != nil {
 		t := &c.graces[0]
 		for i, time := range b.Times {
 			if b.Groups != nil {
@@ -177,25 +156,18 @@ func (t *driftTally) add(periods *driftPeriods, arrival, needed int64) error {
 	return nil
 }
 
-// Drift judges the events so far, and warns of groups that came or went.
-func (c *driftCheck) Drift() (*results.Drift, results.Doubts) {
+// judge gives the verdict on the events so far, whose own profile is p.
+func (c *driftCheck) judge(saved, p *results.Profile) *results.Drift {
 	d := &results.Drift{Period: float64(c.periods.length) / 1e6, Groups: judgeAll(c.graces, len(c.graces))}
-	var warnings results.Doubts
-	switch {
-	case c.watermarks == nil:
-	case c.watermarks.unordered:
-		warnings = doubt(results.AboutFigures, "watermark_unchecked", "watermark not checked: the events did not come in order of arrival, so only the grace was checked.")
-	default:
+	if c.watermarks != nil {
 		d.Watermarks = c.watermarks.judge()
 	}
 	d.Drifted = slices.ContainsFunc(slices.Concat(d.Groups, d.Watermarks), func(g results.DriftGroup) bool { return g.Drifted })
-	if len(c.added) > 0 {
-		warnings = append(warnings, doubt(results.AboutFigures, "groups_changed", "groups changed: the saved profile has no grace for %s, so its whole log's was used.", text.List(c.added, "and"))...)
+	if !d.Drifted {
+		d.CannotTell = lackOfEvidence(saved, p, d)
+		d.Holds = d.CannotTell == nil
 	}
-	if len(c.missing) > 0 {
-		warnings = append(warnings, doubt(results.AboutFigures, "groups_changed", "groups changed: this log has no events of %s, which the saved profile had.", text.List(c.missing, "or"))...)
-	}
-	return d, warnings
+	return d
 }
 
 // judgeAll judges the tallies that have events, and returns them in order of name.
@@ -230,7 +202,7 @@ func (t *driftTally) judge(groups int) results.DriftGroup {
 		g.Drifted = g.Drifted || run >= sustained
 		g.Periods, events, late = append(g.Periods, p), events+p.Events, late+p.Late
 	}
-	g.LateShare = float64(late) / float64(events)
+	g.Events, g.LateShare = events, float64(late)/float64(events)
 	if t.lumpy && surprise(late, events, chance) <= 2 {
 		g.Drifted = false
 	}

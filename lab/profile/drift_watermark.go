@@ -2,7 +2,6 @@ package profile
 
 import (
 	"github.com/latelab/latelab/internal/clocks"
-	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/results"
 )
 
@@ -14,8 +13,6 @@ type watermarkCheck struct {
 	groups             []driftTally // none for a log that is not split
 
 	newest, newestInPartition, newestInGroup newestTimes
-	last                                     int64 // arrival
-	unordered                                bool
 }
 
 // newWatermarkCheck returns nil if saved has no watermark. against holds the saved
@@ -30,7 +27,7 @@ func newWatermarkCheck(saved *results.Profile, groups []string, against []*resul
 		t.lumpy = true
 		return t
 	}
-	c := &watermarkCheck{whole: new(tally("all", whole.Watermark, whole.Events)), last: span.Always}
+	c := &watermarkCheck{whole: new(tally("all", whole.Watermark, whole.Events))}
 	if p := saved.Partitioned; p != nil && p.Watermark != nil {
 		c.partitioned = new(tally("all", p.Watermark, whole.Events))
 	}
@@ -47,10 +44,6 @@ func newWatermarkCheck(saved *results.Profile, groups []string, against []*resul
 func (c *watermarkCheck) add(b *Batch, periods *driftPeriods) error {
 	for i, time := range b.Times {
 		time, arrival := clocks.Bound(time), clocks.Bound(b.Arrivals[i])
-		if c.unordered = c.unordered || arrival < c.last; c.unordered {
-			return nil
-		}
-		c.last = arrival
 		var err error
 		if c.partitioned != nil && b.Partitions != nil {
 			err = c.partitioned.add(periods, arrival, c.newestInPartition.disorder(b.Partitions[i], time))

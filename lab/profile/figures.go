@@ -37,7 +37,7 @@ func (p *Profiler) Profile(groups, keys []string) (*results.Profile, error) {
 	for i := range p.peaks {
 		peaks.merge(&p.peaks[i])
 	}
-	facts := logFacts{rule: p.rule, keyed: len(p.rates.keys) > 0, noLags: p.EstimatedArrivals, clocks: out.Clocks}
+	facts := logFacts{rule: p.rule, keyed: len(p.rates.keys) > 0, zone: p.Zone, noLags: p.EstimatedArrivals, clocks: out.Clocks}
 	whole := p.whole.study("all", &facts, &peaks, keys)
 	var parts []groupStudy
 	for g, t := range p.groups {
@@ -63,6 +63,9 @@ type groupStudy struct {
 func (t *lagTally) study(name string, facts *logFacts, peaks *ratePeaks, keys []string) groupStudy {
 	g := results.ProfileGroup{Name: name, Events: t.events, Negative: t.early.count, OutOfOrder: t.outOfOrder,
 		FirstArrival: results.Instant(t.first), LastArrival: results.Instant(t.last)}
+	for _, b := range t.lag.all() {
+		g.LongestGap = max(g.LongestGap, float64(b.gap)/1e6)
+	}
 	disorder := rankLags(&t.disorder.total, t.disorder.kept)
 	g.Disorder, g.Watermark = t.disorder.advise(disorder, facts.rule)
 	g.DisorderCurve = completenessCurve(disorder)
@@ -70,7 +73,7 @@ func (t *lagTally) study(name string, facts *logFacts, peaks *ratePeaks, keys []
 		g.Negative = 0
 		return groupStudy{g, facts.fewWarning(g.Events)}
 	}
-	warnings := t.hourWarning()
+	warnings := t.hourWarning(facts.zone)
 	if t.lag.total.count == 0 {
 		return groupStudy{g, warnings}
 	}
@@ -82,7 +85,7 @@ func (t *lagTally) study(name string, facts *logFacts, peaks *ratePeaks, keys []
 	g.Bursts = findBursts(blocks, t.cluster())
 	g.Bins, g.LagCurve = logBins(lags, float64(t.lag.total.count), grain), completenessCurve(lags)
 	coverNegative(&g)
-	return groupStudy{g, slices.Concat(warnings, facts.shapeWarnings(&g, lags, grain), facts.tailWarning(&g), burstWarning(g.Bursts), outageWarning(blocks))}
+	return groupStudy{g, slices.Concat(warnings, facts.shapeWarnings(&g, lags, grain, t.rounded), facts.tailWarning(&g), burstWarning(g.Bursts), outageWarning(blocks))}
 }
 
 func (s *lagSeries) advise(lags lagShares, rule Rule) (*results.LagSummary, *results.Grace) {
@@ -94,6 +97,7 @@ func (s *lagSeries) advise(lags lagShares, rule Rule) (*results.LagSummary, *res
 // collect sets the groups and adds their warnings. Of a cause that many groups
 // share, the largest three speak and the rest are counted.
 func collect(p *results.Profile, whole groupStudy, parts []groupStudy) {
+	p.Caveat = caveatOf(&whole.group, slices.Concat(whole.warnings, slices.DeleteFunc(slices.Clone(p.Doubts), hasCode(wholeHours))))
 	if len(parts) == 0 {
 		p.Groups, p.Doubts = []results.ProfileGroup{whole.group}, append(p.Doubts, whole.warnings...)
 		return
@@ -108,6 +112,9 @@ func collect(p *results.Profile, whole groupStudy, parts []groupStudy) {
 	for _, part := range parts {
 		p.Groups = append(p.Groups, part.group)
 		for _, w := range part.warnings {
+			if p.Caveat != nil && w.Code == p.Caveat.Code {
+				continue
+			}
 			if warnings[w.Code] == nil {
 				codes = append(codes, w.Code)
 			}
@@ -128,7 +135,6 @@ func collect(p *results.Profile, whole groupStudy, parts []groupStudy) {
 	for _, w := range whole.warnings {
 		// Groups that differ are the populations, and the user has already told them apart.
 		if warnings[w.Code] == nil && w.Code != twoPopulations {
-			w.Sentence = "over the whole log, " + w.Sentence
 			p.Doubts = append(p.Doubts, w)
 		}
 	}

@@ -17,9 +17,9 @@ type Rule struct {
 	Min, Max   time.Duration // a Max of 0 is no limit
 }
 
-// DefaultRule returns the 99th percentile × 1.15, from 5 s to 2 h.
+// DefaultRule returns the 99th percentile × 1.15, and at least 5 s.
 func DefaultRule() Rule {
-	return Rule{Percentile: 99, Margin: 1.15, Min: 5 * time.Second, Max: 2 * time.Hour}
+	return Rule{Percentile: 99, Margin: 1.15, Min: 5 * time.Second}
 }
 
 // Validate reports the first thing wrong with r.

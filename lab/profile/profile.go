@@ -71,17 +71,30 @@ func Run(ctx context.Context, log *eventlog.Log, o Options) (*results.Profile, e
 	if err != nil {
 		return nil, s.account.Tally, err
 	}
-	s.remark(p)
 	set := &p.Settings
 	set.Source, set.EventTime, set.ArrivalTime, set.By, set.Key, set.FixClocks = log.Name(), o.EventTime, o.ArrivalTime, o.By, o.Key, o.FixClocks
 	set.Partition, set.Offset, set.Where = o.Partition, o.Offset, o.Selection.Where
-	return p, s.account.Tally, nil
+	if zone := log.Options().EventTimeZone; zone != nil {
+		set.EventTimeZone = zone.String()
+	}
+	set.From, set.To = instant(o.Selection.From), instant(o.Selection.To)
+	return p, s.tally(), nil
+}
+
+func instant(t time.Time) results.Instant {
+	if t.IsZero() {
+		return 0
+	}
+	return results.Instant(t.UnixMicro())
 }
 
 func (s *source) run(ctx context.Context) (*results.Profile, error) {
 	p, err := s.profile(ctx)
 	if err == nil && s.FixClocks && len(p.Clocks) > 0 {
 		p, err = s.fixClocks(ctx, p)
+	}
+	if err == nil {
+		err = s.remark(ctx, p)
 	}
 	if err == nil && s.Against != nil {
 		err = s.holdAgainst(ctx, p)
@@ -104,7 +117,7 @@ func (s *source) profile(ctx context.Context) (*results.Profile, error) {
 		if profiler, err = NewProfiler(s.Rule, exact); err != nil {
 			return nil, err
 		}
-		profiler.EstimatedArrivals = s.Estimated()
+		profiler.EstimatedArrivals, profiler.Zone = s.Estimated(), s.Log.Options().EventTimeZone
 		return profiler.Add, nil
 	})
 	switch {
@@ -159,22 +172,11 @@ func (s *source) holdAgainst(ctx context.Context, p *results.Profile) error {
 	period := cmp.Or(s.Period, driftPeriodFor(p))
 	var check *driftCheck
 	err := s.each(ctx, func() (_ func(Batch) error, err error) {
-		if check, err = newDriftCheck(s.Against, s.groups(), period); err != nil {
-			return nil, err
-		}
-		check.EstimatedArrivals = s.Estimated()
-		return check.Add, nil
+		check, err = newDriftCheck(s.Against, s.groups(), period, !s.Estimated())
+		return check.add, err
 	})
-	if err != nil {
-		return err
+	if err == nil {
+		p.Drift = check.judge(s.Against, p)
 	}
-	drift, warnings := check.Drift()
-	switch {
-	case len(drift.Groups) > 0 && p.Whole().Grace == nil && !drift.Drifted:
-		return errors.New("every lag is negative, so the log cannot be held against the saved profile: check the two time columns")
-	case len(drift.Groups)+len(drift.Watermarks) == 0:
-		return errors.New("the saved profile has only a grace period, and this log has no true lags to hold against it: use a log with arrival times")
-	}
-	p.Drift, p.Doubts = drift, append(p.Doubts, warnings...)
-	return nil
+	return err
 }

@@ -106,7 +106,7 @@ func TestKnownValuesOfRealLogs(t *testing.T) {
 		"lorawan.ndjson.gz": {profile.Options{EventTime: "reported_at", ArrivalTime: "_timestamp", Key: "dev_eui"},
 			figures{8110, 0, 0, map[string]float64{"p50": 0.471, "max": 12.691}, []string{"outage"}}},
 		"dengue.csv": {profile.Options{EventTime: "onset_week", ArrivalTime: "report_week"},
-			figures{52987, 0, 21448, map[string]float64{"p50": 7 * day, "p99": 42 * day, "max": 182 * day}, []string{"clamped"}}},
+			figures{52987, 0, 21448, map[string]float64{"p50": 7 * day, "p99": 42 * day, "max": 182 * day}, nil}},
 	} {
 		p := run(t, testenv.Shared(t, "arrivals", name), c.o)
 		g := p.Whole()
@@ -122,6 +122,9 @@ func TestKnownValuesOfRealLogs(t *testing.T) {
 		}
 		if diff := cmp.Diff(c.want, got); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
+		}
+		if name == "dengue.csv" && g.Grace.Seconds != 4173120 { // 42 d × 1.15
+			t.Errorf("the grace is %+v", g.Grace)
 		}
 		if name == "seismic" && (p.Clocks[0].Key != "015" || int(p.Clocks[0].Offset) != 1948 || p.Clocks[1].Key != "012" || int(p.Clocks[1].Offset) != 1816 || math.Abs(p.Clocks[2].Offset) > 0.5) {
 			t.Errorf("the clocks are %+v", p.Clocks)
@@ -145,7 +148,7 @@ func TestAdviceFromHalfOfARealLogHoldsForTheRest(t *testing.T) {
 	drift := run(t, writeCSV(t, rows[0], rows[4801:]), o).Drift
 	g := drift.Groups[0]
 	t.Logf("grace %v s; %.0f late predicted, %.0f really, of 4,800", g.Grace, g.PredictedLateShare*4800, g.LateShare*4800)
-	if math.Round(g.PredictedLateShare*4800) != 42 || math.Round(g.LateShare*4800) != 5 || drift.Drifted {
+	if math.Round(g.PredictedLateShare*4800) != 42 || math.Round(g.LateShare*4800) != 5 || !drift.Holds {
 		t.Errorf("got %+v", g)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/latelab/latelab/internal/clocks"
 	"github.com/latelab/latelab/internal/span"
@@ -66,6 +67,8 @@ type Profiler struct {
 	// EstimatedArrivals says that arrivals give only the order of events, as those
 	// taken from a topic's offsets do. The profile then has no lags and no grace.
 	EstimatedArrivals bool
+	// Zone is the one that was stated for the event times, if any. If it is UTC, a steady lag of whole hours is real.
+	Zone *time.Location
 
 	rule       Rule
 	exact      bool
@@ -128,8 +131,10 @@ func (p *Profiler) addRun(b *Batch, from, to int) error {
 		if arrival < last {
 			return ErrArrivalOrder
 		}
+		p.scratch.tick.See(arrival)
 		times[i], arrivals[i], last, lead = time, arrival, arrival, max(lead, time-arrival)
 	}
+	least := max(futureLead, p.scratch.tick.Micros())
 	p.whole.add(times, arrivals, &p.scratch)
 	if b.Groups != nil {
 		p.addGroups(b.Groups[from:to], times, arrivals)
@@ -140,8 +145,8 @@ func (p *Profiler) addRun(b *Batch, from, to int) error {
 	if b.Keys != nil {
 		p.addKeys(b, from, times, arrivals)
 	}
-	if lead > futureLead {
-		p.addFuture(b, from, times, arrivals)
+	if lead > least {
+		p.addFuture(b, from, times, arrivals, least)
 	}
 	return nil
 }
@@ -202,9 +207,9 @@ func (p *Profiler) addKeys(b *Batch, from int, times, arrivals []int64) {
 	}
 }
 
-func (p *Profiler) addFuture(b *Batch, from int, times, arrivals []int64) {
+func (p *Profiler) addFuture(b *Batch, from int, times, arrivals []int64, least int64) {
 	for i, time := range times {
-		if time-arrivals[i] <= futureLead {
+		if time-arrivals[i] <= least {
 			continue
 		}
 		key := int32(-1)

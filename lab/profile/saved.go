@@ -39,15 +39,24 @@ type savedProfile struct {
 // Save writes p to a file, whole or not at all. It replaces an earlier profile,
 // and refuses to replace anything else.
 func Save(path string, p *results.Profile) error {
-	if info, err := os.Stat(path); err == nil && (info.IsDir() || info.Size() > 0 && !isProfile(path)) {
-		return fmt.Errorf("%s exists and is not a saved profile: give another file's name, or remove it", path)
+	if err := CheckSave(path); err != nil {
+		return err
 	}
 	return folder.WriteFile(path, func(w io.Writer) error { return Write(w, p) })
 }
 
-func isProfile(path string) bool {
-	_, err := Load(path)
-	return err == nil
+// CheckSave returns the error with which [Save] would refuse path.
+func CheckSave(path string) error {
+	info, err := os.Stat(path)
+	if err != nil || info.Mode().IsRegular() && info.Size() == 0 {
+		return nil
+	}
+	if info.Mode().IsRegular() {
+		if _, err := Load(path); err == nil {
+			return nil
+		}
+	}
+	return fmt.Errorf("%s exists and is not a saved profile: give another file's name, or remove it", path)
 }
 
 // Load reads a saved profile: a file, or a folder that holds [FileName].
@@ -81,8 +90,8 @@ func Load(path string) (*results.Profile, error) {
 }
 
 func checkSaved(p *results.Profile) error {
-	if p.Format < 1 || len(p.Groups) == 0 {
-		return errors.New("it has no format or no groups")
+	if p.Format < 1 || len(p.Groups) == 0 || p.Settings.Percentile == 0 || p.Settings.Margin == 0 {
+		return errors.New("it has no format, no groups or no settings")
 	}
 	sound := func(g *results.Grace) bool { return g == nil || g.Seconds >= 0 && g.Covered >= 0 && g.Covered <= 1 }
 	for _, g := range append([]results.ProfileGroup{*p.Whole()}, p.Groups...) {

@@ -1,9 +1,11 @@
 package profile
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
@@ -103,26 +105,49 @@ func (p *pass) Close() error { return nil }
 
 // remark puts the feed's doubts before the profile's own, since they bear on all of
 // it, and then counts the rows that the profile does not hold.
-func (s *source) remark(p *results.Profile) {
+func (s *source) remark(ctx context.Context, p *results.Profile) error {
 	a := &s.account
-	note, assumed := s.OnePartition()
-	if note != "" {
-		a.Notes = append(a.Notes, note)
+	_, assumed := s.OnePartition()
+	p.Doubts = append(append(append(results.Doubts{}, a.Doubts...), assumed...), p.Doubts...)
+	for _, reason := range []feed.Reason{feed.Unreadable, feed.NoTime, feed.NoArrival, feed.Placeholder} {
+		p.Untimed += a.LeftOut[reason].Rows
 	}
-	p.Doubts = append(slices.Concat(a.Doubts[len(a.Tally.Doubts):], assumed), p.Doubts...)
-	leftOut := func(o feed.Omission, why, more string) {
+	leftOut := func(o feed.Omission, why string) {
 		if o.Rows > 0 {
-			p.Doubts = append(p.Doubts, results.AboutInput.Doubt("rows_left_out", "rows left out: %s with %s, the first at %s.%s", text.Plural(o.Rows, "row"), why, o.First, more))
+			p.Doubts = append(p.Doubts, results.AboutInput.Doubt("rows_left_out", "rows left out: %s with %s, the first at %s.", text.Plural(o.Rows, "row"), why, o.First))
 		}
 	}
-	leftOut(a.LeftOut[feed.NoTime], fmt.Sprintf("no event time in %q", s.Options.EventTime), "")
+	leftOut(a.LeftOut[feed.NoTime], fmt.Sprintf("no event time in %q", s.Options.EventTime))
 	if s.Offset != "" {
-		leftOut(a.LeftOut[feed.NoArrival], fmt.Sprintf("no offset in %q, or no time in the whole partition", s.Offset), "")
-	} else {
-		leftOut(a.LeftOut[feed.NoArrival], fmt.Sprintf("no arrival time in %q", s.Options.ArrivalTime), " If they are still on their way, the true tail is longer than this.")
+		leftOut(a.LeftOut[feed.NoArrival], fmt.Sprintf("no offset in %q, or no time in the whole partition", s.Offset))
+	} else if missing := a.LeftOut[feed.NoArrival]; missing.Rows > 0 {
+		leftOut(missing, fmt.Sprintf("no arrival time in %q", s.Options.ArrivalTime))
+		// If they are still on their way, they are the percentile.
+		if float64(missing.Rows) > (1-s.Rule.Percentile/100)*float64(a.Events+missing.Rows) {
+			p.Caveat = cmp.Or(p.Caveat, new(p.Doubts[len(p.Doubts)-1]))
+		}
 	}
-	p.Doubts = append(p.Doubts, a.Tally.Doubts...)
+	topics, err := s.Log.Topics(ctx)
+	for _, t := range topics {
+		if t.Compacted {
+			t.Incomplete = append(t.Incomplete, "the topic is compacted, which removes late events")
+		}
+		if t.Incomplete != nil {
+			p.Caveat = new(results.AboutInput.Doubt("incomplete_copy", "incomplete copy of %s: %s.", t.Name, strings.Join(t.Incomplete, "; ")))
+			p.Doubts = append(p.Doubts, *p.Caveat)
+		}
+	}
+	return err
+}
+
+// tally is that of the last pass, with a note of the rows that were not picked.
+func (s *source) tally() eventlog.Tally {
+	a := s.account
+	if note, _ := s.OnePartition(); note != "" {
+		a.Notes = append(a.Notes, note)
+	}
 	if a.LeftOut[feed.Filtered].Rows+a.LeftOut[feed.OutsideSpan].Rows > 0 {
-		a.Notes = append(a.Notes, s.LeftOut(*a)+".")
+		a.Notes = append(a.Notes, s.LeftOut(a)+".")
 	}
+	return a.Tally
 }

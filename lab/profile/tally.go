@@ -1,6 +1,9 @@
 package profile
 
-import "github.com/latelab/latelab/internal/span"
+import (
+	"github.com/latelab/latelab/internal/clocks"
+	"github.com/latelab/latelab/internal/span"
+)
 
 // A lagTally follows one group's events in order of arrival.
 type lagTally struct {
@@ -11,6 +14,7 @@ type lagTally struct {
 	grain         int64
 	lag, disorder lagSeries
 	early         Histogram // the sizes of negative lags
+	rounded       bool      // some lags were negative only because arrivals are cut off, and count as 0
 	// Among the first events, repeats counts those in a row with the same two
 	// times, and clustered adds up the squares of the sizes of such runs.
 	repeats, clustered, lastLag int64
@@ -20,6 +24,7 @@ type lagTally struct {
 type lagScratch struct {
 	lags, disorders [runLength]int64
 	signs           lagSigns
+	tick            clocks.Tick // of all arrivals so far
 }
 
 func newLagTally(maxBlocks int, exact bool) *lagTally {
@@ -32,6 +37,13 @@ func (t *lagTally) add(times, arrivals []int64, room *lagScratch) {
 	}
 	lags, disorders := room.lags[:len(times)], room.disorders[:len(times)]
 	newest, outOfOrder, anyNegative := subtractTimes(lags, disorders, times, arrivals, t.newest)
+	if tick := room.tick.Micros(); anyNegative && tick > 1 {
+		for i, lag := range lags {
+			if lag < 0 && lag > -tick { // it arrived within the tick in which it happened
+				lags[i], t.rounded = 0, true
+			}
+		}
+	}
 	if t.events < openingEvents {
 		t.inspect(lags[:min(int64(len(lags)), openingEvents-t.events)], arrivals)
 	}
