@@ -28,7 +28,8 @@ func (a *app) recordCommand() *cobra.Command {
 A live recording has the column received, which is each record's true arrival time.
 
 It joins no consumer group, and commits nothing. Values in JSON, Avro or Protobuf become
-columns such as value.device. Ctrl-C leaves a whole file.
+columns such as value.device. Ctrl-C leaves a readable file. A copy that lacks records says so in
+the file, and exits 1.
 
 TLS and SASL are set in a kcat or Java properties file, or in variables such as KAFKA_SASL_PASSWORD.`,
 		Example: `  latelab record kafka://localhost:9092/orders --out orders.parquet
@@ -116,9 +117,7 @@ func (a *app) record(ctx context.Context, out string, o recorder.Options) error 
 	case outcome.Records == 0 || stopped != nil:
 	case outcome.Topic.Compacted:
 		a.note("The topic is compacted, which removes records, so no check can pass on the file. To get them all, record --live.")
-	case o.Live:
-		a.note("Their arrival times are in the column received: use --arrival-time received.")
-	case outcome.CreateTime:
+	case outcome.CreateTime && !o.Live:
 		a.note("Their timestamps are the producers' (CreateTime), so only the offsets tell how they arrived. For true arrival times, record --live.")
 	}
 	a.warn(outcome.Doubts.Sentences()...)
