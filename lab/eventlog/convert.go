@@ -318,7 +318,11 @@ func (r *reading) wayOut(err error) string {
 	case errors.Is(err, errBase64):
 		return "set decimal.handling.mode to string in Debezium, or decimal.format to NUMERIC in Kafka Connect's JSON converter"
 	case errors.Is(err, cell.ErrEpochRange), errors.Is(err, errOtherUnit):
-		return fmt.Sprintf("it was read as %v; state another unit, as in %s, or %s", r.unit, source.Way("epoch_unit", "ms"), skipRows)
+		other := "ms"
+		if r.unit == cell.Millis {
+			other = "s"
+		}
+		return fmt.Sprintf("it was read as %v; state another unit, as in %s, or %s", r.unit, source.Way("epoch_unit", other), skipRows)
 	case errors.Is(err, cell.ErrEpochRounded):
 		return "export the log again, with the column formatted as a whole number"
 	case errors.Is(err, errNotBool):
