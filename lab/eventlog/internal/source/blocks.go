@@ -80,7 +80,7 @@ func afterLastLine(data []byte) int { return bytes.LastIndexByte(data, '\n') + 1
 
 // checkText refuses lines, of which the first has this number, that are not in the log's encoding.
 func (in *input) checkText(lines []byte, number int64) error {
-	valid := func(b []byte) bool { return utf8.Valid(b) && !(in.decoded && bytes.Contains(b, []byte("\ufffd"))) }
+	valid := func(b []byte) bool { return utf8.Valid(b) && (!in.decoded || !bytes.Contains(b, []byte("\ufffd"))) }
 	if valid(lines) {
 		return nil
 	}
