@@ -24,20 +24,30 @@ func (s *Study) Run(ctx context.Context, o Options) (*results.Run, error) {
 	if err != nil {
 		return nil, err
 	}
+	var run *results.Run
+	err = o.withRunner(ctx, o.opener(resolved, nil), func(r *runner.Runner) (err error) {
+		run, err = measure(ctx, r, o)
+		return err
+	})
+	return run, err
+}
+
+// withRunner loads a study, on Spark if that is asked for, for as long as use takes.
+func (o Options) withRunner(ctx context.Context, opener dataset.Opener, use func(*runner.Runner) error) error {
 	if o.Spark != "" {
-		session, err := o.sparkSession(resolved)
+		session, err := o.sparkSession(opener.Study)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		defer session.Close()
 		o.cluster = session
 	}
-	r, err := load(ctx, o.opener(resolved, nil), o)
+	r, err := load(ctx, opener, o)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer r.Close()
-	return measure(ctx, r, o)
+	return use(r)
 }
 
 func measure(ctx context.Context, r *runner.Runner, o Options) (*results.Run, error) {

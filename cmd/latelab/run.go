@@ -18,7 +18,10 @@ import (
 )
 
 func (a *app) runCommand() *cobra.Command {
-	var f studyFlags
+	var (
+		f           studyFlags
+		trainingSet string
+	)
 	cmd := &cobra.Command{
 		Use:   "run STUDY",
 		Short: "Run a study into a run folder",
@@ -35,6 +38,9 @@ verdict, and writes every figure, the plots and report.html to the run folder.`,
 				return err
 			}
 			f.inputs = slices.Concat(args, study.Paths())
+			if cmd.Flags().Changed("training-set") {
+				return a.writeTrainingSet(cmd, &f, study, trainingSet)
+			}
 			return a.writeRun(cmd, args, &f, study.Name(), func(o lab.Options) (*results.Run, error) { return study.Run(cmd.Context(), o) })
 		},
 	}
@@ -43,6 +49,7 @@ verdict, and writes every figure, the plots and report.html to the run folder.`,
 	f.reading.add(cmd)
 	addPathFlag(cmd)
 	f.addScorer(cmd)
+	cmd.Flags().StringVar(&trainingSet, "training-set", "", "in place of a run, write all rows as this `pipeline`, such as dropped@15m, would have served them, to the file --out (default: training-set.parquet)")
 	cmd.Flags().StringVar(&f.options.Spark, "spark", "", "run on Apache Spark with this `master`, such as yarn, through the spark-submit on the PATH; it changes no result")
 	cmd.Flags().StringVar(&f.sample, "sample", "", "keep only this `share` of the entities, such as 5%, for a quick look at a large log")
 	return cmd

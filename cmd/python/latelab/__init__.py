@@ -8,7 +8,7 @@ Each function runs the latelab command of its name, and takes that command's fla
     result.choose(max_differ="5%")
 """
 
-from latelab._api import audit, profile, replay, run, tune
+from latelab._api import audit, profile, replay, run, training_set, tune
 from latelab._errors import LatelabError, LatelabWarning
 from latelab._results import Audit, Profile, Replay, Tuning
 from latelab._run import Decision, Run, Story
@@ -27,5 +27,6 @@ __all__ = [
     "profile",
     "replay",
     "run",
+    "training_set",
     "tune",
 ]

@@ -11,15 +11,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
+import pandas as pd
 
-from latelab._command import Option, call, flags, spell
+from latelab._command import Answer, Option, call, flags, spell
 from latelab._errors import LatelabError, warn
+from latelab._features import Features, services
 from latelab._frames import StrPath, Table, Workspace, is_spark
 from latelab._model import Model
 from latelab._progress import Progress
 from latelab._results import Audit, Profile, Replay, Result, Tuning
 from latelab._run import Run
-from latelab._scorer import Scorer
+from latelab._service import Service
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame as SparkFrame
@@ -36,6 +38,7 @@ def run(
     labels: Table | None = None,
     sources: Mapping[str, Table] | None = None,
     model: Model | None = None,
+    features: Features | None = None,
     out: StrPath | None = None,
     progress: Progress = None,
     **options: Option,
@@ -43,17 +46,47 @@ def run(
     """Runs a study, which is the path of a study file or a dict with the same keys.
 
     log, rows, labels and each of sources take the place of that table's path in the study. model is a
-    fitted estimator, or a function from a DataFrame of features to scores. Without out, the run folder
+    fitted estimator, or a function from a DataFrame of features to scores. features is a function
+    of rows and events that takes the place of the study's features. Without out, the run folder
     is temporary. The other keywords are the flags of `latelab run`, such as seeds=2.
 
     If log or any of sources is a Spark DataFrame, the study runs on that frame's cluster.
     """
     with _command("run", out, progress, options) as command:
         log, sources = command.take_spark(log, sources or {})
-        command.add_study(study, log, rows, labels, sources, model)
+        command.add_study(study, log, rows, labels, sources)
+        command.services = services(model, features)
         result = command.finish(Run)
-    result._model = model
+    result._model, result._features = model, features
     return result
+
+
+def training_set(
+    study: Study,
+    pipeline: str,
+    log: Table | None = None,
+    *,
+    rows: Table | None = None,
+    labels: Table | None = None,
+    sources: Mapping[str, Table] | None = None,
+    features: Features | None = None,
+    progress: Progress = None,
+    **options: Option,
+) -> pd.DataFrame:
+    """Returns the training and test rows as a pipeline, such as "dropped@15m", would have served them.
+
+    The column part says which is which. The other arguments are as in run().
+    """
+    with _command("run", None, progress, {"training_set": pipeline, **options}) as command:
+        path = command.workspace.folder / "rows.parquet"
+        command.arguments.append(f"--out={path}")
+        log, sources = command.take_spark(log, sources or {})
+        command.add_study(study, log, rows, labels, sources)
+        command.services = services(None, features)
+        warn({"sentence": sentence, "code": "", "about": ""} for sentence in command.call().warnings)
+        served = pd.read_parquet(path)
+        command.workspace.remove()
+    return served
 
 
 def audit(
@@ -65,6 +98,7 @@ def audit(
     labels: Table | None = None,
     sources: Mapping[str, Table] | None = None,
     model: Model | None = None,
+    features: Features | None = None,
     out: StrPath | None = None,
     progress: Progress = None,
     **options: Option,
@@ -72,7 +106,8 @@ def audit(
     """Holds a study against the features that production served. The other arguments are as in run()."""
     with _command("audit", out, progress, options) as command:
         command.add_table("--served=", "served", served)
-        command.add_study(study, log, rows, labels, sources, model)
+        command.add_study(study, log, rows, labels, sources)
+        command.services = services(model, features)
         return command.finish(Audit)
 
 
@@ -112,7 +147,7 @@ class _Command:
     progress: Progress
     arguments: list[str]
     stdin: str = ""
-    scorer: Scorer | None = None
+    services: list[Service] = field(default_factory=list)
     spark_frames: "dict[str, SparkFrame]" = field(default_factory=dict)
 
     def take_spark(self, log: Table | None, sources: Mapping[str, Table]) -> tuple[Table | None, dict[str, Table]]:
@@ -141,9 +176,7 @@ class _Command:
         rows: Table | None,
         labels: Table | None,
         sources: Mapping[str, Table] | None,
-        model: Model | None,
-    ) -> None:
-        self.scorer = None if model is None else Scorer(model)
+        ) -> None:
         self.add_table("--path=log=", "log", log)
         self.add_table("--path=rows=", "rows", rows)
         self.add_table("--path=label=", "labels", labels)
@@ -153,15 +186,18 @@ class _Command:
             self.stdin = json.dumps(study, indent=1, ensure_ascii=False, default=_study_value)
         self.arguments += ["--", "-" if isinstance(study, Mapping) else os.fspath(study)]
 
-    def finish(self, kind: type[R]) -> R:
+    def call(self) -> Answer:
         try:
             with self._spark() as environment:
-                answer = call(self.arguments, self.progress, stdin=self.stdin, scorer=self.scorer, more=environment)
+                return call(self.arguments, self.progress, stdin=self.stdin, services=self.services, more=environment)
         except LatelabError as error:
             # The lines of a study that was a dict are none that the caller has seen.
             message = re.sub(r"^study line \d+:", "study:", str(error))
             error.args = (self.workspace.shorten(message),)
             raise
+        
+    def finish(self, kind: type[R]) -> R:
+        answer = self.call()
         result = kind(self.folder)
         result._text, result._workspace = self.workspace.shorten(answer.text.rstrip()), self.workspace
         warn(result.doubts)

@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 from latelab._errors import LatelabError
 from latelab._progress import Display, Progress
-from latelab._scorer import Scorer
+from latelab._service import Service, serve
 
 Scalar: TypeAlias = str | float | datetime.timedelta | datetime.date | os.PathLike[str]
 Option: TypeAlias = Scalar | Sequence[Scalar] | None
@@ -55,6 +55,7 @@ def flags(options: Mapping[str, Option]) -> list[str]:
 class Answer:
     text: str
     ok: bool  # False if a check ran and its answer is no
+    warnings: list[str]  # those that were printed beside the text
 
 
 def call(
@@ -62,7 +63,7 @@ def call(
     progress: Progress,
     *,
     stdin: str = "",
-    scorer: Scorer | None = None,
+    services: Sequence[Service] = (),
     more: Mapping[str, str] | None = None,
 ) -> Answer:
     """Runs one command to its end, with more in its environment. Any exception, such as an interrupt, stops it."""
@@ -71,10 +72,10 @@ def call(
         given, printed = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
         given.write(stdin.encode())
         given.seek(0)
-        if scorer is not None:
-            stack.enter_context(scorer.listening())
-            arguments = [arguments[0], *scorer.flags(), *arguments[1:]]
-            environment |= scorer.environment()
+        for service in services:
+            stack.enter_context(service.listening())
+            arguments = [arguments[0], *service.flags(), *arguments[1:]]
+            environment |= service.environment()
         # In a session of its own it gets one signal, from _stopping. A second would cut its cleaning up short.
         process = subprocess.Popen(
             [binary(), *arguments],
@@ -88,14 +89,14 @@ def call(
         reader = stack.enter_context(ThreadPoolExecutor(1))
         with _stopping(process):
             messages = reader.submit(_follow, process, Display(progress))
-            if scorer is not None:
-                scorer.serve(lambda: process.poll() is None)
+            serve(services, lambda: process.poll() is None)
             errors = messages.result()
             code = process.wait()
         if code not in (0, _ANSWER_IS_NO):
             raise LatelabError(_message(errors, code))
         printed.seek(0)
-        return Answer(printed.read().decode(errors="replace"), ok=code == 0)
+        warnings = [line.removeprefix("warning: ") for line in errors if line.startswith("warning: ")]
+        return Answer(printed.read().decode(errors="replace"), code == 0, warnings)
 
 
 @contextlib.contextmanager

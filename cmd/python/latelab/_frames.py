@@ -51,9 +51,9 @@ class Workspace:
         stem = "".join(c if c.isalnum() else "_" for c in name)
         path = Path(tempfile.mkdtemp(dir=self.folder), stem + ".arrow")
         try:
-            batches = _batches(name, table)
-            with pa.OSFile(str(path), "wb") as file, pa.ipc.new_stream(file, batches.schema) as writer:
-                for batch in batches:
+            stream = batches(name, table)
+            with pa.OSFile(str(path), "wb") as file, pa.ipc.new_stream(file, stream.schema) as writer:
+                for batch in stream:
                     writer.write_batch(batch)
         except (pa.ArrowException, ValueError) as error:
             raise LatelabError(f"{name} cannot be passed as Arrow: {'; '.join(map(str, error.args))}") from error
@@ -72,7 +72,7 @@ def _remove(folder: Path, owner: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def _batches(name: str, frame: object) -> pa.RecordBatchReader:
+def batches(name: str, frame: object) -> pa.RecordBatchReader:
     if is_spark(frame):
         if name not in ("rows", "labels"):  # which one machine holds in any case
             raise LatelabError(

@@ -1,4 +1,4 @@
-"""The program that latelab starts as its scorer. It only copies bytes to and from the caller's process."""
+"""The program that latelab starts as the user's. It only copies bytes to and from the caller's process."""
 
 import os
 import socket
@@ -13,9 +13,10 @@ def send_rows(connection: socket.socket) -> None:
 
 
 def main() -> None:
-    connection = socket.create_connection(("127.0.0.1", int(os.environ["LATELAB_SCORER_PORT"])))
+    port, token = os.environ[sys.argv[1]].split()
+    connection = socket.create_connection(("127.0.0.1", int(port)))
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    connection.sendall(os.environ["LATELAB_SCORER_TOKEN"].encode())
+    connection.sendall(token.encode())
     threading.Thread(target=send_rows, args=[connection], daemon=True).start()
     while chunk := connection.recv(1 << 20):
         sys.stdout.buffer.write(chunk)

@@ -9,11 +9,12 @@ import pandas as pd
 
 from latelab._command import Option, call, flags
 from latelab._errors import warn
+from latelab._features import Features, services
 from latelab._frames import StrPath, Table, Workspace
 from latelab._model import Model
 from latelab._progress import Progress
 from latelab._results import Result, frame
-from latelab._scorer import Scorer
+
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -49,13 +50,13 @@ class Story:
 
 
 class Run(Result):
-    """A run folder. Run(folder) opens one that was written earlier; explain() needs its model, if it had one."""
+    """A run folder. Run(folder) opens one that was written earlier; explain() needs its model and its features."""
 
     _FILE = "run.json"
 
-    def __init__(self, folder: StrPath, model: Model | None = None) -> None:
+    def __init__(self, folder: StrPath, model: Model | None = None, features: Features | None = None) -> None:
         super().__init__(folder)
-        self._model = model
+        self._model, self._features = model, features
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -107,8 +108,7 @@ class Run(Result):
         try:
             moved = [] if log is None else [f"--log={path}" for path in workspace.paths("log", log)]
             arguments = ["explain", "--json", *moved, *flags({"entity": entity, **options}), str(self.folder)]
-            scorer = None if self._model is None else Scorer(self._model)
-            answer = json.loads(call(arguments, progress, scorer=scorer).text)
+            answer = json.loads(call(arguments, progress, services=services(self._model, self._features)).text)
         finally:
             workspace.remove()
         return frame(answer) if entity is None else _story(answer)

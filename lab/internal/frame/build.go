@@ -1,6 +1,7 @@
 package frame
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -47,7 +48,7 @@ func Build(ctx context.Context, s *study.Study, d *dataset.Data, fits func([]Siz
 		sc := entry.Value
 		test := b.newDraft(entry.Name, ".test", sc, sc.Test)
 		pair := Pair{Name: entry.Name, Schedule: sc, TestRows: test.Frame}
-		if sc.Train != nil && s.Labelled() {
+		if sc.Train != nil && (s.Labelled() || s.ServesTraining(sc)) {
 			train := b.newDraft(entry.Name, ".train", sc, *sc.Train)
 			train.test, pair.TrainRows = test, train.Frame
 		}
@@ -162,7 +163,7 @@ func (f *Frame) ForModel(fields []dataset.Field) (columns []model.Column) {
 
 // checkTraining makes sure that a model could have been trained before it is tested.
 func (b *builder) checkTraining(train *draft) error {
-	label := b.study.Label
+	label := cmp.Or(b.study.Label, &study.Label{})
 	last, first := train.Cutoffs[len(train.Cutoffs)-1], train.test.Cutoffs[0]
 	if reach := span.Add(last, label.Within.Micros()); reach > first || last >= first {
 		return b.study.Errorf(train.key, "its labels reach %s, into the test period that starts at %s, so the model would learn the answers: end training before %s, or start testing later",

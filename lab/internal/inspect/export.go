@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,12 +11,15 @@ import (
 
 	"github.com/latelab/latelab/internal/folder"
 	"github.com/latelab/latelab/lab/eventlog"
+	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/feed"
 	"github.com/latelab/latelab/lab/internal/judge"
 	"github.com/latelab/latelab/lab/internal/model"
+	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/runner"
 	"github.com/latelab/latelab/lab/internal/serve"
 	"github.com/latelab/latelab/lab/internal/table"
+	"github.com/latelab/latelab/lab/internal/world"
 )
 
 // CheckNames refuses a feature or an input that is named like one of the
@@ -42,7 +46,8 @@ func CheckNames(r *runner.Runner, export bool) error {
 type exporter struct {
 	*runner.Runner
 	*table.Writer
-	hasID bool
+	id     dataset.Field // it has no name if rows have none
+	scored bool
 }
 
 // Export writes the true rows, and the test rows as each pipeline served them in
@@ -58,7 +63,52 @@ func Export(ctx context.Context, r *runner.Runner, dir string) error {
 }
 
 func exportFile(ctx context.Context, r *runner.Runner, path string, columns []table.Column, write func(exporter, context.Context, *serve.Schedule) error) error {
-	rows := r.Schedules[0].Test
+	x := exporter{Runner: r, id: r.Data.Own.ID, scored: r.Study.Labelled()}
+	return folder.WriteFile(path, func(out io.Writer) (err error) {
+		if x.Writer, err = table.NewWriter(out, "parquet", x.columns(ctx, columns)); err != nil {
+			return err
+		}
+		for k := 0; err == nil && k < len(r.Schedules); k++ {
+			r.Progress("exporting rows", int64(k), int64(len(r.Schedules)))
+			err = write(x, ctx, r.Schedules[k])
+		}
+		return errors.Join(err, x.Writer.Close())
+	})
+}
+
+// WriteTrainingSet writes all rows of a study with one schedule, policy and watermark, as they were served
+// under some of its delays. id names the column of the log that identifies a scored event, if there is one.
+func WriteTrainingSet(ctx context.Context, r *runner.Runner, delays int, id string, out io.Writer, format string) (rows, differ int, err error) {
+	x := exporter{Runner: r, id: r.Data.Own.ID}
+	if id != "" {
+		x.id = dataset.KeyField(id)
+	}
+	if x.Writer, err = table.NewWriter(out, format, x.columns(ctx, []table.Column{{Name: "part", Kind: table.Text}})); err != nil {
+		return 0, 0, err
+	}
+	writePart := func(part string, t *serve.Table, changed serve.Rows) error {
+		if t == nil {
+			return nil
+		}
+		rows, differ = rows+t.Len(), differ+changed.Len()
+		for _, row := range rank.By(t.Time, nil) {
+			values, found, _ := asServed(t, changed, row)
+			x.Text(part)
+			if err := x.writeRow(t, row, values, found, nil); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	}
+	err = r.Visit(ctx, []world.ID{{Delays: delays}}, serve.Order{}, func(at runner.Place, p *serve.Pipeline) error {
+		return cmp.Or(writePart("train", at.Schedule.Train, p.Train), writePart("test", at.Schedule.Test, p.Test))
+	})
+	return rows, differ, errors.Join(err, x.Writer.Close())
+}
+
+// columns adds those that writeRow fills to some that come before.
+func (x exporter) columns(ctx context.Context, columns []table.Column) []table.Column {
+	r, rows := x.Runner, x.Schedules[0].Test
 	columns = append(columns, table.Column{Name: "entity", Kind: table.Text}, table.Column{Name: "cutoff", Kind: table.Time}, table.Column{Name: "has_row", Kind: table.Bool})
 	for k, name := range r.Study.Features.Names() {
 		column := table.Column{Name: name, Kind: table.Number}
@@ -73,26 +123,19 @@ func exportFile(ctx context.Context, r *runner.Runner, path string, columns []ta
 	}
 	columns = append(columns, feed.TableColumns(ctx, nil, inputs)...)
 	if r.Study.Labelled() {
-		columns = append(columns, table.Column{Name: "label", Kind: table.Number}, table.Column{Name: "score", Kind: table.Number})
+		columns = append(columns, table.Column{Name: "label", Kind: table.Number})
 	}
-	x := exporter{Runner: r, hasID: r.Data.Own.ID.Name != ""}
-	if x.hasID {
-		id := table.Column{Name: r.Data.Own.ID.Name, Kind: table.Text}
+	if x.scored {
+		columns = append(columns, table.Column{Name: "score", Kind: table.Number})
+	}
+	if x.id.Name != "" {
+		id := table.Column{Name: x.id.Name, Kind: table.Text}
 		for slices.ContainsFunc(columns, func(c table.Column) bool { return c.Name == id.Name }) {
 			id.Name = "row_" + id.Name
 		}
 		columns = append(columns, id)
 	}
-	return folder.WriteFile(path, func(out io.Writer) (err error) {
-		if x.Writer, err = table.NewWriter(out, "parquet", columns); err != nil {
-			return err
-		}
-		for k := 0; err == nil && k < len(r.Schedules); k++ {
-			r.Progress("exporting rows", int64(k), int64(len(r.Schedules)))
-			err = write(x, ctx, r.Schedules[k])
-		}
-		return errors.Join(err, x.Writer.Close())
-	})
+	return columns
 }
 
 func (x exporter) writeTruth(ctx context.Context, sc *serve.Schedule) (err error) {
@@ -121,7 +164,7 @@ func (x exporter) writeTruth(ctx context.Context, sc *serve.Schedule) (err error
 func (x exporter) writeServed(ctx context.Context, sc *serve.Schedule) error {
 	return visit(ctx, x.Runner, tour{schedule: sc, delays: allDelays(x.Runner)}, func(v view) error {
 		for row := range int32(sc.Test.Len()) {
-			values, found, differs := v.row(row)
+			values, found, differs := asServed(sc.Test, v.changed, row)
 			x.Text(v.pipeline.Schedule)
 			x.Text(v.pipeline.Delays)
 			x.Text(v.pipeline.Policy)
@@ -154,10 +197,12 @@ func (x exporter) writeRow(t *serve.Table, row int32, values []float64, found bo
 	}
 	if t.Label != nil {
 		x.Number(t.Label[row])
+	}
+	if x.scored {
 		x.Number(at(scores, row))
 	}
-	if x.hasID {
-		x.Text(t.Columns.Texts(x.Data.Own.ID).At(int(row)))
+	if x.id.Name != "" {
+		x.Text(t.Columns.Texts(x.id).At(int(row)))
 	}
 	return x.EndRow()
 }

@@ -71,12 +71,12 @@ func allDelays(r *runner.Runner) (all []int) {
 	return all
 }
 
-// row returns a test row as it was served.
-func (v view) row(row int32) (values []float64, found, differs bool) {
-	if k, differs := slices.BinarySearch(v.changed.Index, row); differs {
-		return v.changed.Row(k), v.changed.Found[k], true
+// asServed returns a row as it was served, by a pipeline that changed some.
+func asServed(t *serve.Table, changed serve.Rows, row int32) (values []float64, found, differs bool) {
+	if k, differs := slices.BinarySearch(changed.Index, row); differs {
+		return changed.Row(k), changed.Found[k], true
 	}
-	return v.Test.Row(row), v.Test.HasRow[row], false
+	return t.Row(row), t.HasRow[row], false
 }
 
 // at returns a row's score or label, or NaN if there are none.

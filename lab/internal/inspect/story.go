@@ -43,7 +43,7 @@ func Story(ctx context.Context, r *runner.Runner, id string, f Focus) (*results.
 		ranks := places(t, v.scores)
 		for k, row := range rows {
 			told := results.StoryRow{Policy: v.pipeline.Policy, Watermark: v.pipeline.Watermark, Score: at(v.scores, row), Rank: placeOf(ranks, row)}
-			told.Values, told.HasRow, told.Differs = v.row(row)
+			told.Values, told.HasRow, told.Differs = asServed(t, v.changed, row)
 			told.Values, told.Texts = spellTexts(t, told.Values)
 			served[k] = append(served[k], told)
 		}

@@ -45,7 +45,6 @@ type Runner struct {
 	Progress func(stage string, done, total int64)
 
 	own      *own.Builder // nil unless the user's code builds the rows
-	notes    []string
 	options  Options
 	trainers *model.Trainers
 	resident []*serve.Shard // nil until first served, and if shards are on disk
@@ -115,7 +114,7 @@ func (r *Runner) prepare(ctx context.Context, s *study.Study) (err error) {
 			return err
 		}
 	}
-	r.Doubts, r.notes = slices.Concat(r.Data.Doubts, r.Data.Definition.Doubts()), slices.Concat(r.Data.Notes, notes)
+	r.Doubts, r.Data.Notes = slices.Concat(r.Data.Doubts, r.Data.Definition.Doubts()), slices.Concat(r.Data.Notes, notes)
 	return r.useRows(ctx)
 }
 
@@ -210,7 +209,7 @@ func (r *Runner) Run(ctx context.Context) (*results.Run, error) {
 		}
 		run.Sources = append(run.Sources, report)
 	}
-	run.Log, run.Tables, run.Notes = run.Sources[0].Log, r.Data.Tables, slices.Clone(r.notes)
+	run.Log, run.Tables, run.Notes = run.Sources[0].Log, r.Data.Tables, slices.Clone(r.Data.Notes)
 	for k, d := range r.Study.Delays {
 		run.Delays = append(run.Delays, histograms[k].Bins(d.Name)...)
 	}
