@@ -2,7 +2,6 @@ package policies
 
 import (
 	"encoding/binary"
-	"errors"
 
 	"github.com/latelab/latelab/internal/heap"
 	"github.com/latelab/latelab/internal/span"
@@ -12,17 +11,11 @@ import (
 // batch job keeps is the first copy: in Flink SQL the one with the earliest event
 // time, and in Spark the first to arrive.
 type Dedup struct {
-	// ByTime makes the event time part of the id. In Spark it is dropDuplicates
+	Columns string // that make the id; empty if the job has no deduplication
+	// ByTime says that the event time is among them, which package stream works out.
+	// In Spark it is dropDuplicates
 	// then, and otherwise dropDuplicatesWithinWatermark.
 	ByTime bool
-}
-
-// Validate refuses a job whose engine cannot deduplicate.
-func (Dedup) Validate(job Job) error {
-	if r, _ := job.rules(); r.rows == dataStreamRows {
-		return errors.New("there is no deduplication in Flink's DataStream API, where each job writes its own: use --engine flink-sql")
-	}
-	return job.validateRows("deduplication")
 }
 
 // Sent is one row of a deduplication's output.
@@ -33,12 +26,13 @@ type Sent struct {
 	Batch int64 // the micro-batch that sent it, in Spark
 	// Cause is [ByUpdate] in Spark. Flink SQL waits for the watermark or the end of the log.
 	Cause Cause
+
+	passed
 }
 
 // A DedupSummary tells how a [Deduplicator] fared on a whole log.
 type DedupSummary struct {
 	RowSummary
-	Dedup Dedup
 
 	RepeatsSent int64 // rows sent that are not the first copy of their id; the same as Wrong
 	FirstsLost  int64 // first copies that were not sent; the same as Lacking
@@ -51,8 +45,8 @@ type Deduplicator struct {
 	dedup Dedup
 	delay int64
 
-	// seen holds the ids in state. Flink SQL never forgets one.
-	seen map[rowID]struct{}
+	// seen holds the ids in state, with the times of the copies that were sent. Flink SQL never forgets one.
+	seen map[rowID]int64
 	// waiting holds the earliest copy of each id that Flink SQL has yet to send.
 	waiting map[rowID]copyOf
 	timers  heap.Queue[rowID] // by the watermark at which an id is sent, or in Spark forgotten
@@ -61,15 +55,18 @@ type Deduplicator struct {
 
 type rowID struct{ key, time int64 }
 
-type copyOf struct{ time, turn, row int64 }
+type copyOf struct {
+	passed
+	turn, row int64
+}
 
 // NewDeduplicator starts a deduplication. It calls emit, which may be nil, for each row
 // that is sent on. The sorter keeps what a batch job needs; nil keeps that in memory.
-func NewDeduplicator(job Job, dedup Dedup, sorter Sorter, emit func(Sent)) (*Deduplicator, error) {
-	if err := dedup.Validate(job); err != nil {
+func NewDeduplicator(job Job, sorter Sorter, emit func(Sent)) (*Deduplicator, error) {
+	if err := job.Validate(); err != nil {
 		return nil, err
 	}
-	d := &Deduplicator{dedup: dedup, delay: job.Watermark.Microseconds(), seen: map[rowID]struct{}{}, waiting: map[rowID]copyOf{}}
+	d := &Deduplicator{dedup: job.Dedup, delay: job.Watermark.Microseconds(), seen: map[rowID]int64{}, waiting: map[rowID]copyOf{}}
 	d.start(job, d, sorter, job.input())
 	if emit != nil {
 		d.emit = func(s Sent, at, batch int64) {
@@ -89,20 +86,44 @@ func (d *Deduplicator) Placeholders(is func(t int64) bool) { d.waits.placeholder
 func (d *Deduplicator) Push(row int64, e Event) (fate Fate, watermark int64) {
 	t, fate := d.judge(&e, true)
 	watermark = d.watermark()
-	id, c := rowID{key: int64(e.Key)}, copyOf{time: t, turn: d.summary.Events, row: row}
+	id, c := rowID{key: int64(e.Key)}, copyOf{passed: passedOf(&e, t), turn: d.summary.Events, row: row}
 	if d.dedup.ByTime {
 		id.time = t
 	}
+	if d.margin != nil {
+		d.measure(id, t, fate)
+	}
 	switch _, seen := d.seen[id]; {
-	case fate == Discarded || seen:
+	case fate >= Discarded || seen:
 		d.note(id, c, false)
 	case d.rules.rows == sparkRows:
 		d.sendFirst(id, c)
 	default:
 		d.keepEarliest(id, c)
 	}
-	d.hear(t, e.Partition)
+	if fate != SetAside {
+		d.hear(t, e.Partition)
+	}
 	return fate, watermark
+}
+
+// measure reports the delay that a first copy needs to be sent, or a repeat to be known for one.
+func (d *Deduplicator) measure(id rowID, t int64, fate Fate) {
+	m := Margin{Key: int32(id.key), Least: d.needsFor(t, fate)}
+	first, seen := d.seen[id]
+	rival, waits := d.waiting[id]
+	switch {
+	case !seen && !waits:
+		d.margin(m)
+	case waits && t < rival.time: // without it, the rival is sent in its place
+		m.Extra = true
+		d.margin(m)
+		d.margin(m)
+	case seen && d.rules.rows == sparkRows && !d.dedup.ByTime:
+		if forgotten := d.needsBefore(first) / 2; forgotten > m.Least { // the delay holds the mark back, and keeps the id as long again
+			d.margin(Margin{Key: m.Key, Least: forgotten, Extra: true})
+		}
+	}
 }
 
 // sendFirst is how Spark takes a row whose id it does not hold.
@@ -111,10 +132,10 @@ func (d *Deduplicator) sendFirst(id rowID, c copyOf) {
 	if !d.dedup.ByTime {
 		expires = span.Add(expires, d.delay)
 	}
-	d.seen[id] = struct{}{}
+	d.seen[id] = c.time
 	d.hold(1)
 	d.timers.Push(expires, id)
-	d.send(Sent{Row: c.row, Key: int32(id.key), Cause: ByUpdate})
+	d.send(Sent{Row: c.row, Key: int32(id.key), Cause: ByUpdate, passed: c.passed})
 	d.note(id, c, true)
 }
 
@@ -144,8 +165,8 @@ func (d *Deduplicator) follow(_ int32, mark int64) {
 			d.hold(-1)
 		} else if c, waits := d.waiting[id]; waits {
 			delete(d.waiting, id)
-			d.seen[id] = struct{}{}
-			d.release(func(cause Cause) Sent { return Sent{Row: c.row, Key: int32(id.key), Cause: cause} }, c.time, d.patience())
+			d.seen[id] = c.time
+			d.release(func(cause Cause) Sent { return Sent{Row: c.row, Key: int32(id.key), Cause: cause, passed: c.passed} }, c.time, d.patience())
 			d.note(id, c, true)
 		}
 	}
@@ -172,7 +193,7 @@ func (d *Deduplicator) note(id rowID, c copyOf, sent bool) {
 // Finish ends the log and sums up the run. Its only errors are the sorter's. Call it once.
 func (d *Deduplicator) Finish() (DedupSummary, error) {
 	d.end()
-	s := DedupSummary{RowSummary: d.summed(), Dedup: d.dedup}
+	s := DedupSummary{RowSummary: d.summed()}
 	var (
 		current rowID
 		first   []byte // the note of its first copy

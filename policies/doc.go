@@ -1,5 +1,8 @@
 // Package policies decides what a pipeline does with each event that reaches it.
 //
+// A [Job] describes a stream job, and [Job.Start] runs it through all its stages.
+// Engines differ only by their [Traits].
+//
 // A [Machine] runs events through a windowed [Job] by the rules of one stream
 // engine, and [Trace] explains every step of such a run. A [Joiner] and a
 // [Deduplicator] run an interval join and a deduplication. All three follow the

@@ -2,54 +2,117 @@ package policies
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"time"
 
+	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/span"
-	"github.com/latelab/latelab/internal/text"
 )
 
-// A Job is a windowed aggregation as it would be set up on a stream engine.
-// A duration of 0 turns its setting off.
+// A Job is a stream job as it is deployed: what it reads, its stages, and how its
+// engine is set up. Its stages are a filter, then a join or a deduplication, then
+// windows, and it may lack any of them. A zero field has the engine's default.
 type Job struct {
 	Engine string // one of [Engines]; empty means plain
+	Columns
+	// Value is the column that windows sum and average.
+	Value string
+	// FixClocks takes each key's steady clock offset out of its event times first.
+	FixClocks bool
+
+	// Filter is an expression that the job applies after it has taken its watermark.
+	Filter string
+	Join   Join
+	Dedup  Dedup
 	Window Window
-	Zone   *time.Location // where windows of whole days begin; nil means UTC
+	// GroupBy is the key of the windows after a join or a deduplication, if that is not Key.
+	GroupBy string
+	Zone    *time.Location // where windows of whole days begin; nil means UTC
 
 	Watermark time.Duration // how far the watermark trails the newest event time
 	Lateness  time.Duration // how long a window takes events after that; Kafka's grace
 	Emit      Emit
-
-	// Partitions is how many there are, silent ones included; 0 means one.
-	Partitions int
 	// Idle is how long a partition may be silent and still hold the watermark.
-	Idle time.Duration
+	Idle     time.Duration
+	MaxAhead time.Duration // events further ahead of their arrival are set aside
 
 	// Interval is how often Flink publishes its watermark and looks for idle
-	// partitions; 0 means after every event. As in Flink, each tick takes 1 ms longer.
-	// Ticks are counted from the first arrival.
+	// partitions. [Zero] means after every event.
 	Interval time.Duration
+	// Parallelism is the number of Flink's source subtasks.
+	Parallelism int
+	WatermarkAt Place
+	// Tasks is the number of partitions to which Kafka Streams repartitions.
+	Tasks int
 	// KafkaIO gives Beam the watermark of KafkaIO's withCreateTime, which follows
 	// the clock of arrivals once a partition's newest event is older than the delay.
 	KafkaIO bool
+	// Trigger is the period of Spark's micro-batches, unless [Columns.Batch] numbers them.
+	Trigger time.Duration
+	// MaxOffsets is the most records in one of Spark's micro-batches.
+	MaxOffsets int
 
-	// Spark's micro-batches are those of [Event.Batch] if Numbered is set, and
-	// otherwise run at each multiple of Trigger, or at once if that is 0.
-	Numbered bool
-	Trigger  time.Duration
-
-	MaxAhead   time.Duration // events further ahead of their arrival are set aside
-	MaxSession time.Duration // the greatest length of a session
+	MaxSession time.Duration // the greatest length of a session; [Zero] means none
 	// Backfill is the period of a batch job that restates the windows that lost
 	// events. It runs once more when the log ends.
 	Backfill time.Duration
+
+	// ColdStart starts the job on a topic that already holds the whole log.
+	ColdStart bool
+	Down      Stop
+	// RecordBytes and ReadRate, in records a second, say how a backlog is read.
+	RecordBytes, ReadRate int
+
+	// The log decides the rest, and package stream fills it in.
+
+	// Partitions is how many there are, silent ones included; 0 means one.
+	Partitions int
+	// Repartitions says that Kafka Streams' key is not that of the topic.
+	Repartitions bool
 }
 
-// DefaultInterval is the [Job.Interval] of a Flink job that sets none.
-const DefaultInterval = 200 * time.Millisecond
+// Columns name the parts that a log's columns play. Key and Partition may list
+// several, with commas between them.
+type Columns struct {
+	EventTime string
+	// ArrivalTime gives the order of events, and Offset that within each Partition.
+	// Where they are empty a dump's own are used, and [None] says that there is none.
+	ArrivalTime, Offset, Partition string
+	// SentTime is when the sender, by its own clock, sent the event. The job adds
+	// the time from then until the arrival to the event's time.
+	SentTime string
+	Key      string
+	// Batch holds the numbers of Spark's micro-batches.
+	Batch string
+	// Where is an expression that picks the rows of the log.
+	Where string
+}
 
-func (j Job) input() input { return input{j.Partitions, j.Watermark} }
+const (
+	// Zero stands for a duration of 0 in a field whose default is another.
+	Zero = setting.Zero
+	// None stands for no column, where a dump's own would be the default.
+	None = setting.None
+	// DefaultInterval is the [Job.Interval] of a Flink job that sets none.
+	DefaultInterval = 200 * time.Millisecond
+)
+
+// A Place is where Flink takes its watermark.
+type Place string
+
+// The places of a watermark.
+const (
+	AtSource    Place = "source" // one for each partition; the default
+	AfterSource Place = "after"  // one for each subtask
+)
+
+// A Stop is a time for which a job is down.
+type Stop struct {
+	At  int64
+	For time.Duration
+}
+
+// End returns when the job starts again.
+func (s Stop) End() int64 { return span.Add(s.At, s.For.Microseconds()) }
 
 // Emit says when a window's result is sent. Empty means the engine's default:
 // [EmitFinal] for Spark and [EmitUpdates] for the others.
@@ -63,119 +126,122 @@ const (
 	EmitFinal Emit = "final"
 )
 
-func (j Job) rules() (rules, error) {
-	for _, r := range engines() {
-		if r.name == cmp.Or(j.Engine, "plain") {
-			return r, nil
-		}
+// WithDefaults states the defaults that do not depend on the log.
+func (j Job) WithDefaults() Job {
+	r := j.Traits()
+	j.Engine = cmp.Or(j.Engine, r.Name)
+	if !j.Joins() && !j.Deduplicates() {
+		j.Window = cmp.Or(j.Window, Window{Size: time.Minute})
 	}
-	return rules{}, fmt.Errorf("there is no engine %q: use %s", j.Engine, text.List(Engines(), "or"))
-}
-
-// Validate refuses a setting that the job's engine does not have, and says what
-// to use instead. It calls settings by the names of their flags.
-func (j Job) Validate() error {
-	r, err := j.rules()
-	if err != nil {
-		return err
+	if r.Timed {
+		j.Interval = cmp.Or(j.Interval, DefaultInterval)
 	}
-	if err := j.Window.validate(); err != nil {
-		return err
+	if r.Batched && j.Batch == "" { // by its own default Spark starts a batch when the last has ended, which takes about this long
+		j.Trigger = cmp.Or(j.Trigger, time.Second)
 	}
-	if err := j.validateLengths(r); err != nil {
-		return err
-	}
-	switch {
-	case j.Emit != "" && j.Emit != EmitUpdates && j.Emit != EmitFinal:
-		return fmt.Errorf("--emit is updates or final, not %q", j.Emit)
-	case j.Partitions < 0:
-		return errors.New("the number of partitions cannot be negative")
-	case r.delayless && j.Watermark > 0:
-		return fmt.Errorf("%s has no watermark delay: use --lateness %s, its grace period", r.title, span.Compact(j.Watermark))
-	case r.punctual && j.Lateness > 0:
-		return fmt.Errorf("%s has no allowed lateness: add it to --watermark instead", r.title)
-	case r.combine == newest && j.Idle > 0:
-		return fmt.Errorf("%s has no idle timeout, as the newest event of any partition moves its watermark: leave out --idle", r.title)
-	case r.combine == separate && j.Idle > 0:
-		return fmt.Errorf("%s has no idle timeout, as each partition keeps its own stream time: leave out --idle, or use --engine flink", r.title)
-	case !r.timed && j.Interval > 0:
-		return fmt.Errorf("%s has no timer for its watermark: leave out --watermark-interval, or use --engine flink", r.title)
-	case !r.kafkaIO && j.KafkaIO:
-		return fmt.Errorf("%s does not read through KafkaIO: leave out --kafka-io, or use --engine beam", r.title)
-	case j.KafkaIO && j.Idle > 0:
-		return errors.New("KafkaIO has no idle timeout, as a silent partition follows the wall clock: leave out --idle")
-	case !r.batched && (j.Numbered || j.Trigger > 0):
-		return fmt.Errorf("%s has no micro-batches: leave out --batch and --trigger, or use --engine spark", r.title)
-	case j.Numbered && j.Trigger > 0:
-		return errors.New("micro-batches come from --batch or from --trigger: give only one")
-	case r.batched && j.Window.Gap > 0 && j.Emit == EmitUpdates:
-		return fmt.Errorf("%s has no update mode for session windows: use --emit final", r.title)
-	case !r.holdsBack && j.Emit == EmitFinal && j.Lateness > 0:
-		return fmt.Errorf("%s sends a result again for each late event that it allows: for one final result, add --lateness to --watermark instead", r.title)
-	case j.MaxSession > 0 && !r.session.capped:
-		return fmt.Errorf("%s puts no limit on a session's length: leave out --max-session, or use --engine plain", r.title)
-	case j.MaxSession > 0 && j.Window.Gap == 0:
-		return errors.New("--max-session is for session windows: leave it out, or use --window session:GAP")
-	case j.MaxSession > 0 && j.MaxSession < j.Window.Gap:
-		return fmt.Errorf("sessions are cut at %s, which is less than their gap of %s: give a longer --max-session, or 0 for no limit",
-			span.Compact(j.MaxSession), span.Compact(j.Window.Gap))
-	}
-	return nil
-}
-
-func (j Job) validateLengths(r rules) error {
-	tick := span.Duration(r.tick)
-	for _, s := range []struct {
-		flag    string
-		d, unit time.Duration
-	}{
-		{"window", j.Window.Size, tick}, {"window", j.Window.Slide, tick}, {"window", j.Window.Gap, tick}, {"window", j.Window.Offset, tick},
-		{"watermark", j.Watermark, tick}, {"lateness", j.Lateness, tick}, {"trigger", j.Trigger, tick}, {"watermark-interval", j.Interval, tick},
-		{"idle", j.Idle, time.Microsecond}, {"max-ahead", j.MaxAhead, time.Microsecond},
-		{"max-session", j.MaxSession, time.Microsecond}, {"backfill", j.Backfill, time.Microsecond},
-	} {
-		if s.d < 0 {
-			return fmt.Errorf("--%s cannot be negative", s.flag)
-		}
-		if s.d%s.unit != 0 {
-			return fmt.Errorf("%s counts time in steps of %v, so it cannot take %v for --%s: round it", r.title, s.unit, s.d, s.flag)
-		}
-	}
-	return nil
-}
-
-// On returns the job as it would be set up on another engine, for comparisons.
-// Settings that the engine lacks are left out, except that it waits as long in
-// all: the watermark delay joins Kafka's grace, and the lateness joins the
-// watermark delay where results cannot wait for it.
-func (j Job) On(engine string) Job {
-	j.Engine = engine
-	r, err := j.rules()
-	if err != nil {
-		return j
-	}
-	wait := span.Duration(j.Watermark.Microseconds() + j.Lateness.Microseconds())
-	switch {
-	case r.delayless:
-		j.Watermark, j.Lateness = 0, wait
-	case r.punctual, !r.holdsBack && j.Emit == EmitFinal:
-		j.Watermark, j.Lateness = wait, 0
-	}
-	j.KafkaIO = j.KafkaIO && r.kafkaIO
-	if r.combine != slowest || j.KafkaIO {
-		j.Idle = 0
-	}
-	if !r.timed {
-		j.Interval = 0
-	}
-	if !r.batched {
-		j.Numbered, j.Trigger = false, 0
-	}
-	if r.batched && j.Window.Gap > 0 {
-		j.Emit = EmitFinal
-	}
-	if !r.session.capped || j.Window.Gap == 0 {
-		j.MaxSession = 0
+	if r.session.capped && j.Window.Gap > 0 {
+		j.MaxSession = cmp.Or(j.MaxSession, 12*time.Hour)
 	}
 	return j
+}
+
+// Joins reports whether the job has a join.
+func (j Job) Joins() bool { return j.Join.Kind != "" }
+
+// Deduplicates reports whether the job has a deduplication.
+func (j Job) Deduplicates() bool { return j.Dedup.Columns != "" }
+
+// Windowed reports whether the job's last stage is windows.
+func (j Job) Windowed() bool { return j.Window != Window{} }
+
+// Staged reports whether the job has windows after a join or a deduplication.
+func (j Job) Staged() bool { return j.Windowed() && (j.Joins() || j.Deduplicates()) }
+
+// Restarts reports whether the job has to catch up with its topic.
+func (j Job) Restarts() bool { return j.ColdStart || j.Down.For > 0 }
+
+// Timer returns how often the watermark is published, or 0 if that is after every event.
+func (j Job) Timer() time.Duration {
+	if !j.Traits().Timed {
+		return 0
+	}
+	return max(cmp.Or(j.Interval, DefaultInterval), 0)
+}
+
+// Emits returns when results are sent.
+func (j Job) Emits() Emit {
+	if j.Traits().Batched {
+		return cmp.Or(j.Emit, EmitFinal)
+	}
+	return cmp.Or(j.Emit, EmitUpdates)
+}
+
+// Delay returns the setting that makes the job wait: its watermark delay, or Kafka's grace.
+func (j Job) Delay() time.Duration {
+	if j.Traits().Grace {
+		return j.Lateness
+	}
+	return j.Watermark
+}
+
+// DelayName returns what the job's engine calls its [Job.Delay].
+func (j Job) DelayName() string {
+	if j.Traits().Grace {
+		return "grace"
+	}
+	return "watermark"
+}
+
+// WithDelay returns the job with another [Job.Delay].
+func (j Job) WithDelay(delay time.Duration) Job {
+	if j.Traits().Grace {
+		j.Lateness = delay
+	} else {
+		j.Watermark = delay
+	}
+	return j
+}
+
+// RightDelay returns the watermark delay of a join's right log.
+func (j Job) RightDelay() time.Duration { return max(cmp.Or(j.Join.RightWatermark, j.Watermark), 0) }
+
+// HeldFor returns how long past the watermark a window's result is complete.
+func (j Job) HeldFor() time.Duration {
+	if j.Traits().Grace || j.Emit == EmitFinal {
+		return j.Lateness
+	}
+	return 0
+}
+
+// LeastWait returns how long the job's settings alone make a result wait.
+func (j Job) LeastWait() time.Duration {
+	switch {
+	case j.Windowed(), j.Deduplicates() && !j.Traits().Batched:
+		return j.Watermark + j.HeldFor()
+	case j.Join.Kind == LeftJoin:
+		return max(j.Delay(), j.RightDelay())
+	}
+	return 0 // each row is sent at once
+}
+
+// Reach returns how far apart two events can be, and still meet in the job.
+func (j Job) Reach() time.Duration {
+	return max(j.Join.Lower.Abs(), j.Join.Upper.Abs()) + max(j.Window.Size, j.Window.Gap)
+}
+
+func (j Job) numbered() bool { return j.Batch != "" }
+
+// TaskCount returns how many tasks Kafka Streams runs.
+func (j Job) TaskCount() int {
+	if partitions := max(j.Partitions, j.Join.RightPartitions, 1); !j.Repartitions || j.Tasks == 0 {
+		return partitions
+	}
+	return j.Tasks
+}
+
+func (j Job) input() input {
+	if j.Traits().Tasks() {
+		return input{j.TaskCount(), 0}
+	}
+	return input{j.Partitions, j.Watermark}
 }

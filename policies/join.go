@@ -1,8 +1,7 @@
 package policies
 
 import (
-	"errors"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/latelab/latelab/internal/heap"
@@ -11,36 +10,26 @@ import (
 
 // A Join pairs the rows of two logs that have the same key, where the right
 // row's event time less the left's is from Lower to Upper, both included.
-// The [Job] gives the engine, and the left log's watermark delay and partitions.
 type Join struct {
+	Kind         JoinKind // empty if the job has no join
 	Lower, Upper time.Duration
-	// Outer makes it a left join: a left row with no partner is sent alone, or padded.
-	Outer bool
-
+	// Right names the right log's columns, where they are not those of the left.
+	Right Columns
+	// RightWatermark is the right log's own delay. 0 means the left log's, and [Zero] none.
 	RightWatermark  time.Duration
-	RightPartitions int // 0 means one
+	RightPartitions int // as [Job.Partitions]
 }
 
-// Validate refuses a join that the job's engine cannot run.
-func (j Join) Validate(job Job) error {
-	if err := job.validateRows("a join"); err != nil {
-		return err
-	}
-	r, _ := job.rules() // validateRows has found them
-	switch {
-	case j.Lower > j.Upper:
-		return fmt.Errorf("--between goes from %s down to %s: the lower bound comes first", span.Compact(j.Lower), span.Compact(j.Upper))
-	case j.Lower%time.Millisecond != 0 || j.Upper%time.Millisecond != 0 || j.RightWatermark%time.Millisecond != 0:
-		return fmt.Errorf("%s counts time in steps of 1ms: round --between and --right-watermark", r.title)
-	case j.RightWatermark < 0:
-		return errors.New("--right-watermark cannot be negative")
-	case j.RightPartitions < 0:
-		return errors.New("the number of partitions cannot be negative")
-	case j.Outer && r.rows == dataStreamRows:
-		return errors.New("the interval join of Flink's DataStream API is always an inner one: for a left join, use --engine flink-sql")
-	}
-	return nil
-}
+// A JoinKind says what a join does with a left row that has no partner.
+type JoinKind string
+
+// The kinds of join.
+const (
+	InnerJoin JoinKind = "inner" // it is left out
+	LeftJoin  JoinKind = "left"  // it is sent alone, or padded
+)
+
+func (j Join) outer() bool { return j.Kind == LeftJoin }
 
 // A Side is one of a join's two logs.
 type Side uint8
@@ -63,6 +52,8 @@ type Pair struct {
 	// Cause is [ByUpdate] for a match. A row is padded by the watermark, by the end
 	// of the log, or at once for being a late event.
 	Cause Cause
+
+	passed
 }
 
 // A Joiner runs one [Join]. Both sides are judged by one watermark: the least of
@@ -74,6 +65,7 @@ type Joiner struct {
 	timers   heap.Queue[*shelf]
 	patience int64 // how long a padded row may wait before it has stalled
 	audit    joinAudit
+	tasks    []joinTask // in Kafka Streams, which needs no timers and no shelves but theirs
 }
 
 type joinSide struct {
@@ -97,19 +89,27 @@ type shelf struct {
 }
 
 type storedRow struct {
-	time, row        int64
+	passed
+	row              int64
+	least            int64 // the delay that it needs, where that is measured
 	matched, nullKey bool
 }
 
 // NewJoiner starts a join. It calls emit, which may be nil, for each row of the
 // output. The sorter keeps what a batch job needs; nil keeps that in memory.
-func NewJoiner(job Job, join Join, sorter Sorter, emit func(Pair)) (*Joiner, error) {
-	if err := join.Validate(job); err != nil {
+func NewJoiner(job Job, sorter Sorter, emit func(Pair)) (*Joiner, error) {
+	if err := job.Validate(); err != nil {
 		return nil, err
 	}
+	join := job.Join
 	lower, upper := join.Lower.Microseconds(), join.Upper.Microseconds()
-	j := &Joiner{join: join, patience: upper - lower + 2*max(job.Watermark, join.RightWatermark).Microseconds()}
-	j.start(job, j, sorter, job.input(), input{join.RightPartitions, join.RightWatermark})
+	j := &Joiner{join: join, patience: upper - lower + 2*max(job.Delay(), job.RightDelay()).Microseconds()}
+	if job.Traits().rows == streamsRows {
+		j.start(job, j, sorter, job.input())
+		j.tasks = slices.Repeat([]joinTask{{watched: span.Never}}, job.TaskCount())
+	} else {
+		j.start(job, j, sorter, job.input(), input{join.RightPartitions, job.RightDelay()})
+	}
 	j.audit = joinAudit{join: join, sorter: j.sorter}
 	if emit != nil {
 		j.emit = func(p Pair, at, batch int64) {
@@ -137,25 +137,76 @@ func (j *Joiner) Placeholders(is func(t int64) bool) { j.waits.placeholder = is 
 // choice. The two logs number their keys alike. It returns the row's fate and the
 // watermark that it met. Flink SQL drops no row, though a late one can miss its partners.
 func (j *Joiner) Push(side Side, row int64, e Event) (fate Fate, watermark int64) {
+	if j.tasks != nil {
+		return j.pushStreams(side, row, e)
+	}
 	sql := j.rules.rows == sqlRows
 	t, fate := j.judge(&e, !sql)
 	watermark = j.watermark()
-	r, own := storedRow{time: t, row: row, nullKey: e.NullKey}, &j.sides[side]
+	r := storedRow{passed: passedOf(&e, t), row: row, nullKey: e.NullKey}
+	if j.margin != nil && (!sql || fate == SetAside) {
+		r.least = j.needsFor(t, fate)
+	}
 	if side == Right {
 		j.audit.right(e.Key, r)
 	}
 	switch {
-	case fate == Discarded && side == Left:
-		j.audit.left(e.Key, r, vanished)
-	case fate == Discarded:
+	case fate >= Discarded:
+		j.refuse(side, e.Key, r)
 	case sql:
 		j.offerSQL(side, e.Key, r)
 	default:
 		j.match(side, e.Key, &r)
 		j.store(side, e.Key, r)
 	}
-	j.hear(t, own.firstPartition+min(e.Partition, own.partitions-1))
+	if fate != SetAside {
+		j.hear(t, j.partitionOf(side, &e))
+	}
 	return fate, watermark
+}
+
+// partitionOf numbers the partitions of both logs in one run.
+func (j *Joiner) partitionOf(side Side, e *Event) int32 {
+	return j.sides[side].firstPartition + min(e.Partition, j.sides[side].partitions-1)
+}
+
+func (j *Joiner) refuse(side Side, key int32, r storedRow) {
+	if side == Left {
+		j.audit.left(key, r, vanished)
+	}
+	if j.margin != nil {
+		j.margin(Margin{Key: key, Least: r.least})
+	}
+}
+
+// pair sends a row with one of its stored partners. The two meet only with a delay of at least least.
+func (j *Joiner) pair(side Side, key int32, r, partner *storedRow, least int64) {
+	left, right := r, partner
+	if side == Right {
+		left, right = partner, r
+	}
+	if j.margin != nil {
+		m := Margin{Key: key, Least: max(least, r.least, partner.least)}
+		if j.margin(m); side == Right && j.pads(*left) { // without this pair, the left row is wrongly padded too
+			m.Extra = true
+			j.margin(m)
+		}
+	}
+	r.matched, partner.matched = true, true
+	p := Pair{Left: left.row, Right: right.row, Key: key, Cause: ByUpdate, passed: left.passed}
+	if j.rules.rows == dataStreamRows || j.rules.rows == streamsRows {
+		p.time = max(left.time, right.time)
+	}
+	j.audit.Pairs++
+	j.send(p)
+}
+
+// padding returns the row that stands for a left one with no partner.
+func (j *Joiner) padding(key int32, r storedRow, cause Cause) Pair {
+	if j.margin != nil {
+		j.margin(Margin{Key: key, Least: r.least})
+	}
+	return Pair{Left: r.row, Right: NoRow, Key: key, Cause: cause, passed: r.passed}
 }
 
 // offerSQL is how Flink SQL takes a row. It matches expired rows too, if they have
@@ -174,14 +225,14 @@ func (j *Joiner) offerSQL(side Side, key int32, r storedRow) {
 	case lastPartner > watermark:
 		j.store(side, key, r)
 	case side == Left && j.pads(r):
-		j.send(Pair{Left: r.row, Right: NoRow, Key: key, Cause: ByLateEvent})
+		j.send(j.padding(key, r, ByLateEvent))
 		j.audit.left(key, r, padded)
 	case side == Left:
 		j.audit.left(key, r, vanished)
 	}
 }
 
-func (j *Joiner) pads(r storedRow) bool { return j.join.Outer && !r.matched }
+func (j *Joiner) pads(r storedRow) bool { return j.join.outer() && !r.matched }
 
 // expiredBy returns the latest time of a row that has expired at a watermark.
 func (j *Joiner) expiredBy(s *joinSide, watermark int64) int64 {
@@ -202,13 +253,11 @@ func (j *Joiner) match(side Side, key int32, r *storedRow) {
 		if partner.nullKey {
 			continue
 		}
-		r.matched, partner.matched = true, true
-		pair := Pair{Left: r.row, Right: partner.row, Key: key, Cause: ByUpdate}
-		if side == Right {
-			pair.Left, pair.Right = pair.Right, pair.Left
+		var least int64
+		if j.margin != nil && j.rules.rows == sqlRows { // elsewhere a row is late before its partner has expired
+			least = j.needsBefore(span.Add(partner.time, j.sides[1-side].life))
 		}
-		j.audit.Pairs++
-		j.send(pair)
+		j.pair(side, key, r, partner, least)
 	}
 }
 
@@ -233,7 +282,7 @@ func (j *Joiner) setTimer(s *shelf, due int64) {
 }
 
 func (j *Joiner) follow(_ int32, mark int64) {
-	if !j.mustSweep(mark) {
+	if j.tasks != nil || !j.mustSweep(mark) {
 		return
 	}
 	watermark := j.watermark()
@@ -261,7 +310,7 @@ func (j *Joiner) sweep(s *shelf, expired int64) {
 		switch {
 		case s.side == Right:
 		case j.pads(r):
-			j.release(func(cause Cause) Pair { return Pair{Left: r.row, Right: NoRow, Key: s.key, Cause: cause} }, j.rangeEnd(r), j.patience)
+			j.release(func(cause Cause) Pair { return j.padding(s.key, r, cause) }, j.rangeEnd(r), j.patience)
 			j.audit.left(s.key, r, padded)
 		default:
 			j.audit.left(s.key, r, vanished)
@@ -275,6 +324,7 @@ func (j *Joiner) rangeEnd(left storedRow) int64 { return span.Add(left.time, j.s
 // Spark goes on holding them. Its only errors are the sorter's. Call it once.
 func (j *Joiner) Finish() (JoinSummary, error) {
 	j.end()
+	j.finishStreams()
 	for key, s := range j.sides[Left].shelves {
 		s.rows.removeUntil(span.Never, func(r storedRow) {
 			outcome := vanished

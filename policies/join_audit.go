@@ -7,7 +7,6 @@ import "github.com/latelab/latelab/internal/span"
 // the rows wrongly padded.
 type JoinSummary struct {
 	RowSummary
-	Join Join
 
 	Pairs, Padded int64 // the rows sent, of each kind
 
@@ -68,7 +67,7 @@ func (a *joinAudit) book(o outcome, n, partners int64) {
 	if o == padded {
 		a.Padded += n
 	}
-	alone := partners == 0 && a.join.Outer
+	alone := partners == 0 && a.join.outer()
 	if alone {
 		a.BatchRows += n
 	}
@@ -115,7 +114,7 @@ func (a *joinAudit) finish(run RowSummary) (JoinSummary, error) {
 	})
 	bookLefts()
 	s := a.JoinSummary
-	s.Join, s.PairsMissed = a.join, s.PairsMissed-s.Pairs
+	s.PairsMissed -= s.Pairs
 	run.BatchRows, run.Lacking, run.Wrong = s.BatchRows, s.Lacking+s.PairsMissed, s.WronglyPadded
 	s.RowSummary = run
 	return s, err

@@ -22,6 +22,21 @@ func (t *tracker) kafkaIOMark() int64 {
 	return least
 }
 
+// kafkaIONeeds returns the least delay at which the mark would not now have reached a
+// limit. The tracker itself has no delay. A mark never goes back, so an earlier
+// silence may call for more.
+func (t *tracker) kafkaIONeeds(limit int64) int64 {
+	least, now := span.Never, toMillisecond(t.now)
+	for _, newest := range t.parts.marks {
+		if newest <= 0 {
+			return 0
+		}
+		byClock := min(now-newest-millisecond, span.Add(now, -limit))
+		least = min(least, max(span.Add(min(newest, now), -limit), byClock))
+	}
+	return max(span.Add(least, millisecond), 0)
+}
+
 // kafkaIOReaches returns when the mark will get to due if no event comes, or Never.
 func (t *tracker) kafkaIOReaches(due int64) int64 {
 	delay := t.delays[0]

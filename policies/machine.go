@@ -1,7 +1,6 @@
 package policies
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/latelab/latelab/internal/span"
@@ -16,7 +15,6 @@ type Machine struct {
 	job  Job
 	emit func(*Result)
 
-	maxAhead int64
 	// A window fires and closes when the mark is this far beyond its end.
 	fireWait, closeWait int64
 	eager               bool // updates are sent without waiting for the mark
@@ -28,6 +26,9 @@ type Machine struct {
 	// cut. No event up to newest can move the mark of a single partition.
 	lane   *panes
 	newest int64
+
+	reopened map[reopenedWindow]Aggregate // nil unless a stop makes the job forget its mark
+	margin   func(Margin)                 // nil unless measuring
 
 	held  int     // windows in state, one for each key
 	peak  int     // the most held since the book's last sample, or ever
@@ -83,15 +84,11 @@ func newMachine(job Job) (*Machine, error) {
 	if err := job.Validate(); err != nil {
 		return nil, err
 	}
-	r, _ := job.rules() // Validate has found them
-	job.Engine = r.name
-	if r.batched {
-		job.Emit = cmp.Or(job.Emit, EmitFinal)
-	}
-	job.Emit = cmp.Or(job.Emit, EmitUpdates)
+	r := job.Traits()
+	job.Engine, job.Emit = r.Name, job.Emits()
 
 	m := &Machine{
-		job: job, newest: span.Always, backfillAt: span.Never, maxAhead: job.MaxAhead.Microseconds(),
+		job: job, newest: span.Always, backfillAt: span.Never,
 		fireWait: r.past, closeWait: job.Lateness.Microseconds() + r.past,
 		eager: r.eager && job.Emit == EmitUpdates,
 	}
@@ -99,6 +96,9 @@ func newMachine(job Job) (*Machine, error) {
 		m.fireWait = m.closeWait
 	}
 	m.tracker = newTracker(job, m, job.input())
+	if job.Down.For > 0 && r.forgets {
+		m.reopened = map[reopenedWindow]Aggregate{}
+	}
 	n := 1
 	if r.combine == separate {
 		n = len(m.parts.marks)
@@ -113,7 +113,7 @@ func newMachine(job Job) (*Machine, error) {
 			t.windows = newPanes(t)
 		}
 	}
-	if ps, ok := m.tasks[0].windows.(*panes); ok && n == 1 && !m.eager && !r.batched && !job.KafkaIO && m.maxAhead == 0 {
+	if ps, ok := m.tasks[0].windows.(*panes); ok && n == 1 && !m.eager && !r.Batched && !job.KafkaIO {
 		m.lane = ps
 	}
 	return m, nil
@@ -135,7 +135,7 @@ func (m *Machine) remembers() bool { return m.book != nil && !m.book.forgetful }
 // watermark that it met, as its engine counts it; math.MinInt64 means none yet.
 // An arrival before the last one is taken as equal to it.
 func (m *Machine) Push(e Event) (fate Fate, watermark int64) {
-	if m.lane == nil || e.Arrival > min(m.alarm, m.backfillAt) || e.NullKey {
+	if m.lane == nil || e.Arrival > min(m.alarm, m.backfillAt, m.stopAt-1) || e.NullKey || m.race != nil || m.maxAhead > 0 && e.Time-e.Arrival > m.maxAhead {
 		return m.push(e)
 	}
 	p := m.lane.holding(e.Time)
@@ -178,21 +178,35 @@ func (m *Machine) push(e Event) (fate Fate, watermark int64) {
 		if m.book != nil {
 			m.book.NullKeys++
 		}
-	case m.setsAside(&e, eventTime, m.maxAhead):
+	case m.setsAside(&e, eventTime):
 		fate = SetAside
 		t.windows.setAside(e.Key, eventTime, e.Value)
 	default:
 		fate = t.offer(e.Key, eventTime, e.Value)
 		m.peak = max(m.peak, m.held)
+		if fate >= PartlyLost && m.reopened != nil && m.mark < t.mark {
+			m.reopen(&e, eventTime)
+		}
 		m.hear(eventTime, e.Partition)
 	}
 	if fate >= PartlyLost {
 		m.planBackfill()
 	}
+	if fate == SetAside && m.margin != nil {
+		m.margin(Margin{Key: e.Key, Least: Never})
+	}
 	if m.book != nil {
 		m.book.count(fate)
 	}
 	return fate, watermark
+}
+
+// overhear takes an event that the job's filter removes.
+func (m *Machine) overhear(e *Event) {
+	m.wake(e)
+	m.now = max(m.now, e.Arrival)
+	m.book.waits.arrived(m.now)
+	m.tracker.overhear(e, e.Partition)
 }
 
 func (t *task) offer(key int32, eventTime int64, value float64) Fate {
@@ -214,12 +228,18 @@ func (m *Machine) wake(e *Event) {
 		m.runUntil(m.backfillAt + 1)
 		m.backfill(e.Arrival)
 	}
+	if e.Arrival >= m.stopAt {
+		m.newest = span.Always
+	}
 	m.tracker.wake(e)
 }
 
 func (m *Machine) follow(task int32, mark int64) {
 	m.tasks[task].advance(mark, ByWatermark)
-	if m.book != nil && m.rules.combine == slowest && len(m.parts.marks) > 1 && !m.kafkaIO {
+	if len(m.reopened) > 0 {
+		m.sendReopened(mark)
+	}
+	if m.book != nil && m.rules.combine == slowest && len(m.parts.marks) > 1 && !m.kafkaIO && m.job.WatermarkAt != AfterSource {
 		m.book.holds.observe(&m.parts, m.now)
 	}
 }
@@ -229,8 +249,7 @@ func (m *Machine) endBatch() { m.tasks[0].windows.sendChanged() }
 func (m *Machine) nextDue() int64 { return m.tasks[0].due }
 
 func (t *task) advance(mark int64, cause Cause) {
-	t.mark = mark
-	if mark >= t.due {
+	if t.mark = max(t.mark, mark); mark >= t.due {
 		t.windows.sweep(cause)
 	}
 }
@@ -242,10 +261,11 @@ func (m *Machine) Finish() Summary {
 	m.book.holds.release(m.now)
 	m.book.sample()
 	m.countStalled()
-	if m.rules.endless {
+	if m.rules.Endless {
 		m.book.LeftOpen = m.held
 	} else {
 		m.tasks[0].advance(span.Never, ByEndOfLog)
+		m.sendReopened(span.Never)
 	}
 	if m.job.Backfill > 0 {
 		m.now = m.job.backfillFrom(m.now)

@@ -170,7 +170,7 @@ func (ps *panes) put(p *pane, key int32, value float64) {
 		}
 		ps.send(c, p.start, p.end, ByLateEvent)
 	case !ps.eager:
-	case !ps.rules.batched:
+	case !ps.rules.Batched:
 		ps.send(c, p.start, p.end, ByUpdate)
 	case !c.changed:
 		c.changed = true

@@ -70,9 +70,11 @@ func (p *partitions) combined() int64 {
 	return p.front
 }
 
+func (p *partitions) active(i int32) bool { return p.tree[len(p.marks)+int(i)] >= 0 }
+
 // hear notes that partition i spoke, which makes it active.
 func (p *partitions) hear(i int32, now int64) {
-	if p.tree[len(p.marks)+int(i)] < 0 {
+	if !p.active(i) {
 		p.place(i, i)
 	} else {
 		p.unlink(i)

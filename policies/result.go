@@ -8,10 +8,13 @@ type Event struct {
 	Value         float64 // NaN if it has none
 	Key           int32   // numbered from 0
 	Partition     int32   // below [Job.Partitions]
-	Batch         int64   // its micro-batch, if [Job.Numbered]
+	Batch         int64   // its micro-batch, if [Columns.Batch] numbers them
+	Group         int32   // the key of its window, in a job that is [Job.Staged]
+	// Filtered says that [Job.Filter] removes it.
+	Filtered bool
 	// NullKey says that Key stands for a null. Kafka Streams skips such an event,
 	// and in a join it matches nothing. Elsewhere it is a key like any other.
-	NullKey bool
+	NullKey, NullGroup bool
 }
 
 // A Fate is what became of an event.
@@ -97,6 +100,7 @@ const (
 	ByLateEvent Cause = "late_event" // an event came after the watermark had passed
 	ByMerge     Cause = "merge"      // the session became part of another
 	ByBackfill  Cause = "backfill"   // the batch job restated it
+	ByRestart   Cause = "restart"    // a restored job opened the window anew
 	ByEndOfLog  Cause = "end_of_log" // the log ended
 )
 

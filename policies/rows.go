@@ -2,8 +2,6 @@ package policies
 
 import (
 	"cmp"
-	"fmt"
-	"time"
 
 	"github.com/latelab/latelab/internal/span"
 )
@@ -33,30 +31,6 @@ type RowSummary struct {
 // Lost returns the number of rows that the output lacks or has wrongly.
 func (s RowSummary) Lost() int64 { return s.Lacking + s.Wrong }
 
-// validateRows refuses what a join or a deduplication cannot do.
-func (j Job) validateRows(what string) error {
-	r, err := j.rules()
-	if err != nil {
-		return err
-	}
-	if r.rows == noRows {
-		return fmt.Errorf("%s is not modelled on %s: use --engine flink, flink-sql or spark", what, r.title)
-	}
-	for _, s := range []struct {
-		flag string
-		set  bool
-	}{
-		{"window", j.Window != Window{}}, {"lateness", j.Lateness != 0}, {"emit", j.Emit != ""},
-		{"backfill", j.Backfill != 0}, {"max-ahead", j.MaxAhead != 0}, {"max-session", j.MaxSession != 0},
-	} {
-		if s.set {
-			return fmt.Errorf("--%s is for windows, not for %s: leave it out", s.flag, what)
-		}
-	}
-	j.Window.Size = time.Second
-	return j.Validate()
-}
-
 // A rowJob is what a join and a deduplication have in common: a watermark, the
 // rows of type R on their way out, and the accounts.
 type rowJob[R any] struct {
@@ -65,6 +39,7 @@ type rowJob[R any] struct {
 	unsent []R   // the rows of the current micro-batch
 	swept  int64 // the mark that the state was last swept by
 
+	margin  func(Margin) // nil unless measuring
 	sorter  Sorter
 	summary RowSummary
 	waits   waits
@@ -86,6 +61,9 @@ func (r *rowJob[R]) judge(e *Event, dropsLate bool) (int64, Fate) {
 	r.summary.Events++
 	t, w := r.rules.eventTime(e.Time), r.watermark()
 	switch {
+	case r.tooFarAhead(t):
+		r.summary.Dropped++
+		return t, SetAside
 	case t > w:
 		return t, OnTime
 	case dropsLate && (t < w || r.rules.rows == sparkRows):
@@ -94,6 +72,39 @@ func (r *rowJob[R]) judge(e *Event, dropsLate bool) (int64, Fate) {
 	}
 	return t, AcceptedLate
 }
+
+// needsFor returns the least delay at which a row that has just been judged is not dropped as late.
+func (r *rowJob[R]) needsFor(t int64, fate Fate) int64 {
+	switch {
+	case fate == SetAside:
+		return Never
+	case r.rules.rows == sparkRows:
+		return r.needsBefore(t)
+	}
+	return r.needsBefore(span.Add(t, r.rules.tick))
+}
+
+// needsBefore returns the least delay at which the watermark would not have reached a time.
+func (r *rowJob[R]) needsBefore(t int64) int64 {
+	return r.needs(r.mark, span.Add(t, -r.rules.shown), r.summary.Job.Delay())
+}
+
+// overhear takes a row that the job's filter removes.
+func (r *rowJob[R]) overhear(e *Event, partition int32) {
+	r.arrive(e)
+	r.waits.arrived(r.now)
+	r.tracker.overhear(e, partition)
+}
+
+// A passed is what a row takes from its event to the windows of the next stage.
+type passed struct {
+	time      int64
+	value     float64
+	group     int32
+	nullGroup bool
+}
+
+func passedOf(e *Event, t int64) passed { return passed{t, e.Value, e.Group, e.NullGroup} }
 
 func (r *rowJob[R]) hold(change int) {
 	r.held += change
@@ -105,12 +116,12 @@ func (r *rowJob[R]) hold(change int) {
 func (r *rowJob[R]) mustSweep(mark int64) bool {
 	rose := mark > r.swept
 	r.swept = mark
-	return rose || r.rules.batched
+	return rose || r.rules.Batched
 }
 
 // send emits a row that an event has brought about; in Spark, when its micro-batch runs.
 func (r *rowJob[R]) send(row R) {
-	if r.rules.batched {
+	if r.rules.Batched {
 		r.unsent = append(r.unsent, row)
 	} else {
 		r.sendNow(row)
@@ -148,7 +159,7 @@ func (*rowJob[R]) nextDue() int64 { return span.Never }
 // end ends the log. Flink then closes everything, and Spark nothing.
 func (r *rowJob[R]) end() {
 	r.drain()
-	if !r.rules.endless {
+	if !r.rules.Endless {
 		r.mark = span.Never
 		r.operator.follow(0, r.mark)
 	}

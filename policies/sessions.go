@@ -97,6 +97,9 @@ func (ss *sessions) add(key int32, t int64, value float64) (taken, missed int) {
 		wait++
 	}
 	expired := ss.passed(ss.end(judged), wait)
+	if ss.margin != nil {
+		ss.margin(Margin{Key: key, Least: ss.needs(ss.mark, span.Add(ss.end(judged), wait), ss.job.Delay())})
+	}
 	rejoins := r.remembered && t <= k.closedTo
 	ss.remember(k, t, value, expired || rejoins)
 	if ss.log != nil {

@@ -117,3 +117,16 @@ func (l *sortedList[T]) between(first, last int64) iter.Seq[*T] {
 }
 
 func (l *sortedList[T]) all() iter.Seq[*T] { return l.between(span.Always, span.Never) }
+
+// backward visits the items from the last to the first.
+func (l *sortedList[T]) backward() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for _, block := range slices.Backward(l.blocks) {
+			for _, entry := range slices.Backward(block) {
+				if !yield(entry.item) {
+					return
+				}
+			}
+		}
+	}
+}

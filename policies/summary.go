@@ -22,11 +22,14 @@ type Summary struct {
 	Revisions int64 // those with a revision above 0
 	Withdrawn int64 // those with a count of 0
 	Restated  int64 // those sent by the backfill
+	SentAgain int64 // those of closed windows that a restored job opened anew
 
 	Windows  int64 // that a batch job finds in the whole log
 	LeftOpen int   // that the engine still held when the log ended
 	Stray    int64 // results left standing for sessions that a batch job does not find
 	Errors   WindowErrors
+	// In a staged job, TrueSum adds up the values of a batch job's rows, and LostSum is what the windows lack of that.
+	TrueSum, LostSum float64
 
 	// Delay is the time from a window's end until the watermark passed it: until
 	// it fired, or closed where updates do not wait. It leaves out the windows
@@ -58,7 +61,7 @@ type WindowErrors struct {
 	// The absolute errors among the wrong windows. Those of the mean leave out
 	// the windows that have none.
 	Count, Sum, Mean ErrorSize
-	Worst            []WrongWindow // the ten that miss most events
+	Worst            []WrongWindow // the ten that miss most: by their sums, and else by their counts
 }
 
 // An ErrorSize sums up absolute errors.
@@ -82,6 +85,11 @@ type WrongWindow struct {
 	Sent, True Aggregate
 }
 
+func (w WrongWindow) missesLess(other WrongWindow) bool {
+	return cmp.Or(cmp.Compare(math.Abs(w.True.Sum-w.Sent.Sum), math.Abs(other.True.Sum-other.Sent.Sum)),
+		cmp.Compare(w.True.Count-w.Sent.Count, other.True.Count-other.Sent.Count)) < 0
+}
+
 // A Sample is the state of a machine at one moment.
 type Sample struct {
 	At        int64 // on the clock of arrivals
@@ -97,7 +105,8 @@ type book struct {
 	waits   waits
 	holds   holdWatch
 
-	forgetful bool // no history is kept for a comparison with a batch job
+	onWrong   func(WrongWindow) // may be nil
+	forgetful bool              // no history is kept for a comparison with a batch job
 
 	stride, untilSample int
 }
@@ -156,6 +165,9 @@ func (b *book) countResult(c *cell, cause Cause) {
 
 func (b *book) wrong(w WrongWindow) {
 	const listed = 10
+	if b.onWrong != nil {
+		b.onWrong(w)
+	}
 	e := &b.Errors
 	e.Wrong++
 	if w.Sent.Count == 0 {
@@ -166,7 +178,7 @@ func (b *book) wrong(w WrongWindow) {
 	e.Mean.add(w.True.Mean() - w.Sent.Mean())
 
 	i := len(e.Worst)
-	for i > 0 && e.Worst[i-1].True.Count-e.Worst[i-1].Sent.Count < w.True.Count-w.Sent.Count {
+	for i > 0 && e.Worst[i-1].missesLess(w) {
 		i--
 	}
 	if i < listed {

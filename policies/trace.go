@@ -84,8 +84,8 @@ func Trace(job Job, events []Event, spell func(instant int64) string) ([]Step, S
 	log.step, last.Before = last, m.shown(m.mark)
 	summary := m.Finish()
 	last.After, last.Reason = Never, "The log has ended, which closes every window."
-	if m.rules.endless {
-		last.After, last.Reason = m.shown(m.mark), "The log has ended, but "+m.rules.title+" keeps its last windows open until newer events come."
+	if m.rules.Endless {
+		last.After, last.Reason = m.shown(m.mark), "The log has ended, but "+m.rules.Title+" keeps its last windows open until newer events come."
 	}
 	return steps, summary, nil
 }
@@ -147,7 +147,7 @@ func (l *tracer) reason(e Event) string {
 	}
 	switch {
 	case m.skips(&e):
-		return "its key is null, so " + m.rules.title + " skips it"
+		return "its key is null, so " + m.rules.Title + " skips it"
 	case step.Fate == SetAside:
 		return fmt.Sprintf("event time %s > arrival %s + limit %s", l.spell(e.Time), l.spell(m.now), span.Exact(m.job.MaxAhead))
 	case step.Before == m.shown(m.rules.initial) && step.Fate == OnTime:

@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"math"
 	"time"
 
 	"github.com/latelab/latelab/internal/span"
@@ -12,11 +13,13 @@ import (
 //
 // For each event, call arrive, then judge the event by the mark, then call hear.
 type tracker struct {
-	rules    rules
+	rules    Traits
 	operator operator
 
 	parts  partitions
-	delays []int64 // how far each partition's mark trails its newest event
+	slots  []int32 // each partition's place among those marks
+	delays []int64 // how far each mark trails its newest event
+	valve  valve   // nil unless Flink's subtasks can differ from one
 	mark   int64   // the least mark of any task
 
 	now int64
@@ -24,8 +27,13 @@ type tracker struct {
 	alarm   int64
 	started bool
 
-	idle    int64 // 0 if partitions never go idle
-	kafkaIO bool
+	idle     int64 // 0 if partitions never go idle
+	kafkaIO  bool
+	maxAhead int64
+
+	cold   bool
+	stopAt int64 // Never if the job will not stop
+	race   *race // nil unless a restarted job's timer has yet to tick
 
 	ticks  span.Grid // Flink's timer, if its size is above 0
 	period int64     // that size
@@ -56,23 +64,25 @@ type input struct {
 
 // newTracker starts a valid job. The partitions of its inputs are numbered in one run.
 func newTracker(job Job, op operator, inputs ...input) tracker {
-	r, _ := job.rules() // the job is valid
+	r := job.Traits()
 	t := tracker{
 		rules: r, operator: op, mark: r.initial, now: span.Always, alarm: span.Always,
 		kafkaIO: job.KafkaIO, tickAt: span.Never,
-		numbered: job.Numbered, trigger: job.Trigger, batchAt: span.Never, batchMark: r.initial,
+		cold: job.ColdStart, stopAt: span.Never, maxAhead: job.MaxAhead.Microseconds(),
+		numbered: job.numbered(), trigger: job.Trigger, batchAt: span.Never, batchMark: r.initial,
 	}
 	for _, in := range inputs {
-		for range r.tracked(in.partitions) {
-			t.delays = append(t.delays, in.delay.Microseconds()-r.ahead)
-		}
+		t.lay(job, in)
+	}
+	if job.Down.For > 0 {
+		t.stopAt = job.Down.At
 	}
 	t.parts = newPartitions(len(t.delays), r.initial)
 	if len(t.delays) > 1 { // a lone partition's mark stands whether it is idle or not
 		t.idle = job.Idle.Microseconds()
 	}
-	if job.Interval > 0 {
-		t.ticks.Size = job.Interval + timerSlip
+	if timer := job.Timer(); timer > 0 {
+		t.ticks.Size = timer + timerSlip
 		t.period = t.ticks.Size.Microseconds()
 	}
 	return t
@@ -89,11 +99,20 @@ func (t *tracker) arrive(e *Event) {
 	t.now = max(t.now, e.Arrival)
 }
 
-func (t *tracker) mustWake(e *Event) bool { return e.Arrival > t.alarm || t.numbered || t.kafkaIO }
+func (t *tracker) mustWake(e *Event) bool {
+
+	return e.Arrival > t.alarm || t.numbered || t.kafkaIO || e.Arrival >= t.stopAt || t.race != nil
+}
 
 // wake does all that falls due before e arrives.
 func (t *tracker) wake(e *Event) {
 	t.admit(e)
+	if e.Arrival >= t.stopAt {
+		t.resume(e.Arrival)
+	}
+	if t.race != nil {
+		t.runRace(e)
+	}
 	t.runUntil(e.Arrival)
 	if t.kafkaIO {
 		t.now = max(t.now, e.Arrival)
@@ -108,13 +127,13 @@ func (t *tracker) admit(e *Event) {
 		if t.numbered {
 			t.batch = e.Batch
 		}
-		for i := range t.parts.heard {
-			t.parts.heard[i] = e.Arrival
-		}
-		if t.period > 0 {
-			start, _ := t.ticks.Cell(e.Arrival)
-			t.ticks.Offset = span.Duration(span.Add(e.Arrival, -start))
-			t.planTick(e.Arrival)
+		t.startClocks(e.Arrival)
+		if t.cold {
+			t.startRace()
+		} else if t.valve != nil { // the job has been waiting for its first event, which is the worse case
+			for range t.delays {
+				t.parts.retire()
+			}
 		}
 	}
 	if t.numbered && e.Batch != t.batch {
@@ -126,11 +145,27 @@ func (t *tracker) admit(e *Event) {
 	}
 }
 
+func (t *tracker) startClocks(now int64) {
+	for i := range t.parts.heard {
+		t.parts.heard[i] = now
+	}
+	if t.period > 0 {
+		t.startTicks(now)
+	}
+}
+
+func (t *tracker) startTicks(now int64) {
+	t.ticks.Offset = 0
+	start, _ := t.ticks.Cell(now)
+	t.ticks.Offset = span.Duration(span.Add(now, -start))
+	t.planTick(now)
+}
+
 // runUntil does all that is timed to come before an arrival.
 func (t *tracker) runUntil(arrival int64) {
 	for t.setAlarm(); t.alarm < arrival; t.setAlarm() {
 		switch {
-		case t.rules.batched:
+		case t.rules.Batched:
 			t.runTriggered()
 		case t.period > 0:
 			t.tick()
@@ -150,7 +185,7 @@ func (t *tracker) setAlarm() {
 	switch {
 	case t.trigger > 0:
 		t.alarm = span.Add(t.batchAt, -1)
-	case t.rules.batched:
+	case t.rules.Batched:
 		t.alarm = t.batchAt
 	case t.period > 0:
 		t.alarm = span.Add(t.tickAt, -1)
@@ -162,12 +197,39 @@ func (t *tracker) setAlarm() {
 }
 
 // setsAside reports whether an event that has just arrived is kept from the operator and the mark.
-func (t *tracker) setsAside(e *Event, eventTime, maxAhead int64) bool {
-	return t.skips(e) || maxAhead > 0 && eventTime > span.Add(t.now, maxAhead)
+func (t *tracker) setsAside(e *Event, eventTime int64) bool {
+	return t.skips(e) || t.tooFarAhead(eventTime)
+}
+
+func (t *tracker) tooFarAhead(eventTime int64) bool {
+	return t.maxAhead > 0 && eventTime > span.Add(t.now, t.maxAhead)
+}
+
+// overhear takes an event that has arrived, and that the job's filter removes.
+func (t *tracker) overhear(e *Event, partition int32) {
+	if eventTime := t.rules.eventTime(e.Time); t.rules.FilterMovesMark && !t.tooFarAhead(eventTime) {
+		t.hear(eventTime, partition)
+	}
+}
+
+// needs returns the least delay at which a task's mark would not have reached a
+// limit, in a job whose own delay is given. It is 0 if any delay would do.
+func (t *tracker) needs(mark, limit int64, delay time.Duration) int64 {
+	const longest = math.MaxInt64 / 1000 // that a time.Duration holds
+	least := span.Add(span.Add(mark, -limit), t.rules.tick+delay.Microseconds())
+	switch {
+	case limit <= t.rules.initial: // no delay takes the mark back beyond where it began
+		return Never
+	case mark == t.rules.initial:
+		return 0
+	case least > longest:
+		return Never
+	}
+	return max(least, 0)
 }
 
 // skips reports whether the engine passes an event over for its null key.
-func (t *tracker) skips(e *Event) bool { return e.NullKey && t.rules.keyed }
+func (t *tracker) skips(e *Event) bool { return e.NullKey && t.rules.SkipsNullKeys }
 
 // timeout returns the last moment at which no further partition is idle, or Never.
 func (t *tracker) timeout() int64 {
@@ -181,7 +243,7 @@ func (t *tracker) timeout() int64 {
 func (t *tracker) hear(eventTime int64, partition int32) {
 	if len(t.delays) == 1 {
 		partition = 0
-	} else if t.idle > 0 {
+	} else if partition = t.slots[partition]; t.idle > 0 {
 		t.parts.hear(partition, t.now)
 		t.alarm = min(t.alarm, span.Add(t.now, t.idle))
 	}
@@ -194,7 +256,7 @@ func (t *tracker) hear(eventTime int64, partition int32) {
 		t.parts.raise(partition, mark)
 	}
 	switch {
-	case t.rules.batched:
+	case t.rules.Batched:
 		t.joinBatch()
 	case t.rules.combine == separate:
 		t.mark = t.parts.combined()
@@ -214,9 +276,12 @@ func (t *tracker) hear(eventTime int64, partition int32) {
 
 // publish moves the mark up to that of the slowest partition.
 func (t *tracker) publish() {
-	if t.kafkaIO {
+	switch {
+	case t.kafkaIO:
 		t.mark = max(t.mark, t.kafkaIOMark())
-	} else {
+	case t.valve != nil:
+		t.mark = max(t.mark, t.valve.combined(&t.parts, t.mark))
+	default:
 		t.mark = max(t.mark, t.parts.combined())
 	}
 	t.operator.follow(0, t.mark)
@@ -244,7 +309,7 @@ func (t *tracker) planTick(after int64) {
 // tick runs Flink's timer. Until another event comes, only a tick that finds a
 // partition idle can move the mark again, so the others are passed over.
 func (t *tracker) tick() {
-	t.now = t.tickAt
+	t.now, t.race = t.tickAt, nil
 	for t.timeout() < t.now {
 		t.parts.retire()
 	}

@@ -19,11 +19,11 @@ type Spread struct {
 
 // A Stall tells of the results that a job had yet to send when the log ended.
 type Stall struct {
-	Held int64 // all of them; a sound job holds its last few
+	Held   int64         // all of them; a sound job holds its last few
+	Oldest time.Duration // how long the oldest of them had waited since its end
 	// Stalled counts those whose end lay more than one window and twice the delay
 	// before the last arrival.
 	Stalled int64
-	Longest time.Duration // how long the oldest of those had waited since its end
 }
 
 // waits measures how long results wait for the mark.
@@ -53,9 +53,12 @@ func (w *waits) sent(end, now int64, n int) {
 // if they had waited for longer than patience.
 func (w *waits) held(end, patience int64, n int) {
 	w.stall.Held += int64(n)
-	if waited := span.Add(w.logEnd, -end); waited > patience && w.real(end) {
+	if !w.real(end) {
+		return
+	}
+	waited := span.Add(w.logEnd, -end)
+	if w.stall.Oldest = max(w.stall.Oldest, span.Duration(waited)); waited > patience {
 		w.stall.Stalled += int64(n)
-		w.stall.Longest = max(w.stall.Longest, span.Duration(waited))
 	}
 }
 

@@ -21,7 +21,7 @@ type Tracker struct {
 // NewTracker starts a job, whose window it ignores. It calls rose, which may be nil,
 // whenever closed rises; in Kafka Streams, whenever it does in the slowest task.
 func NewTracker(job Job, rose func(at, closed int64)) (*Tracker, error) {
-	job.Window, job.MaxSession = Window{Size: time.Second}, 0
+	job.Window, job.MaxSession, job.Emit = Window{Size: time.Second}, 0, ""
 	if err := job.Validate(); err != nil {
 		return nil, err
 	}
@@ -35,7 +35,11 @@ func NewTracker(job Job, rose func(at, closed int64)) (*Tracker, error) {
 func (t *Tracker) Push(e Event) (closed int64) {
 	t.arrive(&e)
 	closed = span.Add(t.markOf(e.Partition), -t.rules.past)
-	t.hear(t.rules.eventTime(e.Time), e.Partition)
+	if eventTime := t.rules.eventTime(e.Time); e.Filtered {
+		t.overhear(&e, e.Partition)
+	} else if !t.setsAside(&e, eventTime) {
+		t.hear(eventTime, e.Partition)
+	}
 	return closed
 }
 

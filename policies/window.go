@@ -137,3 +137,21 @@ func (l *layout) firstEnd(t int64) (before, end int64) {
 	}
 	return before, end
 }
+
+// WindowOf returns the earliest of the job's windows that holds a time, which is the
+// first to refuse it. For sessions it is the time's own span.
+func (j Job) WindowOf(t int64) (start, end int64) {
+	if j.Window.Gap > 0 {
+		return t, span.Add(t, j.Window.Gap.Microseconds())
+	}
+	l := newLayout(j.Window, j.Zone)
+	i := l.starts.Index(t)
+	for start, end = l.bounds(i); ; {
+		i--
+		earlier, earlierEnd := l.bounds(i)
+		if earlierEnd <= t || earlier == start {
+			return start, end
+		}
+		start, end = earlier, earlierEnd
+	}
+}

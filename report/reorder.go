@@ -8,22 +8,12 @@ import (
 	"github.com/latelab/latelab/results"
 )
 
-// A Reordering is the account of a log that was put back in order. The outcome
-// of lab/reorder converts to it, and describes its fields.
-type Reordering struct {
-	Events, Accepted, Rejected, Duplicates int64
-	Gaps, Missing                          int64
-	Hash                                   string
-	PeakHeld                               int
-	Unreadable                             int64
-	Notes, Warnings                        []string
-	Doubts                                 results.Doubts
-	Unselected                             int64
-}
-
 // Reordering prints what became of each event, the gaps and the hash.
-func (t Terminal) Reordering(r Reordering) error {
+func (t Terminal) Reordering(r *results.Reordering) error {
 	return t.print(func(s *grid.Screen) {
+		s.Line(grid.Strong, fmt.Sprintf("Put %s of %s in order.", text.Count(r.Accepted), text.Plural(r.Events+r.Unreadable, "event")))
+		printDoubts(s, r.Doubts)
+		s.Gap()
 		table, all := grid.Table{Header: []string{"events", "count", "share"}}, r.Events+r.Unreadable
 		add := func(name string, n int64) { table.Add(grid.Text(name), grid.Count(n), grid.Percent(shareOf(n, all))) }
 		add("accepted", r.Accepted)

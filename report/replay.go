@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	"github.com/latelab/latelab/internal/span"
@@ -13,94 +14,33 @@ import (
 	"github.com/latelab/latelab/results"
 )
 
-// A Replay is what one or more jobs did with a log. The outcome of
-// lab/replay converts to it, and describes its fields.
-type Replay struct {
-	Log  string
-	Runs []policies.Summary
-
-	Keys, Partitions []string
-	Value            string
-	Timed            bool
-
-	Untimed    int64
-	Unreadable int64
-
-	Notes, Warnings []string
-	Doubts          results.Doubts
-
-	Joins   []policies.JoinSummary
-	Dedups  []policies.DedupSummary
-	DedupBy []string
-
-	Costs         []results.StreamCost
-	Budget        results.StreamBudget
-	LostWithTimer []*int64
-	OnePartition  bool
-}
-
-// A replayed is one job of a replay. One of windows, joined and deduplicated is set.
-type replayed struct {
-	streamJob
-	cost      results.StreamCost
-	breaches  []results.Breach
-	withTimer *int64
-	events    int64
-	waits     policies.Spread
-
-	windows      *policies.Summary
-	joined       *policies.JoinSummary
-	deduplicated *policies.DedupSummary
-}
-
-func (r Replay) jobs() (jobs []replayed) {
-	for _, run := range r.Runs {
-		cost := results.StreamCost{Lost: run.Lost(), OutOf: run.Events(), Unit: "event", PeakState: run.PeakState} // unless Costs has it
-		jobs = append(jobs, replayed{streamJob: streamJob{Job: run.Job}, cost: cost, events: run.Events(), waits: run.Delay, windows: &run})
-	}
-	for _, run := range r.Joins {
-		jobs = append(jobs, replayed{streamJob: streamJob{Job: run.Job, join: &run.Join}, events: run.Events, waits: run.Delay, joined: &run})
-	}
-	for _, run := range r.Dedups {
-		jobs = append(jobs, replayed{streamJob: streamJob{Job: run.Job, dedup: r.DedupBy}, events: run.Events, waits: run.Delay, deduplicated: &run})
-	}
-	for i := range jobs {
-		j := &jobs[i]
-		j.onePartition = r.OnePartition
-		if i < len(r.Costs) {
-			j.cost, j.breaches = r.Costs[i], r.Budget.Breaches(r.Costs[i])
-		}
-		if i < len(r.LostWithTimer) && r.LostWithTimer[i] != nil && *r.LostWithTimer[i] != j.cost.Lost {
-			j.withTimer = r.LostWithTimer[i]
-		}
-	}
-	return jobs
-}
+// replayView shows a replay.
+type replayView struct{ *results.Replay }
 
 // Replay prints the answer and its doubts, and then the account of one job, or
 // the table that compares several.
-func (t Terminal) Replay(r Replay) error {
+func (t Terminal) Replay(replay *results.Replay) error {
+	r, j := replayView{replay}, replay.Jobs[0]
 	return t.print(func(s *grid.Screen) {
-		jobs := r.jobs()
-		if len(jobs) == 0 {
-			s.Heading(r.Log)
-			return
-		}
-		printCallout(s, r.verdict(jobs))
+		printCallout(s, r.verdict())
 		printDoubts(s, r.Doubts)
-		if len(jobs) > 1 {
-			s.Heading(r.Log + ": " + strings.Join(jobs[0].shared(), ", "))
-			s.Table(r.comparison(jobs))
+		if len(r.Jobs) > 1 {
+			s.Heading(r.Log + ": " + strings.Join(sharedWords(j), ", "))
+			s.Table(r.comparison())
 			s.Gap()
-			s.Line(grid.Faint, comparisonLegend(jobs))
+			s.Line(grid.Faint, comparisonLegend(j.Job))
 			return
 		}
-		s.Heading(r.Log + ": " + strings.Join(jobs[0].settings(), ", "))
-		for _, account := range r.accounts(jobs[0]) {
+		s.Heading(r.Log + ": " + strings.Join(jobWords(j.Job), ", "))
+		for _, account := range r.accounts(j) {
 			s.Table(account.Table)
 			s.Gap()
 		}
-		for _, line := range r.findings(jobs[0]) {
+		if j.Value != nil && j.Windows.Errors.Wrong > 0 {
+			s.Table(r.worst(j, 3))
+			s.Gap()
+		}
+		for _, line := range r.findings(j) {
 			s.Line(grid.Plain, line)
 		}
 	})
@@ -117,87 +57,129 @@ func printCallout(s *grid.Screen, c page.Callout) {
 }
 
 // verdict is the answer: whether the budget holds if there is one, and else what is lost.
-func (r Replay) verdict(jobs []replayed) page.Callout {
-	if len(jobs) > 1 {
-		return r.comparisonVerdict(jobs)
+func (r replayView) verdict() page.Callout {
+	if len(r.Jobs) > 1 {
+		return r.qualified(r.comparisonVerdict())
 	}
-	j := jobs[0]
-	c := j.lossVerdict()
+	j := r.Jobs[0]
+	c := lossVerdict(j)
 	switch {
-	case len(j.breaches) > 0:
+	case len(j.Breaches) > 0:
 		c = page.Callout{Tone: grid.Bad, Headline: "The job is over its budget."}
-		for _, b := range j.breaches {
+		for _, b := range j.Breaches {
 			c.Lines = append(c.Lines, b.Sentence)
 		}
 	case !r.Budget.IsZero():
-		c = page.Callout{Tone: grid.Good, Headline: "The job is within its budget of " + budgetWords(r.Budget) + ".", Lines: []string{c.Headline}}
+		c = page.Callout{Tone: grid.Good, Headline: "The job is within its budget of " + r.Budget.Words() + ".", Lines: []string{c.Headline}}
+	case j.Stalls:
+		c.Tone, c.Headline = grid.Bad, strings.TrimSuffix(c.Headline, ".")+", but it stalls."
 	}
-	if j.cost.Stalls() && c.Tone == grid.Good {
-		c.Tone, c.Headline = grid.Warn, strings.TrimSuffix(c.Headline, ".")+", but it stalls."
+	c.Lines = append(c.Lines, r.reasons(j)...)
+	return r.qualified(c)
+}
+
+// qualified adds to a headline whatever its reader must know before acting on it.
+func (r replayView) qualified(c page.Callout) page.Callout {
+	c.Headline = strings.TrimSuffix(c.Headline, ".")
+	if r.Jobs[0].Job.FixClocks {
+		c.Headline += ", if it corrects clocks as --fix-clocks does"
 	}
-	if hidesLateness(r.Doubts) && c.Tone == grid.Good {
-		c.Headline = strings.TrimSuffix(c.Headline, ".") + " in this order, but the real job reads by offset."
+	if r.Unsure != "" {
+		c.Headline += ", but this log cannot show the real loss"
+		c.Lines = slices.Insert(c.Lines, 0, sentence(r.Unsure))
 	}
-	if len(r.Doubts) > 0 && c.Tone == grid.Good {
+	if c.Headline += "."; r.Checked && r.Budget.IsZero() {
+		c.Headline = "No budget was checked, as the job file has none. " + c.Headline
+	}
+	if c.Tone == grid.Good && (r.Unsure != "" || r.Checked && r.Budget.IsZero()) {
 		c.Tone = grid.Warn
-	}
-	if j.withTimer != nil {
-		line := fmt.Sprintf("With Flink's default timer (--watermark-interval 200ms) it loses %s (%s).",
-			text.Plural(*j.withTimer, j.cost.Unit), text.Percent(shareOf(*j.withTimer, j.cost.OutOf)))
-		if *j.withTimer < j.cost.Lost {
-			line = "That is an upper bound, for a watermark that moves after every event. " + line
-		}
-		c.Lines = append(c.Lines, line)
 	}
 	return c
 }
 
-func (j replayed) lossVerdict() page.Callout {
-	lost, share := j.cost.Lost, text.Percent(shareOf(j.cost.Lost, j.cost.OutOf))
-	if j.windows == nil {
-		if lost == 0 {
-			return page.Callout{Tone: grid.Good, Headline: fmt.Sprintf("The job loses none of a batch job's %s.", text.Plural(j.cost.OutOf, "row"))}
+// reasons says what was lost beside the events, and why.
+func (r replayView) reasons(j results.Replayed) (lines []string) {
+	if v := j.Value; v != nil && j.Lost > 0 {
+		lines = append(lines, fmt.Sprintf("The sum of %s lacks %s of %s (%s).", j.Job.Value, text.Number(v.Lost, 6), text.Number(v.Total, 6), text.Percent(v.Share())))
+	}
+	if stages := j.Stages(); len(stages) > 1 {
+		lines = append(lines, fmt.Sprintf("The %s loses %s, and the windows after it %s more.", map[bool]string{true: "join", false: "deduplication"}[j.Join != nil], text.Plural(stages[0].Lost, "row"), text.Count(stages[1].Lost)))
+	}
+	if n := r.Untimed + r.Unreadable; n > 0 {
+		lines = append(lines, fmt.Sprintf("That counts %s with no usable time.", text.Plural(n, "row")))
+	}
+	if rival := j.Rival; rival != nil {
+		lines = append(lines, fmt.Sprintf("That is at parallelism %d. At %d it loses %s: give your own with --parallelism.", j.Job.Parallelism, rival.Parallelism, text.Count(rival.Lost)))
+	}
+	if w := j.Windows; w != nil {
+		lines = append(lines, r.windowReasons(j, w)...)
+	}
+	for _, cause := range j.Causes {
+		lines = append(lines, cause.Sentence)
+	}
+	switch j.Luck {
+	case "unlucky":
+		lines = append(lines, "This may be only bad luck: an ordinary period loses as much now and then.")
+	case "changed":
+		lines = append(lines, "Something has changed: no ordinary period is like this.")
+	}
+	return lines
+}
+
+func (r replayView) windowReasons(j results.Replayed, w *policies.Summary) (lines []string) {
+	if w.NullKeys > 0 {
+		lines = append(lines, fmt.Sprintf("Kafka Streams skips %s with a null key, whatever the grace.", text.Plural(w.NullKeys, "event")))
+	}
+	if w.SentAgain > 0 {
+		lines = append(lines, fmt.Sprintf("The restored job has no watermark, so it sends %s again, with only the late events.", text.Plural(w.SentAgain, "closed window")))
+	}
+	if _, stall := j.Waits(); j.Stalls {
+		lines = append(lines, fmt.Sprintf("When the log ended, %s had not been sent, and the oldest had waited %s.", text.Plural(stall.Held, "window"), span.Words(stall.Oldest)))
+	}
+	if len(w.Holdbacks) > 0 && w.Holdbacks[0].Total > 0 {
+		h := w.Holdbacks[0]
+		line := fmt.Sprintf("Partition %q held the watermark back for %s from %s.", r.PartitionName(h.Partition), span.Words(h.Longest), span.Stamp(h.Since))
+		if j.Job.Idle == 0 {
+			line += " With --idle, it moves on without a silent partition."
 		}
-		return page.Callout{Tone: grid.Bad, Headline: fmt.Sprintf("The job lacks or has wrongly %s, beside a batch job's %s (%s).", text.Plural(lost, "row"), text.Count(j.cost.OutOf), share)}
+		lines = append(lines, line)
 	}
-	missed := fmt.Sprintf("Windows miss %s of %s (%s)", text.Count(lost), text.Plural(j.events, "event"), share)
+	return lines
+}
+
+func lossVerdict(j results.Replayed) page.Callout {
 	switch {
-	case lost == 0:
-		return page.Callout{Tone: grid.Good, Headline: fmt.Sprintf("The job loses none of %s.", text.Plural(j.events, "event"))}
-	case j.windows.Errors.Wrong > 0:
-		return page.Callout{Tone: grid.Bad, Headline: fmt.Sprintf("%s, which leaves %s wrong.", missed, text.Plural(j.windows.Errors.Wrong, "window"))}
-	case j.mended():
-		return page.Callout{Tone: grid.Warn, Headline: missed + ", until the backfill."}
+	case j.Rows() != nil && j.Lost == 0:
+		return page.Callout{Tone: grid.Good, Headline: fmt.Sprintf("The job loses none of a batch job's %s.", text.Plural(j.OutOf, "row"))}
+	case j.Rows() != nil:
+		return page.Callout{Tone: grid.Bad, Headline: fmt.Sprintf("The job lacks or has wrongly %s, beside a batch job's %s (%s).", text.Plural(j.Lost, "row"), text.Count(j.OutOf), text.Percent(j.LostShare))}
+	case j.Lost == 0:
+		return page.Callout{Tone: grid.Good, Headline: fmt.Sprintf("The job loses none of %s.", text.Plural(j.OutOf, "event"))}
+	case j.Windows.Errors.Wrong > 0:
+		return page.Callout{Tone: grid.Bad, Headline: fmt.Sprintf("Windows miss %s, which leaves %s wrong.", j.Words(), text.Plural(j.Windows.Errors.Wrong, "window"))}
+	case mended(j):
+		return page.Callout{Tone: grid.Warn, Headline: "Windows miss " + j.Words() + ", until the backfill."}
 	}
-	return page.Callout{Tone: grid.Warn, Headline: missed + "."}
+	return page.Callout{Tone: grid.Bad, Headline: "Windows miss " + j.Words() + "."}
 }
 
 // mended reports whether a backfill put back what the job missed.
-func (j replayed) mended() bool {
-	return j.Backfill > 0 && j.windows != nil && j.windows.Errors.Wrong == 0 && j.windows.NullKeys == 0
-}
-
-func budgetWords(b results.StreamBudget) string {
-	var limits []string
-	if b.MaxLost != nil {
-		limits = append(limits, text.Percent(*b.MaxLost)+" lost")
-	}
-	if b.MaxWaitS != nil {
-		limits = append(limits, "a wait of "+exactSeconds(*b.MaxWaitS))
-	}
-	if b.MaxState != nil {
-		limits = append(limits, "a state of "+text.Count(*b.MaxState))
-	}
-	return text.List(limits, "and")
+func mended(j results.Replayed) bool {
+	return j.Job.Backfill > 0 && j.Windows.Errors.Wrong == 0 && j.Windows.NullKeys == 0 && j.Lost == j.Windows.Lost()
 }
 
 func exactSeconds(s float64) string { return span.Exact(span.FromSeconds(s)) }
 
-func (r Replay) accounts(j replayed) []page.Table {
-	if j.windows == nil {
-		return r.rowAccounts(j)
+func (r replayView) accounts(j results.Replayed) (accounts []page.Table) {
+	if j.Rows() != nil {
+		accounts = r.rowAccounts(j)
+	} else {
+		accounts = []page.Table{{Title: "Every event", Table: r.fates(*j.Windows)}}
 	}
-	return []page.Table{{Title: "Every event", Table: r.fates(*j.windows)}, {Title: "Windows and results", Table: r.results(*j.windows)}}
+	if j.Windows != nil {
+		accounts = append(accounts, page.Table{Title: "Windows and results", Table: r.results(*j.Windows)})
+	}
+	return accounts
 }
 
 func shareOf(part, whole int64) float64 {
@@ -207,13 +189,8 @@ func shareOf(part, whole int64) float64 {
 	return float64(part) / float64(whole)
 }
 
-// lostEvents counts the events that missed a window.
-func lostEvents(fates [policies.SetAside + 1]int64) int64 {
-	return fates[policies.PartlyLost] + fates[policies.Discarded] + fates[policies.SetAside]
-}
-
 // fates accounts for every row of the log.
-func (r Replay) fates(run policies.Summary) grid.Table {
+func (r replayView) fates(run policies.Summary) grid.Table {
 	t, all := grid.Table{Header: []string{"events", "count", "share"}}, run.Events()+r.Untimed+r.Unreadable
 	add := func(name string, n int64, always bool, tone grid.Tone) {
 		if n > 0 || always {
@@ -229,7 +206,7 @@ func (r Replay) fates(run policies.Summary) grid.Table {
 	return t
 }
 
-func (r Replay) results(run policies.Summary) grid.Table {
+func (r replayView) results(run policies.Summary) grid.Table {
 	t := grid.Table{Header: []string{"windows", "count", "share"}}
 	for _, row := range []struct {
 		name           string
@@ -244,6 +221,7 @@ func (r Replay) results(run policies.Summary) grid.Table {
 		{"held at once, at most", int64(run.PeakState), true, false},
 		{"results sent", run.Results, true, false},
 		{"revisions", run.Revisions, true, false},
+		{"sent again after the stop", run.SentAgain, false, false},
 		{"withdrawals", run.Withdrawn, false, false},
 		{"sent by the backfill", run.Restated, run.Job.Backfill > 0, false},
 	} {
@@ -259,22 +237,23 @@ func (r Replay) results(run policies.Summary) grid.Table {
 }
 
 // findings says how wrong and how slow a job's results were.
-func (r Replay) findings(j replayed) (lines []string) {
+func (r replayView) findings(j results.Replayed) (lines []string) {
 	since := "From a window's end until the watermark passed it"
 	switch {
-	case j.windows != nil:
-		lines = r.windowFindings(*j.windows)
-	case j.joined != nil:
+	case j.Windows != nil:
+		lines = windowFindings(*j.Windows, j.Job.Value)
+	case j.Join != nil:
 		since = "From the end of a padded row's range until it was sent"
 	default:
 		since = "From a row's event time until it was sent"
 	}
-	if d := j.waits; d.N > 0 {
+	d, _ := j.Waits()
+	if d.N > 0 {
 		lines = append(lines, fmt.Sprintf("%s: median %s, p99 %s, max %s.", since, span.Words(d.Median), span.Words(d.P99), span.Words(d.Max)))
-	} else if j.windows != nil && j.windows.Windows > 0 {
+	} else if j.Windows != nil && j.Windows.Windows > 0 {
 		lines = append(lines, "The watermark passed no window before the log ended.")
 	}
-	if j.waits.Median < 0 {
+	if d.Median < 0 {
 		lines = append(lines, negativeWaits)
 	}
 	return lines
@@ -282,12 +261,12 @@ func (r Replay) findings(j replayed) (lines []string) {
 
 const negativeWaits = "A wait below zero means that results were sent early: some event times run ahead of their arrivals, and pushed the watermark past the clock."
 
-func (r Replay) windowFindings(run policies.Summary) (lines []string) {
+func windowFindings(run policies.Summary, value string) (lines []string) {
 	switch e := run.Errors; {
 	case e.Wrong > 0:
 		line := fmt.Sprintf("A wrong window's count is off by %s on average, and by %s at most", text.Number(e.Count.Mean, 3), text.Number(e.Count.Max, 3))
-		if r.Value != "" && e.Wrong > e.Absent {
-			line += fmt.Sprintf("; its mean of %s by %s, and by %s at most", r.Value, text.Number(e.Mean.Mean, 3), text.Number(e.Mean.Max, 3))
+		if value != "" && e.Wrong > e.Absent {
+			line += fmt.Sprintf("; its mean of %s by %s, and by %s at most", value, text.Number(e.Mean.Mean, 3), text.Number(e.Mean.Max, 3))
 		}
 		lines = append(lines, line+".")
 	case run.Restated > 0:

@@ -2,120 +2,110 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
-	"time"
 
+	option "github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/report/internal/page"
 )
 
-// A streamJob words a job of replay or tune: windows, unless it has a join or a dedup.
-type streamJob struct {
-	policies.Job
-	join         *policies.Join
-	dedup        []string
-	onePartition bool // was assumed
-}
+// This file words a job of replay or tune.
 
-func (j streamJob) windowed() bool { return j.join == nil && j.dedup == nil }
-
-// title heads a page. The name of a join's input holds two paths, so it stays whole.
-func (j streamJob) title(log string) string {
-	if j.join != nil {
+// jobTitle heads a page. The name of a join's input holds two paths, so it stays whole.
+func jobTitle(j policies.Job, log string) string {
+	if j.Joins() {
 		return log
 	}
 	return shortName(log)
 }
 
-// delay returns the setting that makes the job wait, and its name.
-func (j streamJob) delay() (name string, d time.Duration) {
-	if j.Engine == "kafka" {
-		return "grace", j.Lateness
+func stageWords(j policies.Job) string {
+	var stages []string
+	if j.Deduplicates() {
+		stages = append(stages, "deduplication by "+strings.ReplaceAll(j.Dedup.Columns, ",", " and "))
 	}
-	return "watermark", j.Watermark
+	if j.Joins() {
+		stages = append(stages, fmt.Sprintf("%s join from %s to %s", j.Join.Kind, span.Exact(j.Join.Lower), span.Exact(j.Join.Upper)))
+	}
+	if j.Windowed() {
+		stages = append(stages, j.Window.String())
+	}
+	return strings.Join(stages, " then ")
 }
 
-func (j streamJob) operator() string {
+// settingWords spells each setting of a job that does not have its default, and that pick accepts.
+func settingWords(j policies.Job, pick func(option.Setting) bool) (words []string) {
+	for _, s := range j.Settings(nil) {
+		switch name, value := strings.ReplaceAll(s.Name, "-", " "), s.Get(); {
+		case value == "" || !pick(s):
+		case s.Kind == option.SwitchKind:
+			words = append(words, name)
+		case s.Kind == option.DurationKind:
+			d, _ := span.Parse(value) // it reads what the setting wrote
+			words = append(words, name+" "+span.Exact(d))
+		default:
+			words = append(words, name+" "+value)
+		}
+	}
+	return words
+}
+
+// waitWords lists the settings that a comparison may vary.
+func waitWords(j policies.Job) []string {
+	return append([]string{j.DelayName() + " " + span.Exact(j.Delay())}, settingWords(j.WithDelay(0), func(s option.Setting) bool { return s.Listed && s.Name != "engine" })...)
+}
+
+// jobWords lists the job's stages, and how its engine is set up.
+func jobWords(j policies.Job) []string {
+	if j.Interval == policies.DefaultInterval {
+		j.Interval = 0
+	}
+	// The columns are in the command, and the stages are worded apart.
+	rest := j
+	rest.Columns, rest.Value, rest.Window, rest.Dedup, rest.Join = policies.Columns{Where: j.Where, SentTime: j.SentTime}, "", policies.Window{}, policies.Dedup{}, policies.Join{RightWatermark: j.Join.RightWatermark}
+	others := settingWords(rest, func(s option.Setting) bool { return !s.Listed })
+	return slices.Concat([]string{j.Engine, stageWords(j)}, waitWords(j), others, partitionWords(j))
+}
+
+func partitionWords(j policies.Job) (words []string) {
+	if j.Partitions > 1 {
+		words = append(words, text.Plural(j.Partitions, "partition"))
+	}
+	if j.Repartitions && j.TaskCount() > 1 {
+		words = append(words, "a groupBy into "+text.Plural(j.TaskCount(), "task"))
+	}
+	return words
+}
+
+func stateUnit(j policies.Job) string {
 	switch {
-	case j.dedup != nil:
-		return "deduplication by " + strings.Join(j.dedup, " and ")
-	case j.join == nil:
-		return j.Window.String()
-	}
-	kind := "inner"
-	if j.join.Outer {
-		kind = "left"
-	}
-	return fmt.Sprintf("%s join from %s to %s", kind, span.Exact(j.join.Lower), span.Exact(j.join.Upper))
-}
-
-// waitSettings lists the settings that a comparison may vary, in a few words each.
-func (j streamJob) waitSettings() []string {
-	name, d := j.delay()
-	settings := []string{name + " " + span.Exact(d)}
-	if j.join != nil && j.join.RightWatermark != j.Watermark {
-		settings = append(settings, "right watermark "+span.Exact(j.join.RightWatermark))
-	}
-	if j.Engine != "kafka" {
-		settings = appendSetting(settings, "lateness", j.Lateness)
-	}
-	return appendSetting(appendSetting(settings, "trigger", j.Trigger), "idle", j.Idle)
-}
-
-func appendSetting(settings []string, name string, d time.Duration) []string {
-	if d > 0 {
-		return append(settings, name+" "+span.Exact(d))
-	}
-	return settings
-}
-
-// settings lists all of the job's settings.
-func (j streamJob) settings() []string {
-	settings := append([]string{j.Engine, j.operator()}, j.waitSettings()...)
-	settings = appendSetting(settings, "timer", j.Interval)
-	if j.KafkaIO {
-		settings = append(settings, "KafkaIO's rule")
-	}
-	settings = appendSetting(appendSetting(settings, "max ahead", j.MaxAhead), "backfill", j.Backfill)
-	if j.Emit != "" {
-		settings = append(settings, "emit "+string(j.Emit))
-	}
-	return append(settings, j.partitionWords()...)
-}
-
-func (j streamJob) partitionWords() []string {
-	switch {
-	case j.Partitions > 1:
-		return []string{text.Plural(j.Partitions, "partition")}
-	case j.onePartition && j.Engine != "spark":
-		return []string{"one partition assumed"}
-	}
-	return nil
-}
-
-func (j streamJob) stateUnit() string {
-	switch {
-	case j.join != nil:
+	case j.Staged():
+		return "entries"
+	case j.Joins():
 		return "rows"
-	case j.dedup != nil:
+	case j.Deduplicates():
 		return "ids"
 	}
 	return "windows"
 }
 
-// terms defines the words that a page uses for the job's costs.
-func (j streamJob) terms() page.Terms {
-	if !j.windowed() {
+// jobTerms defines the words that a page uses for the job's costs.
+func jobTerms(j policies.Job) page.Terms {
+	if j.Joins() || j.Deduplicates() {
+		wait := "How long a row was held for the watermark. Only padded rows, and those of Flink SQL's deduplication, are held."
+		if j.Windowed() {
+			wait = "The time from a window's end until the watermark passed it."
+		}
 		return page.Terms{
-			{Name: "lost", Meaning: "The rows that the job's output lacks or has wrongly, beside a batch job's over the whole log."},
-			{Name: "wait", Meaning: "How long a row was held for the watermark. Only padded rows, and those of Flink SQL's deduplication, are held."},
-			{Name: "state", Meaning: "The " + j.stateUnit() + " that the engine holds."},
+			{Name: "lost", Meaning: "The rows that the job's last stage lacks or has wrongly, beside a batch job's over the whole log."},
+			{Name: "wait", Meaning: wait}, {Name: "state", Meaning: "The " + stateUnit(j) + " that the engine holds."},
 		}
 	}
 	return page.Terms{
-		{Name: "lost", Meaning: "The events that missed some or all of their windows."},
+		{Name: "lost", Meaning: "The events that missed some or all of their windows. Those with no usable time count too."},
 		{Name: "late but accepted", Meaning: "The event was behind the watermark, but its windows were still open."},
 		{Name: "dropped", Meaning: "No window took it. It is listed in the late table."},
 		{Name: "wrong window", Meaning: "Its last result differs from a batch job's over the whole log, or it has none."},
@@ -133,10 +123,13 @@ func clockWordsOf(timed bool) string {
 }
 
 // streamMethod says how a page's figures were made, and how to make them again.
-func streamMethod(j streamJob, notes []string, command string) []page.Block {
+func streamMethod(j policies.Job, inferred string, notes []string, command string) []page.Block {
+	if inferred != "" {
+		notes = append([]string{inferred}, notes...)
+	}
 	blocks := []page.Block{
-		page.Text("Events ran in order of arrival through a model of the engine's rules for watermarks and late data. The model takes no time to process an event."),
-		j.terms(), page.List(notes),
+		page.Text("Events ran in order of arrival through a model of the engine's rules for watermarks and late data. The model takes no time to process an event, unless it is catching up."),
+		jobTerms(j), page.List(notes),
 	}
 	if command != "" {
 		blocks = append(blocks, page.Code{Title: "Run it again", Text: command})

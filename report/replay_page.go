@@ -1,7 +1,6 @@
 package report
 
 import (
-	"errors"
 	"math"
 	"slices"
 
@@ -11,39 +10,33 @@ import (
 	"github.com/latelab/latelab/report/internal/chart"
 	"github.com/latelab/latelab/report/internal/grid"
 	"github.com/latelab/latelab/report/internal/page"
+	"github.com/latelab/latelab/results"
 )
 
-// Write saves the replay's page as report.html in dir, and its charts in plots/.
+// WriteReplay saves a replay's page as report.html in dir, and its charts in plots/.
 // command, which may be empty, is the command line that runs it again.
-func (r Replay) Write(dir, command string) error {
-	jobs := r.jobs()
-	if len(jobs) == 0 {
-		return errors.New("the replay has no run to report")
-	}
-	p := page.Page{Kind: "Replay", Title: jobs[0].title(r.Log)}
-	doubts := doubtBlocks(r.Doubts)
-	if doubts == nil {
-		doubts = []page.Block{page.Warnings(r.Warnings)}
-	}
-	if len(jobs) == 1 {
-		r.describe(&p, jobs[0], doubts)
+func WriteReplay(dir string, replay *results.Replay, command string) error {
+	r, j := replayView{replay}, replay.Jobs[0]
+	p := page.Page{Kind: "Replay", Title: jobTitle(j.Job, r.Log)}
+	if len(r.Jobs) == 1 {
+		r.describe(&p, j)
 	} else {
-		r.compare(&p, jobs, doubts)
+		r.compare(&p)
 	}
 	p.Tags = append(p.Tags, clockWordsOf(r.Timed))
-	p.Add("Method", streamMethod(jobs[0].streamJob, r.Notes, command)...)
+	p.Add("Method", streamMethod(j.Job, r.Inferred, r.Notes, command)...)
 	return p.Write(dir)
 }
 
-func (r Replay) describe(p *page.Page, j replayed, doubts []page.Block) {
-	p.Tags = j.settings()
-	verdict := r.verdict([]replayed{j})
+func (r replayView) describe(p *page.Page, j results.Replayed) {
+	p.Tags = jobWords(j.Job)
+	verdict := r.verdict()
 	verdict.Lines = append(verdict.Lines, r.findings(j)...)
-	p.Add("", slices.Concat([]page.Block{verdict}, doubts, []page.Block{j.facts()})...)
-	run := j.windows
-	if run != nil && j.events > 0 {
+	p.Add("", slices.Concat([]page.Block{verdict}, doubtBlocks(r.Doubts), []page.Block{replayFacts(j)})...)
+	run := j.Windows
+	if run != nil && run.Events() > 0 {
 		lateness, watermark, state := r.overTime(*run)
-		if j.cost.Lost > 0 {
+		if run.Lost() > 0 {
 			p.Add("What is lost", page.Figure(lateness))
 		}
 		p.Add("What it costs", page.Figure(watermark), page.Figure(state))
@@ -54,24 +47,27 @@ func (r Replay) describe(p *page.Page, j replayed, doubts []page.Block) {
 	}
 	p.Add("Accounts", accounts...)
 	if run != nil && run.Errors.Wrong > 0 {
-		p.Add("The windows that miss most", page.Table{Note: "Each window's last result, beside a batch job's. Times are UTC.", Table: r.worst(*run)})
+		p.Add("The windows that miss most", page.Table{Note: "Each window's last result, beside a batch job's. Times are UTC.", Table: r.worst(j, len(run.Errors.Worst))})
 	}
 }
 
-func (j replayed) facts() page.Facts {
-	facts := page.Facts{{Label: j.cost.Unit + "s lost", Value: text.Count(j.cost.Lost), Note: "of " + text.Count(j.cost.OutOf)}}
-	if run := j.windows; run != nil {
+func replayFacts(j results.Replayed) page.Facts {
+	facts := page.Facts{{Label: j.Unit + "s lost", Value: text.Count(j.Lost), Note: "of " + text.Count(j.OutOf)}}
+	if v := j.Value; v != nil {
+		facts = append(facts, page.Fact{Label: j.Job.Value + " lost", Value: text.Number(v.Lost, 4), Note: text.Percent(v.Share()) + " of the sum"})
+	}
+	if run := j.Windows; run != nil {
 		facts = append(facts,
 			page.Fact{Label: "wrong windows", Value: text.Count(run.Errors.Wrong), Note: "of " + text.Count(run.Windows)},
 			page.Fact{Label: "revisions", Value: text.Count(run.Revisions), Note: "of " + text.Plural(run.Results, "result")})
 	}
-	if d := j.waits; d.N > 0 {
+	if d, _ := j.Waits(); d.N > 0 {
 		facts = append(facts, page.Fact{Label: "median wait", Value: span.Words(d.Median), Note: "p99 " + span.Words(d.P99)})
 	}
-	return append(facts, page.Fact{Label: "peak state", Value: text.Count(j.cost.PeakState), Note: j.stateUnit()})
+	return append(facts, page.Fact{Label: "peak state", Value: text.Count(j.PeakState), Note: stateUnit(j.Job)})
 }
 
-func (r Replay) overTime(run policies.Summary) (lateness, watermark, state chart.Chart) {
+func (r replayView) overTime(run policies.Summary) (lateness, watermark, state chart.Chart) {
 	style := chart.Styles([]string{run.Job.Engine})[run.Job.Engine]
 	over := func(name, title, note string, y chart.Axis, value func(policies.Sample) float64) chart.Chart {
 		s := chart.Series{Kind: chart.Steps, Style: style}
@@ -85,7 +81,7 @@ func (r Replay) overTime(run policies.Summary) (lateness, watermark, state chart
 		return chart.Chart{Name: name, Title: title, Note: note + " From " + clockWordsOf(r.Timed) + ".", X: x, Y: y, Panels: []chart.Panel{{Series: []chart.Series{s}}}}
 	}
 	lateness = over("lost", "Events that missed a window", "A running total: a jump is a burst, such as a backlog after an outage.",
-		chart.Axis{Label: "events so far"}, func(s policies.Sample) float64 { return float64(lostEvents(s.Fates)) })
+		chart.Axis{Label: "events so far"}, func(s policies.Sample) float64 { return float64(policies.Summary{Fates: s.Fates}.Lost()) })
 	watermark = over("watermark", "How far the watermark trails the clock", "Results wait this long. A ramp is a quiet spell or a silent partition; below zero, a clock is fast.",
 		chart.Axis{Label: "behind by", Unit: chart.Seconds}, func(s policies.Sample) float64 {
 			if s.Watermark == span.Always {
@@ -98,12 +94,15 @@ func (r Replay) overTime(run policies.Summary) (lateness, watermark, state chart
 	return lateness, watermark, state
 }
 
-func (r Replay) worst(run policies.Summary) grid.Table {
-	t := grid.Table{Header: []string{"key", "start", "end", "count", "true count", "mean", "true mean"}}
-	mean := func(a policies.Aggregate) grid.Cell { return grid.Value(text.Number(a.Mean(), 5), a.Mean()) }
-	for _, w := range run.Errors.Worst {
-		t.Add(grid.Text(r.Keys[w.Key]), grid.Text(span.Stamp(w.Start)), grid.Text(span.Stamp(w.End)),
-			grid.Count(w.Sent.Count), grid.Count(w.True.Count), mean(w.Sent), mean(w.True))
+// worst lists the windows that miss most, with their true values.
+func (r replayView) worst(j results.Replayed, most int) grid.Table {
+	t, worst := grid.Table{Header: []string{"key", "start", "end", "count", "true count", "sum", "true sum"}}, j.Windows.Errors.Worst
+	for _, w := range worst[:min(most, len(worst))] {
+		var sum, trueSum grid.Cell
+		if j.Value != nil {
+			sum, trueSum = grid.Value(text.Number(w.Sent.Sum, 6), w.Sent.Sum), grid.Value(text.Number(w.True.Sum, 6), w.True.Sum)
+		}
+		t.Add(grid.Text(r.Keys[w.Key]), grid.Text(span.Stamp(w.Start)), grid.Text(span.Stamp(w.End)), grid.Count(w.Sent.Count), grid.Count(w.True.Count), sum, trueSum)
 	}
 	return t
 }

@@ -4,17 +4,12 @@ import (
 	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/report/internal/grid"
 	"github.com/latelab/latelab/report/internal/page"
+	"github.com/latelab/latelab/results"
 )
 
 // rowAccounts returns what a join or a deduplication read, and what it sent.
-func (r Replay) rowAccounts(j replayed) []page.Table {
-	var run policies.RowSummary
-	if j.joined != nil {
-		run = j.joined.RowSummary
-	} else {
-		run = j.deduplicated.RowSummary
-	}
-
+func (r replayView) rowAccounts(j results.Replayed) []page.Table {
+	run := j.Rows()
 	read, all := grid.Table{Header: []string{"events", "count", "share"}}, run.Events+r.Untimed+r.Unreadable
 	addShare(&read, "taken", run.Events-run.Dropped, all, grid.Plain)
 	addShare(&read, "dropped", run.Dropped, all, grid.Bad)
@@ -30,17 +25,17 @@ func (r Replay) rowAccounts(j replayed) []page.Table {
 	add := func(name string, n int64, tone grid.Tone) { addShare(&sent, name, n, run.BatchRows, tone) }
 	add("sent by a batch job", run.BatchRows, grid.Plain)
 	add("sent by this job", run.Rows, grid.Plain)
-	if join := j.joined; join != nil {
+	if join := j.Join; join != nil {
 		add("pairs missed", join.PairsMissed, grid.Bad)
-		if join.Join.Outer {
+		if j.Job.Join.Kind == policies.LeftJoin {
 			add("padded", join.Padded, grid.Plain)
 			add("padded although a partner exists", join.WronglyPadded, grid.Bad)
 			add("left rows that vanish", join.Vanished, grid.Bad)
 		}
 	} else {
-		add("repeats let through", j.deduplicated.RepeatsSent, grid.Bad)
-		add("first copies lost", j.deduplicated.FirstsLost, grid.Bad)
-		add("ids never sent", j.deduplicated.Absent, grid.Bad)
+		add("repeats let through", j.Dedup.RepeatsSent, grid.Bad)
+		add("first copies lost", j.Dedup.FirstsLost, grid.Bad)
+		add("ids never sent", j.Dedup.Absent, grid.Bad)
 	}
 	if run.Stall.Stalled > 0 {
 		add("stalled", run.Stall.Stalled, grid.Warn)

@@ -1,41 +1,40 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
-	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/report/internal/grid"
 	"github.com/latelab/latelab/report/internal/page"
 	"github.com/latelab/latelab/results"
 )
 
-// A Tuning is the shortest watermark for a job, with that job. The outcome of
-// lab/tune converts to it, and describes its fields.
-type Tuning struct {
-	results.Tuning
-	Job          policies.Job
-	Join         *policies.Join
-	Dedup        []string
-	Timed        bool
-	OnePartition bool
-}
+// tuningView shows a tuning.
+type tuningView struct{ *results.Tuning }
 
-// Tuning prints the answer, its doubts, whether it will hold, what else would help, and the settings.
-func (t Terminal) Tuning(u Tuning) error {
+// Tuning prints the advice, its cost and its cause, and the code for the engine. With verbose it prints all that the page has.
+func (t Terminal) Tuning(tuning *results.Tuning, verbose bool) error {
+	u := tuningView{tuning}
 	return t.print(func(s *grid.Screen) {
 		printCallout(s, u.verdict())
 		printDoubts(s, u.Doubts)
-		s.Heading(u.Log + ": " + strings.Join(u.job().settings(), ", "))
+		if !verbose {
+			for _, code := range u.Settings[:min(len(u.Settings), 1)] {
+				s.Gap()
+				printIndented(s, code.Text)
+			}
+			return
+		}
+		s.Heading(u.Log + ": " + strings.Join(jobWords(u.Job), ", "))
 		s.Table(u.choices())
 		for _, part := range []struct {
 			title string
 			lines []string
-		}{{"Will it hold?", u.holding()}, {"What else would help", u.advice()}} {
+		}{{"Will it hold?", u.holding()}, {"Beside the advice", u.alternatives()}} {
 			if len(part.lines) > 0 {
 				s.Heading(part.title)
 			}
@@ -50,70 +49,124 @@ func (t Terminal) Tuning(u Tuning) error {
 	})
 }
 
-func (u Tuning) job() streamJob {
-	return streamJob{Job: u.Job, join: u.Join, dedup: u.Dedup, onePartition: u.OnePartition}
-}
-
 // knob names what was tuned.
-func (u Tuning) knob() string {
-	name, _ := u.job().delay()
-	return name
-}
+func (u tuningView) knob() string { return u.Job.DelayName() }
 
 // shown returns the job that is advised, or else the nearest miss.
-func (u Tuning) shown() results.TunedJob { return *cmp.Or(u.Deploy, u.Nearest, &results.TunedJob{}) }
+func (u tuningView) shown() results.TunedJob {
+	if u.Deploy != nil {
+		return u.Deploy.TunedJob
+	}
+	return *u.Nearest
+}
 
-func (u Tuning) verdict() page.Callout {
-	job, knob := u.shown(), u.knob()
-	if u.WatermarkS == nil {
-		c := page.Callout{Tone: grid.Bad, Headline: fmt.Sprintf("No %s keeps this job within the budget of %s.", knob, budgetWords(u.Budget))}
-		line := fmt.Sprintf("The shortest that loses little enough is %s.", exactSeconds(job.WatermarkS))
-		if len(u.Breaches) > 0 && u.Breaches[0].Limit == "max_lost" {
-			line = fmt.Sprintf("The one that loses least is %s.", exactSeconds(job.WatermarkS))
+func (u tuningView) verdict() (c page.Callout) {
+	if u.Deploy == nil {
+		c = u.refusal()
+	} else {
+		c = u.advice()
+	}
+	if now := u.Current; now != nil {
+		line := fmt.Sprintf("Today's %s of %s loses %s", u.knob(), exactSeconds(now.WatermarkS), now.Words())
+		if !now.WithinBudget {
+			line += ", and is over the budget"
 		}
-		for _, b := range u.Breaches {
-			line += " " + b.Sentence
+		c.Lines = append(c.Lines, line+".")
+	}
+	for _, cause := range u.Causes {
+		line := cause.Sentence
+		if cause.Kind == "outage" && cause.WithoutS != nil && u.Deploy != nil {
+			line += fmt.Sprintf(" The advice and the job file have %s.", exactSeconds(u.Deploy.WatermarkS))
 		}
-		c.Lines = []string{line}
-		return c
+		c.Lines = append(c.Lines, line)
 	}
-	c := page.Callout{Tone: grid.Good, Headline: fmt.Sprintf("Use a %s of %s: the job then loses %s.", knob, exactSeconds(job.WatermarkS), lossWords(job.StreamCost))}
-	figure := fmt.Sprintf("A %s of %s loses %s", knob, exactSeconds(job.WatermarkS), lossWords(job.StreamCost))
-	switch {
-	case hidesLateness(u.Doubts):
-		c.Tone, c.Headline = grid.Warn, figure+" in this order, but the real job reads by offset: tune again with --offset."
-	case job.Stalls():
-		c.Tone, c.Headline = grid.Warn, figure+", but the job stalls: mend that first."
-	case len(u.Doubts) > 0 || u.Backtest.Held < u.Backtest.Judged:
-		c.Tone = grid.Warn
-	}
-	line := fmt.Sprintf("The shortest within the budget of %s is %s, which loses %s (%s).", budgetWords(u.Budget), millisecondWords(*u.WatermarkS), text.Count(u.Lost), text.Percent(u.LostShare))
-	if *u.WatermarkS == job.WatermarkS {
-		line = fmt.Sprintf("None that is shorter is within the budget of %s.", budgetWords(u.Budget))
-		if job.WatermarkS == 0 {
-			line = fmt.Sprintf("That is within the budget of %s.", budgetWords(u.Budget))
-		}
-	}
-	c.Lines = []string{line}
-	if u.Replays > 0 && *u.WatermarkS > 0 {
-		c.Lines = append(c.Lines, fmt.Sprintf("It was found by %s, and none that was shorter passed.", text.Plural(u.Replays, "replay")))
-	}
-	if test := u.Backtest; test.TooShort == "" && test.Held < test.Judged {
-		c.Lines = append(c.Lines, fmt.Sprintf("It may not hold: a backtest was over the limit on loss in %d of %s.", test.Judged-test.Held, text.Plural(test.Judged, "period")))
+	if u.Deploy != nil && u.Deploy.ColdStart != nil {
+		c.Lines = append(c.Lines, u.restartLine())
 	}
 	return c
+}
+
+func (u tuningView) refusal() page.Callout {
+	line := fmt.Sprintf("The shortest that loses little enough is %s.", exactSeconds(u.Nearest.WatermarkS))
+	if u.Breaches[0].Limit == "max_lost" {
+		line = fmt.Sprintf("The one that loses least is %s.", exactSeconds(u.Nearest.WatermarkS))
+	}
+	for _, b := range u.Breaches {
+		line += " " + b.Sentence
+	}
+	return page.Callout{Tone: grid.Bad, Headline: fmt.Sprintf("No %s keeps this job within the budget of %s.", u.knob(), u.Budget.Words()), Lines: []string{line}}
+}
+
+// advice leads with the whole setting, and with how far it can be trusted.
+func (u tuningView) advice() page.Callout {
+	const promised = 0.9
+	a, tone := u.Deploy, grid.Warn
+	parts := []string{fmt.Sprintf("a %s of %s", u.knob(), exactSeconds(a.WatermarkS))}
+	if a.IdleS > 0 {
+		parts = append(parts, "an idle timeout of "+exactSeconds(a.IdleS))
+	}
+	if a.MaxAheadS > 0 {
+		parts = append(parts, "a guard against times over "+exactSeconds(a.MaxAheadS)+" ahead")
+	}
+	headline := "Use " + text.List(parts, "and")
+	if u.Job.FixClocks {
+		headline += ", but only in a job that corrects clocks as --fix-clocks does"
+	}
+	switch periods := u.periodWords(); {
+	case a.NeedsS != nil:
+		headline += fmt.Sprintf(" for now: it takes %s more of log to tell whether that holds.", exactSeconds(*a.NeedsS))
+	case a.HoldsAtS != nil && a.Holds < promised:
+		headline += fmt.Sprintf(": the budget allows no longer, and it holds on only %.0f %s in 10. Nine in 10 would take %s.", math.Floor(10*a.Holds), periods, exactSeconds(*a.HoldsAtS))
+	case a.Holds < promised:
+		headline += fmt.Sprintf(": it holds on only %.0f %s in 10, and no %s does better.", math.Floor(10*a.Holds), periods, u.knob())
+	default:
+		headline, tone = headline+fmt.Sprintf(": it keeps the loss within %s on 9 %s in 10.", text.Percent(*u.Budget.MaxLost), periods), grid.Good
+	}
+	cost := "Here it loses " + a.Words()
+	if a.MedianWaitS != nil {
+		cost += fmt.Sprintf(", and results wait %s (at most %s)", span.SecondsWords(*a.MedianWaitS), span.SecondsWords(a.LongestWaitS))
+	}
+	shortest := fmt.Sprintf("The shortest within the budget of %s on this log is %s", u.Budget.Words(), millisecondWords(*u.WatermarkS))
+	if u.Replays > 0 {
+		shortest += ", to within 1%"
+	}
+	return page.Callout{Tone: tone, Headline: headline, Lines: []string{cost + ".", shortest + "."}}
+}
+
+// periodWords names the periods that the budget is for, in the plural.
+func (u tuningView) periodWords() string {
+	switch period := span.FromSeconds(u.PeriodS); {
+	case (period - span.Day).Abs() < time.Hour:
+		return "days"
+	case len(u.Periods) > 1:
+		return "periods of " + span.Words(period)
+	}
+	return "such logs"
+}
+
+func (u tuningView) restartLine() string {
+	a := u.Deploy
+	cold := a.ColdStart
+	state := fmt.Sprintf("holds %s %s in place of %s", text.Count(cold.PeakState), stateUnit(u.Job), text.Count(a.PeakState))
+	if a.SurvivesStopS == nil {
+		return fmt.Sprintf("It survives any stop, and a cold start, which %s.", state)
+	}
+	line := fmt.Sprintf("It survives a stop of at most %s, and a cold start loses %s and %s.", exactSeconds(*a.SurvivesStopS), text.Percent(cold.LostShare), state)
+	if a.Cure != "" {
+		line += " To survive both, " + a.Cure + "."
+	}
+	if u.Budget.SurviveS == nil {
+		line += fmt.Sprintf(" --survive finds the %s for a longer stop.", u.knob())
+	}
+	return line
 }
 
 // millisecondWords spells a duration exactly, and as a flag takes it.
 func millisecondWords(seconds float64) string { return span.Compact(span.FromSeconds(seconds)) }
 
-func lossWords(c results.StreamCost) string {
-	return fmt.Sprintf("%s of %s (%s)", text.Count(c.Lost), text.Plural(c.OutOf, c.Unit), text.Percent(c.LostShare))
-}
-
 // choices compares the advised job with its variants.
-func (u Tuning) choices() grid.Table {
-	t := grid.Table{Header: []string{"job", u.knob(), "lateness", "idle", "lost", "share", "median wait", "longest", "stalled", "revisions", "state", "budget"}}
+func (u tuningView) choices() grid.Table {
+	t := grid.Table{Header: []string{"job", u.knob(), "lateness", "idle", "lost", "share", "median wait", "longest wait", "stalled", "revisions", "state", "budget"}}
 	add := func(name string, j *results.TunedJob) {
 		if j == nil {
 			return
@@ -125,7 +178,7 @@ func (u Tuning) choices() grid.Table {
 		if j.IdleS > 0 {
 			idle = settingCell(span.FromSeconds(j.IdleS))
 		}
-		if j.Stalled > 0 {
+		if j.Stalls {
 			stalled = grid.Count(j.Stalled).In(grid.Warn)
 		}
 		if u.WithLateness != nil {
@@ -134,9 +187,14 @@ func (u Tuning) choices() grid.Table {
 		t.Add(grid.Text(name), settingCell(span.FromSeconds(j.WatermarkS)), lateness, idle, grid.Count(j.Lost), grid.Percent(j.LostShare),
 			waitCell(j.MedianWaitS), grid.Seconds(j.LongestWaitS), stalled, revisions, grid.Count(j.PeakState), budgetCell(j.WithinBudget))
 	}
-	add("advised", u.Deploy)
+	if u.Deploy != nil {
+		add("advised", &u.Deploy.TunedJob)
+	}
 	add("nearest", u.Nearest)
-	add("with an idle timeout", u.WithIdle)
+	add("today", u.Current)
+	if u.WithIdle != nil && u.shown().IdleS == 0 {
+		add("with an idle timeout", u.WithIdle)
+	}
 	add("with lateness", u.WithLateness)
 	return t
 }
@@ -148,42 +206,22 @@ func waitCell(seconds *float64) grid.Cell {
 	return grid.Seconds(*seconds)
 }
 
-// holding sums up the backtest, and names what sets the answer.
-func (u Tuning) holding() (lines []string) {
-	test := u.Backtest
-	if test.TooShort != "" && u.Deploy != nil {
-		lines = append(lines, "Cannot tell: the log is too short.")
+// holding says how the advice was found, and sums up the backtest.
+func (u tuningView) holding() (lines []string) {
+	if u.Deploy != nil {
+		lines = append(lines, fmt.Sprintf("Periods of %s were redrawn from blocks of this log, and %s kept %s of them within the limit on loss. No redraw is worse than the log's own worst burst.",
+			span.SecondsWords(u.PeriodS), exactSeconds(u.Deploy.WatermarkS), text.Percent(u.Deploy.Holds)))
 	}
-	if worst := test.Worst; worst != nil {
-		lines = append(lines, fmt.Sprintf("Chosen on the periods before it, a %s kept to the limit on loss in %d of %s of %s.",
-			u.knob(), test.Held, text.Plural(test.Judged, "period"), span.SecondsWords(test.PeriodS)))
-		if worst.Lost > 0 {
-			lines = append(lines, fmt.Sprintf("The worst period, from %s, lost %s at %s.", worst.Start.Format(time.RFC3339), text.Percent(worst.LostShare), exactSeconds(*worst.WatermarkS)))
-		}
-		if test.TooShort == "" {
-			lines = append(lines, u.intervalLine())
-		}
+	if test := u.Backtest; test.TooShort == "" && test.Judged > 0 {
+		lines = append(lines, fmt.Sprintf("In a backtest, the advice of the earlier periods alone held in %d of %s.", test.Held, text.Plural(test.Judged, "period")), u.intervalLine())
 	}
-	if u.Deploy != nil && len(u.Periods) > 1 {
-		over, worst := 0, 0.0
-		for _, p := range u.Periods {
-			worst = max(worst, p.DeployedLostShare)
-			if u.Budget.MaxLost != nil && p.DeployedLostShare > *u.Budget.MaxLost {
-				over++
-			}
-		}
-		if over > 0 {
-			lines = append(lines, fmt.Sprintf("The advised %s of %s is over the limit in %d of the %s, and loses %s in the worst.",
-				u.knob(), exactSeconds(u.Deploy.WatermarkS), over, text.Plural(len(u.Periods), "period"), text.Percent(worst)))
-		}
-	}
-	for _, cause := range u.Causes {
-		lines = append(lines, cause.Sentence)
+	if u.Replays > 0 {
+		lines = append(lines, fmt.Sprintf("The answer took %s. The other points of the curve are estimates, from one replay at a long %s.", text.Plural(u.Replays, "replay"), u.knob()))
 	}
 	return lines
 }
 
-func (u Tuning) intervalLine() string {
+func (u tuningView) intervalLine() string {
 	test := u.Backtest
 	line := "Over all those periods it lost " + text.Percent(test.LostShare)
 	if test.Low == nil || test.High == nil {
@@ -196,25 +234,19 @@ func (u Tuning) intervalLine() string {
 	return line + ")."
 }
 
-// advice says what an idle timeout or allowed lateness would buy.
-func (u Tuning) advice() (lines []string) {
+// alternatives says what the jobs that were replayed beside the advice would buy.
+func (u tuningView) alternatives() (lines []string) {
 	job := u.shown()
-	if idle := u.WithIdle; idle != nil {
-		line := fmt.Sprintf("Set an idle timeout, or one silent partition holds back every result. With --idle %s, a watermark of %s loses %s",
-			millisecondWords(idle.IdleS), exactSeconds(idle.WatermarkS), text.Percent(idle.LostShare))
-		switch {
-		case idle.Stalls():
-			line += ", but the job still stalls: a partition that speaks, and is far behind, is never idle."
-		case span.SecondsWords(idle.LongestWaitS) == span.SecondsWords(job.LongestWaitS):
-			line += ", and results wait as long as without it."
-		default:
-			line += fmt.Sprintf(", and the longest wait is %s in place of %s.", span.SecondsWords(idle.LongestWaitS), span.SecondsWords(job.LongestWaitS))
-		}
-		lines = append(lines, line)
+	if idle := u.WithIdle; idle != nil && idle.WithinBudget && job.IdleS == 0 {
+		lines = append(lines, fmt.Sprintf("An idle timeout keeps results coming while a partition is silent. With --idle %s the job needs a watermark of %s, and the longest wait is %s in place of %s.",
+			millisecondWords(idle.IdleS), exactSeconds(idle.WatermarkS), span.SecondsWords(idle.LongestWaitS), span.SecondsWords(job.LongestWaitS)))
 	}
-	if late := u.WithLateness; late != nil && late.MedianWaitS != nil {
+	if late := u.WithLateness; late != nil && late.WithinBudget && late.MedianWaitS != nil {
 		lines = append(lines, fmt.Sprintf("Allowed lateness sends results sooner, and corrects them later. With --watermark %s --lateness %s, the median wait is %s and the loss %s, for %s.",
 			millisecondWords(late.WatermarkS), millisecondWords(late.LatenessS), span.SecondsWords(*late.MedianWaitS), text.Percent(late.LostShare), text.Plural(late.Revisions, "revision")))
+	}
+	if c := u.Confluent; c != nil {
+		lines = append(lines, fmt.Sprintf("Confluent Cloud's default watermark of %s would lose %s (%s), on these event times.", exactSeconds(c.WatermarkS), text.Plural(c.Lost, job.Unit), text.Percent(c.LostShare)))
 	}
 	isEarly := func(j *results.TunedJob) bool { return j != nil && j.MedianWaitS != nil && *j.MedianWaitS < 0 }
 	if isEarly(&job) || isEarly(u.WithIdle) || isEarly(u.WithLateness) {

@@ -14,10 +14,11 @@ import (
 	"github.com/latelab/latelab/results"
 )
 
-// Write saves the tuning's page as report.html in dir, and its charts in plots/.
+// WriteTuning saves a tuning's page as report.html in dir, and its charts in plots/.
 // command, which may be empty, is the command line that runs it again.
-func (u Tuning) Write(dir, command string) error {
-	p := page.Page{Kind: "Tuning", Title: u.job().title(u.Log), Tags: append(u.job().settings(), clockWordsOf(u.Timed))}
+func WriteTuning(dir string, tuning *results.Tuning, command string) error {
+	u := tuningView{tuning}
+	p := page.Page{Kind: "Tuning", Title: jobTitle(u.Job, u.Log), Tags: append(jobWords(u.Job), clockWordsOf(u.Timed))}
 	p.Add("", slices.Concat([]page.Block{u.verdict()}, doubtBlocks(u.Doubts), []page.Block{u.facts(), page.Figure(u.curveChart())})...)
 
 	holding := []page.Block{page.List(u.holding())}
@@ -25,44 +26,54 @@ func (u Tuning) Write(dir, command string) error {
 		holding = append(holding, page.Figure(u.periodsChart()), page.Details{Summary: "Every period", Blocks: []page.Block{u.periodsTable()}})
 	}
 	p.Add("Will it hold?", holding...)
-	p.Add("What it costs", page.Table{Table: u.choices()}, page.List(u.advice()), page.Details{Summary: "Every " + u.knob(), Blocks: []page.Block{u.curveTable()}})
+	if len(u.Stops) > 0 {
+		p.Add("After a stop", page.Figure(u.stopsChart()))
+	}
+	p.Add("What it costs", page.Table{Table: u.choices()}, page.List(u.alternatives()), page.Details{Summary: "Every " + u.knob(), Blocks: []page.Block{u.curveTable()}})
 	p.Add("Settings", settingBlocks(u.Settings)...)
-	p.Add("Method", streamMethod(u.job(), u.Notes, command)...)
+	p.Add("Method", streamMethod(u.Job, u.Inferred, u.Notes, command)...)
 	return p.Write(dir)
 }
 
-func (u Tuning) facts() page.Facts {
-	job := u.shown()
-	var facts page.Facts
-	if u.WatermarkS != nil {
-		facts = append(facts, page.Fact{Label: u.knob(), Value: exactSeconds(job.WatermarkS), Note: "shortest " + millisecondWords(*u.WatermarkS)})
+// facts are all about the one job that is shown.
+func (u tuningView) facts() page.Facts {
+	job, label := u.shown(), "advised "
+	if u.Deploy == nil {
+		label = "nearest "
 	}
-	facts = append(facts, page.Fact{Label: "lost", Value: text.Percent(job.LostShare), Note: text.Plural(job.Lost, job.Unit)})
+	facts := page.Facts{{Label: label + u.knob(), Value: exactSeconds(job.WatermarkS)}, {Label: "lost", Value: text.Percent(job.LostShare), Note: text.Plural(job.Lost, job.Unit)}}
 	if job.MedianWaitS != nil {
 		facts = append(facts, page.Fact{Label: "median wait", Value: span.SecondsWords(*job.MedianWaitS), Note: "longest " + span.SecondsWords(job.LongestWaitS)})
 	}
-	if test := u.Backtest; test.Judged > 0 {
-		facts = append(facts, page.Fact{Label: "periods held", Value: text.Count(test.Held), Note: "of " + text.Count(test.Judged)})
+	if len(u.Periods) > 1 {
+		held := slices.DeleteFunc(slices.Clone(u.Periods), func(p results.Period) bool { return p.DeployedLostShare > *u.Budget.MaxLost })
+		facts = append(facts, page.Fact{Label: "periods within the limit", Value: text.Count(len(held)), Note: "of " + text.Count(len(u.Periods))})
 	}
-	return append(facts, page.Fact{Label: "peak state", Value: text.Count(job.PeakState), Note: u.job().stateUnit()})
+	return append(facts, page.Fact{Label: "peak state", Value: text.Count(job.PeakState), Note: stateUnit(u.Job)})
 }
 
-func (u Tuning) budgetRule() []chart.Rule {
-	if u.Budget.MaxLost == nil || *u.Budget.MaxLost == 0 {
-		return nil
+// stopsChart plots what a period loses against the length of a stop in it.
+func (u tuningView) stopsChart() chart.Chart {
+	line := chart.Series{Kind: chart.Line, Style: chart.Styles([]string{u.Engine})[u.Engine]}
+	for _, stop := range u.Stops {
+		line.X, line.Y = append(line.X, stop.StopS), append(line.Y, stop.LostShare)
 	}
-	return []chart.Rule{{At: *u.Budget.MaxLost, Label: "budget of " + text.Percent(*u.Budget.MaxLost)}}
+	return chart.Chart{
+		Name: "stops", Title: "Loss against the length of a stop", Note: "Each point is a replay with one stop, where the log is busiest. The job then reads its backlog a megabyte of one partition at a time.",
+		X: waitAxis("length of the stop", line.X), Y: chart.Axis{Label: u.shown().Unit + "s lost in a period", Unit: chart.Percent},
+		Panels: []chart.Panel{{Series: []chart.Series{line}, Rules: budgetRule(u.Budget)}},
+	}
 }
 
 // curveChart plots loss against the measured wait, or against the watermark where too few results waited.
-func (u Tuning) curveChart() chart.Chart {
+func (u tuningView) curveChart() chart.Chart {
 	job, style := u.shown(), chart.Styles([]string{u.Engine})[u.Engine]
 	c := chart.Chart{
 		Name: "curve", Title: "Loss against wait", Note: "Each point is a round " + u.knob() + ". From " + clockWordsOf(u.Timed) + ".",
 		Y: chart.Axis{Label: job.Unit + "s lost", Unit: chart.Percent, Log: true, Zero: true},
 	}
 	label, along := "median wait after a window's end", func(p results.LossPoint) float64 { return *cmp.Or(p.MedianWaitS, new(math.NaN())) }
-	if !u.job().windowed() || job.MedianWaitS == nil || job.Stalls() {
+	if u.Replays > 0 || job.MedianWaitS == nil || job.Stalls {
 		c.Title, label, along = "Loss against "+u.knob(), u.knob(), func(p results.LossPoint) float64 { return p.WatermarkS }
 	}
 	curve := chart.Series{Kind: chart.Line, Style: style}
@@ -76,11 +87,11 @@ func (u Tuning) curveChart() chart.Chart {
 			chosen.X, chosen.Y = []float64{along(p)}, []float64{p.LostShare}
 		}
 	}
-	c.X, c.Panels = waitAxis(label, curve.X), []chart.Panel{{Series: []chart.Series{curve, chosen}, Rules: u.budgetRule()}}
+	c.X, c.Panels = waitAxis(label, curve.X), []chart.Panel{{Series: []chart.Series{curve, chosen}, Rules: budgetRule(u.Budget)}}
 	return c
 }
 
-func (u Tuning) periodsChart() chart.Chart {
+func (u tuningView) periodsChart() chart.Chart {
 	job := u.shown()
 	rolling := chart.Series{Name: "chosen on earlier periods", Kind: chart.Line, Style: 1}
 	advised := chart.Series{Name: "at " + exactSeconds(job.WatermarkS), Kind: chart.Line, Style: 0}
@@ -95,11 +106,11 @@ func (u Tuning) periodsChart() chart.Chart {
 		Name: "periods", Title: "Loss in each period of " + span.SecondsWords(u.Backtest.PeriodS),
 		Note: "A " + u.knob() + " that is chosen on the whole log has seen every period. One chosen on earlier periods has not, as in production.",
 		X:    chart.Axis{Label: "start of the period (UTC)", Unit: chart.Time}, Y: chart.Axis{Label: job.Unit + "s lost", Unit: chart.Percent},
-		Panels: []chart.Panel{{Series: []chart.Series{rolling, advised}, Rules: u.budgetRule()}},
+		Panels: []chart.Panel{{Series: []chart.Series{rolling, advised}, Rules: budgetRule(u.Budget)}},
 	}
 }
 
-func (u Tuning) periodsTable() page.Table {
+func (u tuningView) periodsTable() page.Table {
 	job := u.shown()
 	t := grid.Table{Header: []string{"start", job.Unit + "s", "chosen before", "lost", "share", "budget", "share at " + exactSeconds(job.WatermarkS)}}
 	for _, p := range u.Periods {
@@ -112,7 +123,7 @@ func (u Tuning) periodsTable() page.Table {
 	return page.Table{Table: t}
 }
 
-func (u Tuning) curveTable() page.Table {
+func (u tuningView) curveTable() page.Table {
 	t := grid.Table{Header: []string{u.knob(), "lost", "share", "median wait"}}
 	for _, p := range u.Curve {
 		t.Add(settingCell(span.FromSeconds(p.WatermarkS)), grid.Count(p.Lost), grid.Percent(p.LostShare), waitCell(p.MedianWaitS))

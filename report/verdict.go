@@ -8,6 +8,7 @@ import (
 	"github.com/latelab/latelab/report/internal/grid"
 	"github.com/latelab/latelab/report/internal/page"
 	"github.com/latelab/latelab/results"
+	"github.com/latelab/latelab/results/settings"
 )
 
 // This file shows what every verdict has: its doubts, and after them its code.
@@ -15,9 +16,6 @@ import (
 func doubted(doubts results.Doubts, codes ...string) bool {
 	return slices.ContainsFunc(doubts, func(d results.Doubt) bool { return slices.Contains(codes, d.Code) })
 }
-
-// hidesLateness reports whether a log was replayed in an order that its offsets belie.
-func hidesLateness(doubts results.Doubts) bool { return doubted(doubts, "times_against_offsets") }
 
 func printDoubts(s *grid.Screen, doubts results.Doubts) {
 	for _, d := range doubts {
@@ -36,26 +34,30 @@ func doubtBlocks(doubts results.Doubts) []page.Block {
 	return []page.Block{warnings}
 }
 
-func printSettings(s *grid.Screen, settings []results.Setting) {
-	for _, setting := range settings {
+func printSettings(s *grid.Screen, codes []settings.Code) {
+	for _, setting := range codes {
 		s.Gap()
 		s.Line(grid.Strong, "  "+settingTitle(setting))
-		for line := range strings.SplitSeq(setting.Code, "\n") {
-			s.Line(grid.Plain, strings.TrimRight("    "+line, " "))
-		}
+		printIndented(s, setting.Text)
 		s.Line(grid.Faint, "  "+setting.LaterEvents)
 	}
 }
 
-func settingBlocks(settings []results.Setting) []page.Block {
+func printIndented(s *grid.Screen, code string) {
+	for line := range strings.SplitSeq(code, "\n") {
+		s.Line(grid.Plain, strings.TrimRight("    "+line, " "))
+	}
+}
+
+func settingBlocks(codes []settings.Code) []page.Block {
 	var blocks []page.Block
-	for _, setting := range settings {
-		blocks = append(blocks, page.Code{Title: settingTitle(setting), Text: setting.Code}, page.Text(setting.LaterEvents))
+	for _, setting := range codes {
+		blocks = append(blocks, page.Code{Title: settingTitle(setting), Text: setting.Text}, page.Text(setting.LaterEvents))
 	}
 	return blocks
 }
 
-func settingTitle(s results.Setting) string {
+func settingTitle(s settings.Code) string {
 	title := s.API
 	if s.Source != "" {
 		title += ", for the source " + s.Source

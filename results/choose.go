@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/results/settings"
 )
 
 // A Decision holds, for each policy of a run, the shortest watermark within a budget.
@@ -34,9 +35,9 @@ type Choice struct {
 	Candidate
 	Tried    []Candidate // every watermark that the log can judge, rising
 	Segments []SegmentChoice
-	Reason   string    // the answer and its figures, in a sentence
-	Next     []string  // what to try, if nothing qualifies
-	Settings []Setting // for an engine's policy that qualifies
+	Reason   string          // the answer and its figures, in a sentence
+	Next     []string        // what to try, if nothing qualifies
+	Settings []settings.Code // for an engine's policy that qualifies
 }
 
 // A SegmentChoice is the answer that one segment would get alone.

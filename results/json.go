@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"math"
 	"time"
+
+	"github.com/latelab/latelab/results/settings"
 )
 
 // A nullable is a number that JSON gives as null where it is NaN or endless.
@@ -152,7 +154,7 @@ func (c Choice) MarshalJSON() ([]byte, error) {
 		Segments []SegmentChoice `json:"segments"`
 		Reason   string          `json:"reason"`
 		Next     []string        `json:"next"`
-		Settings []Setting       `json:"settings"`
+		Settings []settings.Code `json:"settings"`
 	}{c.Policy, c.json(), orEmpty(c.Segments), c.Reason, orEmpty(c.Next), orEmpty(c.Settings)})
 }
 

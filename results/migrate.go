@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/results/settings"
 )
 
 // This file holds all that is known of format 1, which releases 0.1 and 0.2 wrote.
@@ -48,7 +49,7 @@ func (r *Run) migrate() {
 	if study.Log.EventTime != "" {
 		source.EventTime.Names = []string{study.Log.EventTime}
 	}
-	if form := TimeForm(study.Log.EpochUnit); slices.Contains([]TimeForm{EpochSeconds, EpochMillis, EpochMicros, EpochNanos}, form) {
+	if form := settings.TimeForm(study.Log.EpochUnit); slices.Contains([]settings.TimeForm{settings.EpochSeconds, settings.EpochMillis, settings.EpochMicros, settings.EpochNanos}, form) {
 		source.EventTime.Form = form
 	}
 	if study.Log.Entity != "" {

@@ -3,6 +3,8 @@ package results
 import (
 	"encoding/json"
 	"time"
+
+	"github.com/latelab/latelab/results/settings"
 )
 
 // Format is the version of the run folder that this release writes. It rises when
@@ -70,11 +72,11 @@ type Log struct {
 
 // A Source is one of the logs of a study, with the job that reads it.
 type Source struct {
-	Name      string     `json:"name"` // empty in a study with one log
-	Log       Log        `json:"log"`
-	EventTime TimeColumn `json:"event_time"`
-	Keys      [][]string `json:"keys"`            // each key that features go by, as the log's columns
-	Where     string     `json:"where,omitempty"` // the rows that were used
+	Name      string              `json:"name"` // empty in a study with one log
+	Log       Log                 `json:"log"`
+	EventTime settings.TimeColumn `json:"event_time"`
+	Keys      [][]string          `json:"keys"`            // each key that features go by, as the log's columns
+	Where     string              `json:"where,omitempty"` // the rows that were used
 
 	WindowS       float64 `json:"window_s"`
 	WindowOffsetS float64 `json:"window_offset_s,omitempty"`

@@ -8,53 +8,64 @@ import (
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/policies"
+	"github.com/latelab/latelab/results/settings"
 )
 
 // settings writes the job of each source in a pipeline: once for all schedules
 // that refresh alike.
-func (r *Run) settings(p Policy, watermark time.Duration, schedules []string) []Setting {
-	refresh := func(schedule string) time.Duration { return span.FromSeconds(r.Method.schedule(schedule).RefreshS) }
-	var all []Setting
+func (r *Run) settings(p Policy, watermark time.Duration, schedules []string) (all []settings.Code) {
 	for _, source := range r.Sources {
-		window := func(schedule string) Window { return r.window(source, refresh(schedule)) }
+		job := r.job(source, p, watermark)
+		window := func(schedule string) policies.Window {
+			return hopping(job.Window, span.FromSeconds(r.Method.schedule(schedule).RefreshS))
+		}
 		windows := distinct(schedules, window)
 		for _, w := range windows {
-			for _, setting := range source.job(p, watermark, w).Settings() {
-				setting.Source = source.Name
+			refreshed := job
+			refreshed.Window = w
+			for _, code := range settings.For(refreshed, settings.Topic{EventTime: source.EventTime, Keys: source.Keys}) {
+				code.Source = source.Name
 				if len(windows) > 1 {
-					setting.Schedule = text.List(where(schedules, func(name string) bool { return window(name) == w }), "and")
+					code.Schedule = text.List(where(schedules, func(name string) bool { return window(name) == w }), "and")
 				}
-				all = append(all, setting)
+				all = append(all, code)
 			}
 		}
 	}
 	return all
 }
 
-// window hops if rows are refreshed more often than it lasts.
-func (r *Run) window(s Source, refresh time.Duration) Window {
-	w := Window{Size: span.FromSeconds(s.WindowS), Offset: span.FromSeconds(s.WindowOffsetS), Zone: r.Method.TimeZone}
+// hopping makes a window hop if rows are refreshed more often than it lasts.
+func hopping(w policies.Window, refresh time.Duration) policies.Window {
 	if refresh > 0 && refresh < w.Size {
 		w.Slide, w.Offset = refresh, w.Offset%refresh
 	}
 	return w
 }
 
-func (s Source) job(p Policy, watermark time.Duration, w Window) Job {
-	p = *cmp.Or(s.Policy, &p)
+// job returns the stream job that a pipeline stands for, on one source.
+func (r *Run) job(s Source, p Policy, watermark time.Duration) policies.Job {
 	if s.WatermarkS != nil {
 		watermark = span.FromSeconds(*s.WatermarkS)
 	}
-	in := Stream{EventTime: s.EventTime, Watermark: watermark, Where: s.Where}
-	if len(s.Keys) > 0 {
-		in.Key, in.moreKeys = s.Keys[0], s.Keys[1:]
+	job := p.job()
+	job.Where, job.Window = s.Where, policies.Window{Size: span.FromSeconds(s.WindowS), Offset: span.FromSeconds(s.WindowOffsetS)}
+	job.Zone, _ = span.Zone(cmp.Or(r.Method.TimeZone, "UTC")) // the study has run with it
+	if job.Traits().Grace {
+		job.Emit = policies.EmitFinal
 	}
-	return Job{
-		Engine: p.Kind, Input: in, Window: w, KafkaIO: p.KafkaIO,
-		Lateness: span.FromSeconds(p.LatenessS), Idle: span.FromSeconds(p.IdleS), Interval: span.FromSeconds(p.IntervalS),
+	return job.WithDelay(watermark)
+}
+
+func (p Policy) job() policies.Job {
+	return policies.Job{
+		Engine: p.Kind, KafkaIO: p.KafkaIO, Lateness: span.FromSeconds(p.LatenessS), Idle: span.FromSeconds(p.IdleS), Interval: cmp.Or(span.FromSeconds(p.IntervalS), policies.Zero),
 		Trigger: span.FromSeconds(p.TriggerS), Backfill: span.FromSeconds(p.BackfillS),
 	}
 }
+
+func isEngine(kind string) bool { return policies.TraitsOf(kind).Real }
 
 // costliestSource says which source's lateness costs a pipeline most: the one that, put right alone, leaves the least cost.
 func (r *Run) costliestSource(s Summary, y yardstick) []string {

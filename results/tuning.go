@@ -1,45 +1,65 @@
 package results
 
-import "time"
+import (
+	"time"
 
-// A Tuning is the shortest watermark that keeps a stream job within a budget on
-// one log, and whether it is likely to hold. For Kafka Streams, every watermark
-// in it is the grace period.
+	"github.com/latelab/latelab/policies"
+	"github.com/latelab/latelab/results/settings"
+)
+
+// A Tuning is the watermark to deploy for a stream job, by one log and a budget.
+// For Kafka Streams, every watermark in it is the grace period.
 type Tuning struct {
 	Log    string       `json:"log"`
 	Engine string       `json:"engine"`
 	Events int64        `json:"events"`
 	Budget StreamBudget `json:"budget"`
+	// PeriodS is the length of time that the budget is for.
+	PeriodS float64 `json:"period_s"`
 
-	// WatermarkS is a whole number of milliseconds, or nil if none will do. Lost
-	// and LostShare are then those of Nearest.
+	// Job is the whole job of Deploy or Nearest.
+	Job policies.Job `json:"-"`
+	// Normal is what this log says that later dumps should look like.
+	Normal Normal `json:"-"`
+	// Timed is false if the log's order stood in for arrival times.
+	Timed bool `json:"-"`
+
+	// WatermarkS is the shortest within the budget on this log, or nil if none will do.
+	// Lost and LostShare are its own, or else those of Nearest.
 	WatermarkS *float64 `json:"watermark_s"`
 	Lost       int64    `json:"lost"`
 	LostShare  float64  `json:"lost_share"`
-	// Replays is how many watermarks were tried by replaying the log. It is 0 if
-	// every watermark was judged at once, as fixed windows allow.
+	// Replays is how many replays the answer took. It is 0 if every watermark was judged at
+	// once, as fixed windows allow. Otherwise WatermarkS is within 1%, and the curve is an estimate.
 	Replays int `json:"replays"`
 
-	// Deploy is a round watermark within the budget, which Settings set up.
-	Deploy *TunedJob `json:"deploy"`
+	// Deploy is the advice, which Settings set up.
+	Deploy *Advice `json:"deploy"`
 	// Nearest and its Breaches stand in for Deploy if no watermark will do.
 	Nearest  *TunedJob `json:"nearest"`
 	Breaches []Breach  `json:"breaches"`
 
-	// WithIdle is the job tuned again with an idle timeout, and WithLateness the
-	// job with a short watermark and allowed lateness. Each is nil where the job
-	// cannot have that setting, or has an idle timeout already.
+	// Current is the job at the watermark that it was given with, if it was.
+	Current *TunedJob `json:"current"`
+	// WithIdle is the job with an idle timeout, where a partition's silence called for a trial of one.
+	// WithLateness is the job with a short watermark and allowed lateness, where it can have that.
 	WithIdle     *TunedJob `json:"with_idle"`
 	WithLateness *TunedJob `json:"with_lateness"`
+	// Confluent is what the default watermark of Confluent Cloud would lose, for Flink's fixed windows.
+	Confluent *LossPoint `json:"confluent_default"`
 
-	Curve    []LossPoint `json:"curve"` // by rising watermark
+	Curve []LossPoint `json:"curve"` // by rising watermark
+	// Stops has what the advice loses in a period with a stop, at the lengths that were tried.
+	Stops    []StopPoint `json:"stops"`
 	Periods  []Period    `json:"periods"`
 	Backtest Backtest    `json:"backtest"`
 	Causes   []LossCause `json:"causes"`
 
-	Doubts   Doubts    `json:"doubts"`
-	Notes    []string  `json:"notes"`
-	Settings []Setting `json:"settings"`
+	// Inferred says which columns were taken from the log itself.
+	Inferred string          `json:"inferred"`
+	Doubts   Doubts          `json:"doubts"`
+	Notes    []string        `json:"notes"`
+	Settings []settings.Code `json:"settings"`
 }
 
 // A TunedJob is one setting of a job, and what a replay of it cost.
@@ -47,9 +67,37 @@ type TunedJob struct {
 	WatermarkS float64 `json:"watermark_s"`
 	LatenessS  float64 `json:"lateness_s"`
 	IdleS      float64 `json:"idle_s"`
+	MaxAheadS  float64 `json:"max_ahead_s"`
 	StreamCost
 	Revisions    int64 `json:"revisions"`
 	WithinBudget bool  `json:"within_budget"`
+}
+
+// Advice is the job to deploy.
+type Advice struct {
+	TunedJob
+	// Holds is the share of other periods that it is expected to keep within the limit on loss.
+	Holds float64 `json:"holds"`
+	// HoldsAtS is a longer watermark that would hold nine times in ten, if the budget's other limits rule that out.
+	HoldsAtS *float64 `json:"holds_at_s"`
+	// NeedsS is how much more log it takes to tell whether it holds, or nil if there is enough.
+	NeedsS *float64 `json:"needs_more_s"`
+
+	// SurvivesStopS is the longest stop after which it is within the budget, or nil if no stop is too long.
+	SurvivesStopS *float64 `json:"survives_stop_s"`
+	// ColdStart is nil for a log with no arrival times.
+	ColdStart *ColdStart `json:"cold_start"`
+	// Cure is a change that was replayed, and that keeps a catch-up within the budget. It is empty if none is needed or known.
+	Cure string `json:"cure"`
+}
+
+// A ColdStart is what a job costs when it starts on a topic that holds the whole log, or its first million events.
+type ColdStart struct {
+	Lost         int64   `json:"lost"`
+	OutOf        int64   `json:"lost_out_of"`
+	LostShare    float64 `json:"lost_share"`
+	PeakState    int     `json:"peak_state"`
+	WithinBudget bool    `json:"within_budget"`
 }
 
 // A LossPoint is what one watermark loses, and how long its results wait.
@@ -60,13 +108,19 @@ type LossPoint struct {
 	MedianWaitS *float64 `json:"median_wait_s"`
 }
 
+// A StopPoint is what a period loses that has one stop in it.
+type StopPoint struct {
+	StopS     float64 `json:"stop_s"`
+	LostShare float64 `json:"lost_share"`
+}
+
 // A Period is a stretch of a log's arrivals that holds some events.
 type Period struct {
 	Start time.Time `json:"start"`
 	End   time.Time `json:"end"`
 	OutOf int64     `json:"lost_out_of"`
 
-	// WatermarkS is the round watermark that the periods before this one call for.
+	// WatermarkS is the advice of the periods before this one.
 	// It is nil for the first period, and where none would do; the period is then
 	// not judged, and Lost, LostShare and Held mean nothing.
 	WatermarkS *float64 `json:"watermark_s"`
@@ -96,14 +150,17 @@ type Backtest struct {
 	TooShort string `json:"too_short"`
 }
 
-// A LossCause is a small part of a log that sets the watermark for all of it.
+// A LossCause is a small part of a log that holds most of its loss, and so sets the watermark for all of it.
 type LossCause struct {
-	Kind string   `json:"kind"` // keys, fast_clocks or outage
+	Kind string   `json:"kind"` // keys, fast_clocks, slow_clocks, outage or column
 	Keys []string `json:"keys,omitempty"`
+	// Column and Value say where the loss lies.
+	Column string  `json:"column,omitempty"`
+	Value  *string `json:"value,omitempty"`
 	// From and To are the arrivals of an outage's backlog.
 	From time.Time `json:"from,omitzero"`
 	To   time.Time `json:"to,omitzero"`
-	// WithoutS is the round watermark that the rest of the log calls for, or nil if that is unknown.
+	// WithoutS is the advice for the rest of the log, or nil if that is unknown.
 	WithoutS *float64 `json:"watermark_without_s"`
 	Sentence string   `json:"sentence"`
 }

@@ -21,7 +21,8 @@ type app struct {
 	args           []string // the command line
 	out            string   // the folder that a study is written to, once that is known
 	quiet          bool
-	started        bool // the command line was accepted
+	cleanUps       []func() error // for when the command has ended
+	started        bool           // the command line was accepted
 }
 
 // note tells the user something that needs no action.

@@ -63,8 +63,8 @@ func ignoredFlags(cmd *cobra.Command, args []string) (warnings []string) {
 	again.VisitAll(func(f *pflag.Flag) {
 		values := given[f]
 		_, isSlice := f.Value.(pflag.SliceValue)
-		_, repeats := f.Value.(interface{ Repeats() })
-		if isSlice || repeats || len(values) == 0 {
+		adder, mayAdd := f.Value.(interface{ Repeats() bool })
+		if isSlice || mayAdd && adder.Repeats() || len(values) == 0 {
 			return
 		}
 		last := values[len(values)-1]

@@ -20,7 +20,7 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/latelab/latelab/internal/testenv"
-	"github.com/latelab/latelab/results"
+	"github.com/latelab/latelab/results/settings"
 )
 
 // An engineCase is a job, and the kind of log that it is run on.
@@ -162,7 +162,7 @@ func latelabOutput(t *testing.T, dir string, args ...string) []byte {
 }
 
 // tuned returns the settings that tune prints, and their watermark.
-func tuned(t *testing.T, dir string, c engineCase) (settings []results.Setting, watermark string) {
+func tuned(t *testing.T, dir string, c engineCase) (codes []settings.Code, watermark string) {
 	budget := "20%"
 	if strings.Contains(c.flags, "--window") {
 		budget = "4%" // or no delay at all would do
@@ -171,7 +171,7 @@ func tuned(t *testing.T, dir string, c engineCase) (settings []results.Setting, 
 		Deploy struct {
 			WatermarkS float64 `json:"watermark_s"`
 		}
-		Settings []results.Setting `json:"settings"`
+		Settings []settings.Code `json:"settings"`
 	}
 	if err := json.Unmarshal(latelabOutput(t, dir, append([]string{"tune", "--max-lost", budget, "--json"}, c.arguments()...)...), &answer); err != nil || answer.Settings == nil {
 		t.Fatalf("%s: no settings: %v", c.flags, err)

@@ -112,7 +112,9 @@ func (f *profileFlags) check(cmd *cobra.Command, paths []string) (err error) {
 func (f *profileFlags) inherit(given func(flag string) bool, saved results.ProfileSettings) {
 	o := &f.options
 	o.EventTime, o.ArrivalTime = cmp.Or(o.EventTime, saved.EventTime), cmp.Or(o.ArrivalTime, saved.ArrivalTime)
-	f.feed.eventTimeZone = cmp.Or(f.feed.eventTimeZone, saved.EventTimeZone)
+	if saved.EventTimeZone != "" { // the flag is read later, and overrules it
+		f.feed.options.EventTimeZone, _ = span.Zone(saved.EventTimeZone) // it was saved from a zone
+	}
 	for flag, take := range map[string]func(){
 		"by":         func() { o.By = saved.By },
 		"offset":     func() { o.Offset = saved.Offset },

@@ -8,10 +8,12 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/internal/version"
 )
@@ -41,7 +43,13 @@ func run(args []string, stdout, stderr io.Writer) (code int) {
 	root := a.rootCommand()
 	a.args = args
 	root.SetArgs(args)
+	defer func() {
+		for _, cleanUp := range slices.Backward(a.cleanUps) {
+			_ = cleanUp() // it only removes a temporary file
+		}
+	}()
 	cmd, err := root.ExecuteContextC(ctx)
+	err = withCommand(err, args)
 	switch {
 	case err == nil:
 		return 0
@@ -53,7 +61,7 @@ func run(args []string, stdout, stderr io.Writer) (code int) {
 	}
 	a.outdate(cmd, err)
 	fmt.Fprintf(stderr, "latelab: %s\n", text.Lines(text.WithoutSecrets(err.Error())))
-	if !a.started || errors.As(err, new(usageError)) {
+	if !a.started || errors.As(err, new(usageError)) || errors.As(err, new(*setting.Error)) {
 		fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 		return 2
 	}
@@ -76,9 +84,6 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		// Whatever fails before this point is a mistake on the command line.
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			if err := applyJobFile(cmd); err != nil {
-				return err
-			}
 			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 			a.started = err == nil
 			a.warn(ignoredFlags(cmd, a.args)...)
@@ -130,7 +135,7 @@ func keepsInputs(out string, paths ...string) error {
 	folder, err := filepath.Abs(out)
 	for _, path := range paths {
 		in, inErr := filepath.Abs(path)
-		if inside, relErr := filepath.Rel(folder, in); errors.Join(err, inErr, relErr) == nil && filepath.IsLocal(inside) && path != "-" {
+		if inside, relErr := filepath.Rel(folder, in); errors.Join(err, inErr, relErr) == nil && filepath.IsLocal(inside) && path != "-" && path != "" {
 			return usagef("%s is in %s, whose files this command replaces: choose another --out", path, out)
 		}
 	}

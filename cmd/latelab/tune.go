@@ -1,148 +1,85 @@
 package main
 
 import (
-	"context"
-	"os"
-	"strconv"
-	"time"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
-	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/tune"
+	"github.com/latelab/latelab/lab/stream"
 	"github.com/latelab/latelab/report"
+	"github.com/latelab/latelab/results"
 )
 
-// defaultMaxLost is tune's limit on loss where none is given.
-const defaultMaxLost = "0.1%"
-
-type tuneFlags struct {
-	jobFlags
-	period span.Flag
-	save   string
-}
-
 func (a *app) tuneCommand() *cobra.Command {
-	var f tuneFlags
+	j := &jobCommand{app: a}
+	var save string
+	var verbose bool
 	cmd := &cobra.Command{
 		Use:   "tune LOG...",
-		Short: "Find the shortest watermark that keeps a job's losses within a budget",
-		Long: `Name the shortest watermark, to the millisecond, that keeps a job within a budget
-on this log, and a round one to deploy. For Kafka Streams it is the grace period.
-A backtest then says whether it would have held from one period to the next.
+		Short: "Find the watermark that keeps a job's losses within a budget",
+		Long: `Name the shortest round watermark that keeps a job within a budget on nine days in ten,
+with an idle timeout and a guard against future times if the log calls for them. For Kafka
+Streams it is the grace period. The log may be kafka://HOST:PORT/TOPIC.
 
-It prints the engine's settings, and writes a page with the curve of loss against
-wait. It exits 3 if no watermark will do. With no --max-lost, the limit is ` + defaultMaxLost + `.
+It prints the engine's code, and writes a page with the rest. It exits 3 if no watermark
+will do, and 1 if the log cannot tell. With no --max-lost, the limit is ` + text.Percent(stream.DefaultMaxLost) + `.
 
---save keeps the job, the watermark and the budget, for 'latelab replay --job'.`,
+--save keeps the job and its budget, for 'latelab replay --job'.`,
 		Example: `  latelab generate fleet --out fleet.csv
-  latelab tune fleet.csv --event-time event_time --arrival-time arrival_time --key device \
-    --engine flink --window tumbling:1m --max-lost 0.1% --save job.yaml
+  latelab tune fleet.csv --engine flink --key device --save job.yaml
   latelab replay fleet.csv --job job.yaml --no-tables`,
 		Args: operands("a log", 1, -1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.tune(cmd.Context(), &f, args, commandLine(cmd, args))
-		},
+		RunE: func(_ *cobra.Command, paths []string) error { return j.tune(paths, save, verbose) },
 	}
-	f.add(cmd, "")
-	_ = cmd.Flags().MarkHidden("watermark") // it fails only for a flag that does not exist
-	cmd.Flags().Var(&f.period, "period", "the length of the backtest's periods (default: to suit the log)")
-	cmd.Flags().StringVar(&f.save, "save", "", "keep the job, with the round watermark and the budget, in this YAML `file`")
-	f.addLast(cmd)
+	j.addFirst(cmd, false, "engine", "window", "key", "max-lost", "event-time", "watermark")
+	cmd.Flag("watermark").Usage = "the watermark in use today, to show what it loses beside the advice"
+	cmd.Flags().StringVar(&save, "save", "", "keep the advised job and its budget in this YAML `file`")
+	cmd.Flags().BoolVarP(&verbose, "verbose", "v", false, "print all that the page has")
+	j.addRest(false)
+	hide(cmd, "partitions", "value")
 	return cmd
 }
 
-// plan turns the flags into options. Its errors are mistakes on the command line.
-func (f *tuneFlags) plan(paths []string) (o tune.Options, notes []string, err error) {
-	if f.watermarks != "" {
-		return o, nil, usagef("tune finds the watermark, so leave out --watermark; 'latelab replay' tries one that you name")
+func (j *jobCommand) tune(paths []string, save string, verbose bool) error {
+	if err := j.configure(); err != nil {
+		return err
 	}
-	if !f.flags.Changed("max-lost") {
-		f.maxLost = defaultMaxLost
-		notes = append(notes, "The limit on loss is "+defaultMaxLost+". Give your own with --max-lost.")
+	if j.ForTuning(); j.Compare != nil {
+		return usagef("tune takes one job, not %d: give one value in place of each list, or compare the jobs with replay", len(j.Compare))
 	}
-	var more []string
-	if o.Options, more, err = f.jobFlags.plan(true); err != nil {
-		return o, nil, err
-	}
-	o.Period = time.Duration(f.period)
-	switch engine := o.Jobs[0].Engine; {
-	case engine == "kafka" && onCommandLine(f.flags, "lateness"):
-		return o, nil, usagef("for Kafka Streams tune finds the grace period, so leave out --lateness")
-	case engine == "plain":
-		notes = append(notes, "This is for the plain engine, which has no settings to print. Name yours with --engine.")
-	}
-	for _, path := range append([]string{f.join}, paths...) {
-		if sameFile(f.save, path) {
-			return o, nil, usagef("--save %s would replace the log: choose another file", f.save)
+	if save != "" {
+		if err := stream.CheckSave(save); err != nil {
+			return usagef("--save: %w", err)
 		}
 	}
-	return o, append(notes, more...), o.Validate()
-}
-
-func sameFile(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
-}
-
-func (a *app) tune(ctx context.Context, f *tuneFlags, paths []string, command string) error {
-	o, notes, err := f.plan(paths)
-	if err != nil {
-		return usageError{err}
-	}
-	var outcome *tune.Outcome
-	summary, err := f.run(ctx, a, paths, &o.Options, tune.IsOutput, func(log *eventlog.Log, dir string) (err error) {
-		if outcome, err = tune.Run(ctx, log, o, dir); err != nil {
+	var tuning *results.Tuning
+	ctx := j.cmd.Context()
+	err := j.process(ctx, paths, func(log *eventlog.Log) (err error) {
+		if tuning, err = stream.Tune(ctx, log, j.Options); err != nil {
 			return err
 		}
-		outcome.Notes = append(notes, outcome.Notes...)
-		return report.Tuning(*outcome).Write(dir, command)
+		tuning.Notes = append(j.Notes, tuning.Notes...)
+		return report.WriteTuning(j.Dir, tuning, j.commandLine(paths))
 	})
 	if err != nil {
 		return err
 	}
-	err = f.answer(a, summary, outcome.Doubts, outcome.Notes, func() error {
-		return report.Terminal{W: a.stdout, Color: a.color()}.Tuning(report.Tuning(*outcome))
-	})
-	switch {
-	case err != nil:
-		return err
-	case outcome.Deploy == nil && f.save != "":
-		a.warn("no watermark will do, so " + f.save + " was not written.")
-		return errNo
-	case outcome.Deploy == nil:
-		return errNo
-	case f.save == "":
-		return nil
+	notes := append([]string{tuning.Inferred}, tuning.Notes...)
+	if !tuning.Job.Traits().Real {
+		notes = append(notes, "This is for the plain engine, which has no code. Name yours with --engine.")
 	}
-	if err := saveJobFile(f.flags, f.save, f.settled(o, outcome)); err != nil {
+	if save != "" && tuning.Deploy == nil {
+		notes = append(notes, save+" was not written.")
+	} else if save != "" {
+		if err := j.Save(save, tuning); err != nil {
+			return err
+		}
+		notes = append(notes, fmt.Sprintf("Saved. Check a newer dump with: latelab replay DUMP --job %s", text.ShellWord(save)))
+	}
+	if err := j.answer(tuning.Summary(), notes, func(t report.Terminal) error { return t.Tuning(tuning, verbose) }); err != nil || tuning.Deploy != nil {
 		return err
 	}
-	a.note("Saved the job. To hold a newer log to it: latelab replay NEW_LOG --job " + text.ShellWord(f.save))
-	return nil
-}
-
-// settled returns the flags that a job file states even if they were not given,
-// so that it does not rest on defaults.
-func (f *tuneFlags) settled(o tune.Options, outcome *tune.Outcome) map[string]string {
-	job := outcome.Job
-	flags := map[string]string{"engine": job.Engine, "max-lost": f.maxLost}
-	if job.Engine == "kafka" {
-		flags["lateness"] = span.Compact(job.Lateness)
-	} else {
-		flags["watermark"] = span.Compact(job.Watermark)
-	}
-	if job.Partitions > 1 {
-		flags["partitions"] = strconv.Itoa(job.Partitions)
-	}
-	if o.Join == nil && o.Dedup == "" {
-		flags["window"] = job.Window.String()
-	}
-	if interval := o.Jobs[0].Interval; interval > 0 {
-		flags["watermark-interval"] = span.Compact(interval)
-	}
-	return flags
+	return errNo
 }

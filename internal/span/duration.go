@@ -42,7 +42,7 @@ func Parse(s string) (time.Duration, error) {
 	for first := true; first || rest != ""; first = false {
 		part := durationPart.FindStringSubmatch(rest)
 		if part != nil && part[2] == "mo" {
-			return 0, fmt.Errorf("%q has no fixed length: write it in days, such as 30d", s)
+			return 0, fmt.Errorf("%q has no fixed length, as months differ, and only a fixed length can be used here", s)
 		}
 		if part == nil || unitLength(part[2]) == 0 {
 			return 0, fmt.Errorf("%q is not a duration: write a number and a unit (us, ms, s, m, h, d, w), such as 250ms, 1h30m or 7d", s)

@@ -32,14 +32,15 @@ type Interest struct {
 //
 // Kafka Streams differs from the others twice over: its job's lateness is a grace
 // period that comes before a result is sent, and each partition is a task of its own.
-func NewRecorder(rules Rules, engine string, jobLateness int64, partitions int, interest *Interest) *Recorder {
+// epochal is as in [Timeline].
+func NewRecorder(rules Rules, jobLateness int64, tasks int, epochal bool, interest *Interest) *Recorder {
 	r := &Recorder{rules: rules, interest: interest, grace: jobLateness - rules.Lateness, needed: true, level: span.Always, placed: 1}
 	r.timeline.Stages = []Stage{{At: span.Always, Closed: span.Always, Arrival: span.Always}}
-	r.timeline.Epochal = engine == "spark"
+	r.timeline.Epochal = epochal
 	if interest != nil {
 		r.readings = interest.Cutoffs
 	}
-	for task := 0; engine == "kafka" && partitions > 1 && task < partitions; task++ {
+	for task := 0; tasks > 1 && task < tasks; task++ {
 		r.timeline.Tasks = append(r.timeline.Tasks, []Closing{{0, span.Always}})
 		r.levels = append(r.levels, span.Always)
 	}

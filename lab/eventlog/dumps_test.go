@@ -8,7 +8,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/results"
+	"github.com/latelab/latelab/results/settings"
 )
 
 // The same four records, of which the third is a tombstone, as each tool saves them.
@@ -173,11 +173,11 @@ func TestTimeColumn(t *testing.T) {
 	content := "zoned,wall,millis,day,clock\n2026-03-28T18:08:23Z,2026-03-28 18:08,1774721303123,2026-03-28,18:08\n"
 	log, err := eventlog.Open(t.Context(), []string{save(t, t.TempDir(), "log", content)}, options{TimeZone: zone("Europe/Oslo")})
 	check(t, err)
-	for name, want := range map[string]results.TimeColumn{
-		"zoned":     {Names: []string{"zoned"}, Form: results.InstantTime},
-		"WALL":      {Names: []string{"wall"}, Form: results.LocalTime, Zone: "Europe/Oslo"},
-		"millis":    {Names: []string{"millis"}, Form: results.EpochMillis},
-		"day+clock": {Names: []string{"day", "clock"}, Form: results.LocalTime, Zone: "Europe/Oslo"},
+	for name, want := range map[string]settings.TimeColumn{
+		"zoned":     {Names: []string{"zoned"}, Form: settings.InstantTime},
+		"WALL":      {Names: []string{"wall"}, Form: settings.LocalTime, Zone: "Europe/Oslo"},
+		"millis":    {Names: []string{"millis"}, Form: settings.EpochMillis},
+		"day+clock": {Names: []string{"day", "clock"}, Form: settings.LocalTime, Zone: "Europe/Oslo"},
 	} {
 		got, err := log.TimeColumn(name)
 		if check(t, err); !cmp.Equal(got, want) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/latelab/latelab/lab/eventlog/internal/cell"
 	"github.com/latelab/latelab/lab/eventlog/internal/source"
-	"github.com/latelab/latelab/results"
+	"github.com/latelab/latelab/results/settings"
 )
 
 // SetEventTime names the columns that hold the event times, and so are in
@@ -27,30 +27,30 @@ func (l *Log) SetEventTime(columns ...string) {
 
 // TimeColumn says where the log holds the named time, and how its first values are written.
 // Counts and instants have a zone only if they are a wall clock in it.
-func (l *Log) TimeColumn(name string) (results.TimeColumn, error) {
+func (l *Log) TimeColumn(name string) (settings.TimeColumn, error) {
 	c, err := l.Find(name)
 	if err != nil {
-		return results.TimeColumn{}, err
+		return settings.TimeColumn{}, err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	r, err := l.reading(Column{c.Name, Time}, new(plan))
 	if err != nil {
-		return results.TimeColumn{}, err
+		return settings.TimeColumn{}, err
 	}
 	s := l.surveys[c.Name]
-	column := results.TimeColumn{Names: []string{c.Name}, Form: results.LocalTime}
+	column := settings.TimeColumn{Names: []string{c.Name}, Form: settings.LocalTime}
 	if s.view.Way == source.DateAndClock {
 		column.Names = []string{s.view.From[0].Name, s.view.From[1].Name}
 	}
-	epochs := map[cell.Unit]results.TimeForm{cell.Seconds: results.EpochSeconds, cell.Millis: results.EpochMillis, cell.Micros: results.EpochMicros, cell.Nanos: results.EpochNanos}
+	epochs := map[cell.Unit]settings.TimeForm{cell.Seconds: settings.EpochSeconds, cell.Millis: settings.EpochMillis, cell.Micros: settings.EpochMicros, cell.Nanos: settings.EpochNanos}
 	switch form, isEpoch := epochs[r.unit]; {
 	case isEpoch && s.numbers >= s.times:
 		column.Form = form
 	case 2*s.zoned > s.times:
-		column.Form = results.InstantTime
+		column.Form = settings.InstantTime
 	}
-	if r.wall || r.zone != nil && column.Form == results.LocalTime {
+	if r.wall || r.zone != nil && column.Form == settings.LocalTime {
 		column.Zone = r.zone.String()
 	}
 	return column, nil

@@ -53,7 +53,7 @@ type Options struct {
 // temporary file if it is long. Wrong clocks and Against cost a pass each.
 func Run(ctx context.Context, log *eventlog.Log, o Options) (*results.Profile, eventlog.Tally, error) {
 	o.Rule, o.By = cmp.Or(o.Rule, DefaultRule()), cmp.Or(o.By, o.Partition)
-	if o.Partition == "" && o.By == feed.LikelyPartition(log) {
+	if o.Partition == "" && o.By == log.Dump(ctx).Partition {
 		o.Partition = o.By
 	}
 	switch {

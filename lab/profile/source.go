@@ -107,8 +107,7 @@ func (p *pass) Close() error { return nil }
 // it, and then counts the rows that the profile does not hold.
 func (s *source) remark(ctx context.Context, p *results.Profile) error {
 	a := &s.account
-	_, assumed := s.OnePartition()
-	p.Doubts = append(append(append(results.Doubts{}, a.Doubts...), assumed...), p.Doubts...)
+	p.Doubts = append(append(results.Doubts{}, a.Doubts...), p.Doubts...)
 	for _, reason := range []feed.Reason{feed.Unreadable, feed.NoTime, feed.NoArrival, feed.Placeholder} {
 		p.Untimed += a.LeftOut[reason].Rows
 	}
@@ -143,9 +142,6 @@ func (s *source) remark(ctx context.Context, p *results.Profile) error {
 // tally is that of the last pass, with a note of the rows that were not picked.
 func (s *source) tally() eventlog.Tally {
 	a := s.account
-	if note, _ := s.OnePartition(); note != "" {
-		a.Notes = append(a.Notes, note)
-	}
 	if a.LeftOut[feed.Filtered].Rows+a.LeftOut[feed.OutsideSpan].Rows > 0 {
 		a.Notes = append(a.Notes, s.LeftOut(a)+".")
 	}

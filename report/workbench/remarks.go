@@ -36,18 +36,11 @@ func (s *scenario) remarks(job policies.Job, steps []policies.Step, run policies
 	}
 	if stall := run.Stall; stall.Stalled > 0 {
 		add("stalled", new(len(s.events)), "%s had stalled when the events ended, and the oldest had waited %s. The median delay leaves them out.",
-			text.Plural(stall.Stalled, "result"), span.Words(stall.Longest))
+			text.Plural(stall.Stalled, "result"), span.Words(stall.Oldest))
 	}
 	if run.Delay.Median < 0 {
 		add("negative_delay", nil, "The result delay is negative because some events are stamped later than they arrive. "+
 			"They push the watermark past a window's end before the clock of arrivals gets there.")
-	}
-	if s.Timed && hasTimer(job) && job.Interval == 0 {
-		job.Interval = policies.DefaultInterval
-		if lost := s.losses(job); lost != run.Lost() {
-			add("no_timer", nil, "Here the watermark moves after every event. With Flink's default timer of %s, the job loses %s.",
-				span.Words(job.Interval), text.Plural(lost, "event"))
-		}
 	}
 	return remarks
 }

@@ -73,13 +73,13 @@ func scenarioOf(log *Log) (*scenario, error) {
 		return nil, fmt.Errorf("the batch numbers of %s do not follow the order of arrival: use --trigger instead of --batch", log.Name)
 	}
 	s := newScenario(log)
-	s.ID, s.Clocked = "log", log.ArrivalTime != ""
-	s.Simulated, s.Timed = !s.Clocked, s.Clocked || log.Offset != ""
+	s.ID, s.Clocked = "log", log.Job.ArrivalTime != ""
+	s.Simulated, s.Timed = !s.Clocked, s.Clocked || log.Job.Offset != ""
 	s.About = fmt.Sprintf("%s of the %s in %s, arriving from %s on.", text.Count(len(log.Events)), text.Plural(log.Rows, "row"), s.Title, span.Stamp(log.Events[0].Arrival))
 	if _, file := filepath.Split(strings.TrimRight(log.Name, `/\`)); file != "" {
 		s.Title = clip(file)
 	}
-	if log.Offset != "" {
+	if log.Job.Offset != "" {
 		s.About += " Each partition runs in the order of its offsets, so no event arrives before the one ahead of it."
 	} else if s.Simulated {
 		s.About += " It has no arrival times, so each event arrives at the newest event time so far."
@@ -100,7 +100,7 @@ func scenarioOf(log *Log) (*scenario, error) {
 func newScenario(log *Log) *scenario {
 	first, last := log.Events[0].Arrival, log.Events[len(log.Events)-1].Arrival
 	s := &scenario{Title: clip(log.Name), Origin: span.FloorDiv(first, 1e6), Columns: map[string]string{
-		"timeText": clip(log.EventTime), "arrivalText": clip(log.ArrivalTime), "key": clip(log.Key), "partition": clip(log.Partition), "value": clip(log.Value)}}
+		"timeText": clip(log.Job.EventTime), "arrivalText": clip(log.Job.ArrivalTime), "key": clip(log.Job.Key), "partition": clip(log.Job.Partition), "value": clip(log.Job.Value)}}
 	day := span.Grid{Size: span.Day}
 	s.dated = slices.ContainsFunc(log.Events, func(e Event) bool {
 		return day.Index(e.Time) != day.Index(first) || day.Index(e.Arrival) != day.Index(first)
@@ -111,13 +111,13 @@ func newScenario(log *Log) *scenario {
 		lags[i] = span.Add(e.Arrival, -e.Time)
 		s.events = append(s.events, policies.Event{
 			Time: e.Time, Arrival: e.Arrival, Value: e.Value, Batch: e.Batch,
-			Key: number(&s.keys, e.Key), NullKey: log.Key != "" && e.Key == "", Partition: number(&s.partitions, e.Partition),
+			Key: number(&s.keys, e.Key), NullKey: log.Job.Key != "" && e.Key == "", Partition: number(&s.partitions, e.Partition),
 		})
 		s.Events = append(s.Events, shownEvent{s.position(e.Time), s.position(e.Arrival), s.spell(e.Time), s.spell(e.Arrival),
 			span.Words(span.Duration(lags[i])), labels[i], clip(e.Key), clip(e.Partition), text.Number(e.Value, 6)})
 	}
-	s.Partitions, s.Partitioned = len(s.partitions), log.Partition != "" || len(s.partitions) > 1
-	s.Replay, s.Numbered, s.batch = cmp.Or(shellWords(log.Replay...), "LOG …"), log.Job.Numbered, cmp.Or(log.Batch, "COLUMN")
+	s.Partitions, s.Partitioned = len(s.partitions), log.Job.Partition != "" || len(s.partitions) > 1
+	s.Replay, s.Numbered, s.batch = cmp.Or(shellWords(log.Replay...), "LOG …"), log.Job.Batch != "", cmp.Or(log.Job.Batch, "COLUMN")
 	s.Warnings = []string{}
 	for _, warning := range log.Warnings {
 		s.Warnings = append(s.Warnings, text.Plain(warning))
@@ -129,10 +129,10 @@ func newScenario(log *Log) *scenario {
 // start fills in the first job, and chooses the sliders' stops, to suit events that arrive over some length of time.
 func (s *scenario) start(job policies.Job, length, longestLag time.Duration) {
 	job.Partitions = s.Partitions
-	if !job.Numbered {
+	if job.Batch == "" {
 		job.Trigger = cmp.Or(job.Trigger, firstTrigger)
 	}
-	ladder := durationLadder()
+	ladder := span.LadderUpTo(365 * span.Day)
 	if job.Window == (policies.Window{}) {
 		// A window with some eight events of each key is wide enough to see into.
 		i, _ := slices.BinarySearch(ladder, length/time.Duration(max(len(s.events)/8/len(s.keys), 2)))
@@ -175,23 +175,6 @@ func shortLabels(log *Log) []string {
 		labels[i] = strings.Join(kept, "/")
 	}
 	return labels
-}
-
-// durationLadder returns round durations from 0 to a year.
-func durationLadder() []time.Duration {
-	ladder := []time.Duration{0}
-	for _, rung := range []struct {
-		unit   time.Duration
-		counts []time.Duration
-	}{
-		{time.Millisecond, []time.Duration{1, 2, 5, 10, 20, 50, 100, 200, 500}}, {time.Second, []time.Duration{1, 2, 3, 5, 10, 15, 20, 25, 30, 40, 45}},
-		{time.Minute, []time.Duration{1, 2, 3, 5, 10, 15, 20, 30, 45}}, {time.Hour, []time.Duration{1, 2, 3, 6, 12}}, {span.Day, []time.Duration{1, 2, 3, 7, 14, 21, 28, 42, 91, 182, 364}},
-	} {
-		for _, count := range rung.counts {
-			ladder = append(ladder, count*rung.unit)
-		}
-	}
-	return ladder
 }
 
 // number returns the place of name in names, adding it if need be.

@@ -47,8 +47,9 @@ func settingsOf(job policies.Job) map[string]string {
 	case w.Slide > 0:
 		settings["kind"], settings["slide"] = "sliding", span.Compact(w.Slide)
 	}
+	job.Interval = cmp.Or(job.Interval, policies.DefaultInterval)
 	for _, c := range controls(&job) {
-		settings[c.name] = span.Compact(*c.value)
+		settings[c.name] = span.Compact(max(*c.value, 0))
 	}
 	return settings
 }
@@ -67,11 +68,14 @@ func (s *scenario) job(query url.Values) (job policies.Job, err error) {
 			return job, fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
-	if job.Numbered {
+	if job.Interval == 0 {
+		job.Interval = policies.Zero
+	}
+	if job.Batch != "" {
 		job.Trigger = 0
 	}
 	if !s.Timed {
-		job.Interval, job.MaxAhead = 0, 0
+		job.Interval, job.MaxAhead = policies.Zero, 0
 	}
 	if !s.Partitioned {
 		job.Idle = 0
@@ -103,7 +107,7 @@ func readWindow(setting func(name string) string) (policies.Window, error) {
 
 // runnable refuses a job that replay would refuse.
 func runnable(job policies.Job) error {
-	if job.Engine == "spark" && !job.Numbered && job.Trigger == 0 {
+	if job.Traits().Batched && job.Batch == "" && job.Trigger == 0 {
 		return errors.New("trigger: what Spark drops depends on the period of its micro-batches, so give one above 0")
 	}
 	return job.Validate()
@@ -111,8 +115,7 @@ func runnable(job policies.Job) error {
 
 // hasTimer reports whether a job's engine can publish its watermark by a timer.
 func hasTimer(job policies.Job) bool {
-	job.Interval = policies.DefaultInterval
-	return job.On(job.Engine).Interval > 0
+	return job.Traits().Timed
 }
 
 // replayFlags spells a job for latelab replay. It leaves out only what is replay's default in every case.
@@ -120,10 +123,10 @@ func (s *scenario) replayFlags(job policies.Job) string {
 	flags := []string{"--engine", job.Engine, "--window", job.Window.String()}
 	for _, c := range controls(&job) {
 		if *c.value > 0 || c.value == &job.Interval && s.Timed && hasTimer(job) {
-			flags = append(flags, "--"+c.flag, span.Compact(*c.value))
+			flags = append(flags, "--"+c.flag, span.Compact(max(*c.value, 0)))
 		}
 	}
-	if job.Numbered {
+	if job.Batch != "" {
 		flags = append(flags, "--batch", s.batch)
 	}
 	if job.KafkaIO {
@@ -132,7 +135,7 @@ func (s *scenario) replayFlags(job policies.Job) string {
 	if job.Emit != "" {
 		flags = append(flags, "--emit", string(job.Emit))
 	}
-	if job.Engine == "plain" && job.Window.Gap > 0 {
+	if job.Traits().Has("max-session") && job.Window.Gap > 0 {
 		flags = append(flags, "--max-session", span.Compact(job.MaxSession))
 	}
 	if job.Backfill > 0 {

@@ -157,7 +157,7 @@ func (s *scenario) losses(job policies.Job) int64 {
 }
 
 func (s *scenario) mark(job policies.Job, t int64) mark {
-	if job.Engine == "spark" && t == 0 && s.after1970 {
+	if job.Traits().Batched && t == 0 && s.after1970 {
 		t = span.Always
 	}
 	m := mark{Text: s.spell(t), Ended: t == span.Never}

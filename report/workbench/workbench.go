@@ -33,18 +33,13 @@ type Log struct {
 	Name string
 	// Rows counts the whole log.
 	Rows int64
-	// These are the names of its columns, for the head of the table. Each may be empty.
-	// Without ArrivalTime, the page says that the arrivals are made up.
-	EventTime, ArrivalTime, Key, Partition, Value string
-	// These are its columns of offsets and of Spark's batch numbers, if any were used.
-	Offset, Batch string
 	// Replay holds the arguments with which latelab replay reads it, for the foot of the page.
 	Replay []string
 	// Warnings are what reading it put in doubt. The page shows them.
 	Warnings []string
 	// Events are in order of arrival.
 	Events []Event
-	// Job holds the first settings of the controls, and those that have no control.
+	// Job names the log's columns, and holds the first settings of the controls, and those that have no control.
 	// Without a window, one is chosen to suit the events.
 	Job policies.Job
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/feed"
 	"github.com/latelab/latelab/results"
+	"github.com/latelab/latelab/results/settings"
 )
 
 // doubt passes on doubts about a source, which it names if there are several.
@@ -95,7 +96,7 @@ func (r *reading) describeJob() {
 	if r.Study.Primary() == nil {
 		report.Name = source.Name
 	}
-	report.Where, report.EventTime = source.Where, results.TimeColumn{Names: []string{source.EventTime}}
+	report.Where, report.EventTime = source.Where, settings.TimeColumn{Names: []string{source.EventTime}}
 	if column, err := r.feed.Log.TimeColumn(source.EventTime); err == nil { // else it is derived
 		report.EventTime = column
 	}

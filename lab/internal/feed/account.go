@@ -40,6 +40,7 @@ const (
 	OutsideSpan
 	Repeated
 	Placeholder
+	Tombstone
 	Reasons // their number
 )
 
@@ -65,8 +66,9 @@ func (s *Source) Reason(r Reason) string {
 		NoTime:      "no event time",
 		NoArrival:   "no arrival time",
 		OutsideSpan: fmt.Sprintf("outside %s and %s", s.setting("from"), s.setting("to")),
-		Repeated:    "a repeat of an id that arrived earlier",
+		Repeated:    "a repeat of an id or an offset that came earlier",
 		Placeholder: "a placeholder for a time",
+		Tombstone:   "a tombstone",
 	}[r]
 }
 
@@ -85,7 +87,7 @@ func (s *Source) LeftOut(a Account) string {
 }
 
 // settle completes the account of a finished pass.
-func (v *sieve) settle() {
+func (v *sieve) settle() error {
 	a := &v.account
 	if v.bulk == nil {
 		v.bulk = new(bulkOf(v.timeEras, v.arrivalEras))
@@ -97,4 +99,5 @@ func (v *sieve) settle() {
 	a.Times, a.Arrivals = v.timeEras.within(*v.bulk), v.arrivalEras.within(*v.bulk)
 	a.Clocks = v.fixedClocks()
 	a.Doubts = slices.Concat(a.Tally.Doubts, v.doubts, v.eraDoubts())
+	return v.checkEras()
 }

@@ -23,9 +23,7 @@ type brokerClock struct {
 	step    int64 // a running mean of how far the clock moves at a time
 	started bool
 
-	behind, fast int64 // records whose time is before the clock, or too far ahead
-	fastest      record
-	lead         int64
+	strays int64 // records whose time is before the clock, or too far ahead
 }
 
 // add takes the next record, by partition and offset.
@@ -57,13 +55,11 @@ func (c *brokerClock) release(n int) error {
 		switch {
 		case r.stamp == eventlog.NoTime:
 		case r.stamp < c.now:
-			c.behind++
+			c.strays++
 		case c.now == eventlog.NoTime:
 			c.now = r.stamp
 		case c.isFast(r.stamp, c.now, c.waiting[i+1:]):
-			if c.fast++; r.stamp-c.now > c.lead {
-				c.fastest, c.lead = r, r.stamp-c.now
-			}
+			c.strays++
 		case r.stamp > c.now:
 			c.step += (r.stamp - c.now - c.step) / 16
 			c.now = r.stamp

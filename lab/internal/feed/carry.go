@@ -4,6 +4,9 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/table"
@@ -42,9 +45,29 @@ func (s *Source) Header(added ...table.Column) []table.Column {
 	return append(own, added...)
 }
 
-// Carry writes the log's own columns of row i.
-func (f *File) Carry(s *Source, rows *Rows, i int) {
-	for _, c := range s.Carried {
-		f.Cell(rows.Columns[c].Kind, rows.Columns[c].Cell(i))
+// TableColumns gives the columns of a table that takes the wanted columns of a
+// log. Their types are looked up once, and only for a format that needs them.
+func TableColumns(ctx context.Context, log *eventlog.Log, want []eventlog.Column) []table.Column {
+	kinds := map[eventlog.Kind]table.Kind{
+		eventlog.Text: table.Text, eventlog.Number: table.Number, eventlog.Time: table.Time, eventlog.Bool: table.Bool, eventlog.Exact: table.Exact,
 	}
+	var carried []string
+	stored := sync.OnceValues(func() ([]arrow.Field, error) { return log.StoredAs(ctx, carried) })
+	columns := make([]table.Column, len(want))
+	for i, c := range want {
+		columns[i] = table.Column{Name: c.Name, Kind: kinds[c.Kind]}
+		if c.Kind != eventlog.Exact {
+			continue
+		}
+		at := len(carried)
+		carried = append(carried, c.Name)
+		columns[i].Stored = func() (arrow.Field, error) {
+			fields, err := stored()
+			if err != nil {
+				return arrow.Field{}, err
+			}
+			return fields[at], nil
+		}
+	}
+	return columns
 }

@@ -97,6 +97,25 @@ func (s *Source) real(t int64) bool {
 	return t != eventlog.NoTime && t != span.Never && !s.Placeholder(t)
 }
 
+// addTransit moves each event time by as much as the sender's clock was behind the arrival when it sent the event.
+func (v *sieve) addTransit() error {
+	r := v.rows
+	if v.sent == None || r.Len == 0 {
+		return nil
+	}
+	if err := r.load(v.sent); err != nil {
+		return err
+	}
+	v.times = append(v.times[:0], r.Times...)
+	r.Times = v.times
+	for i, sent := range r.Columns[v.sent].Times {
+		if arrival := r.Columns[v.ArrivalTime].Times[i]; sent != eventlog.NoTime && arrival != eventlog.NoTime && r.Times[i] != eventlog.NoTime {
+			r.Times[i] = span.Add(r.Times[i], span.Add(arrival, -sent))
+		}
+	}
+	return nil
+}
+
 func (v *sieve) fixClocks() error {
 	r := v.rows
 	if v.clockOffsets == nil || r.Len == 0 {

@@ -3,141 +3,171 @@ package feed
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
-	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/results"
 )
 
-// dumpRows is how much of a log is looked at for signs that it is a topic's dump.
-const dumpRows = 1 << 17
+// Dump returns the log's own columns as a dump. It is right once a pass has begun.
+func (s *Source) Dump() eventlog.Dump { return s.dump }
 
-// OnePartition returns what to say of an answer that assumed one partition: a
-// doubt if the log seems to have several, and else a note. It returns neither
-// if partitions were named. It is right once a pass has begun.
-func (s *Source) OnePartition() (note string, doubts results.Doubts) {
-	const why = "A job takes the watermark of its slowest partition, so it drops less and waits longer"
-	switch {
-	case s.Partition != None:
-		return "", nil
-	case s.manyPartitions:
-		return "", results.Doubts{results.AboutFigures.Doubt("one_partition", "this assumes one partition, but the column %q holds several. %s: name the column with %s.",
-			s.likely.Partition, why, s.setting("partition"))}
-	}
-	return fmt.Sprintf("This assumes one partition. If the topic has several, name their column with %s.", s.setting("partition")), nil
+func partitionOf(d eventlog.Dump) string {
+	return strings.TrimPrefix(d.Topic+","+d.Partition, ",")
 }
 
-// A stamper is who gave a record its timestamp.
-type stamper int
+func (s *Source) namesPartition(list string) bool {
+	return slices.ContainsFunc(s.Split(list), func(name string) bool { return strings.EqualFold(name, s.dump.Partition) })
+}
 
-const (
-	unknownStamper stamper = iota
-	producer
-	broker
-)
+// OwnPartitions reports whether the partitions are a dump's own, each spelled with its topic.
+func (s *Source) OwnPartitions() bool {
+	return s.dump.Topic != "" && s.spec.Partition == partitionOf(s.dump)
+}
 
-// inspectDump looks at the start of the log for what a dump's own columns say
-// against the settings. A column that cannot be read says nothing.
+// PartitionNames spells the partitions that have been numbered so far. Where all are of one topic, its name is left out.
+func (s *Source) PartitionNames() []string { return s.WithoutTopic(s.Texts(s.Partition)) }
+
+// WithoutTopic is [Source.PartitionNames] for any partitions of the log.
+func (s *Source) WithoutTopic(names []string) []string {
+	if !s.OwnPartitions() || len(names) == 0 {
+		return names
+	}
+	topic, short := names[0][:strings.LastIndexByte(names[0], ',')+1], make([]string, len(names))
+	for i, name := range names {
+		var shared bool
+		if short[i], shared = strings.CutPrefix(name, topic); !shared {
+			return names
+		}
+	}
+	return short
+}
+
+// stamper returns who stamped the arrival times.
+func (s *Source) stamper() eventlog.Stamper {
+	if s.ArrivalTime == None || s.want[s.ArrivalTime].Name != s.dump.Time {
+		return eventlog.UnknownStamper
+	}
+	return s.dump.StampedBy
+}
+
+// Blind says why the log's arrival times cannot show that an event was late, or returns "".
+func (s *Source) Blind() string {
+	switch {
+	case s.offset != None || s.ArrivalTime == None:
+		return ""
+	case s.ArrivalTime == s.EventTime:
+		return fmt.Sprintf("%q is given as both times, so no event can be late. Name the true arrival times, or the topic's offsets with %s", s.want[s.ArrivalTime].Name, s.setting("offset"))
+	case s.stamper() == eventlog.Producer:
+		return fmt.Sprintf("%q is Kafka's CreateTime, which the producer stamps, so it hides late records. Dump the topic with its offsets", s.want[s.ArrivalTime].Name)
+	}
+	return ""
+}
+
+// inspectDump holds the settings against what a dump's own columns say.
 func (s *Source) inspectDump(ctx context.Context) error {
-	s.likely = LikelyTopic(ctx, s.Log)
-	if s.offsetsAsTimes() {
-		s.doubts = append(s.doubts, results.AboutInput.Doubt("offsets_as_times",
-			"the column %q seems to hold offsets, which are not times, so every lag and wait here is meaningless. Name it with %s instead of %s.",
-			s.want[s.ArrivalTime].Name, s.setting("offset"), s.setting("arrival_time")))
-		return nil
+	s.dump = s.Log.Dump(ctx)
+	if s.ArrivalTime != None && s.want[s.ArrivalTime].Name == s.dump.Offset {
+		return s.blame(s.setting("arrival_time"), fmt.Errorf("the column %q holds offsets, which are not times: name it with %s", s.dump.Offset, s.setting("offset")))
 	}
-	partition := s.joined("", s.Split(cmp.Or(s.spec.Partition, s.likely.Partition)), false)
-	s.readDumpColumns(ctx, partition)
-	if s.offset != None || s.ArrivalTime == None && !s.spec.FileOrder {
-		return ctx.Err()
-	}
-	if offset := s.likely.Offset; offset != "" && s.holdAgainstOffsets(ctx, partition, offset) {
-		return nil
-	}
-	if s.stampedBy == producer {
-		s.doubts = append(s.doubts, results.AboutInput.Doubt("create_time",
-			"%q is Kafka's CreateTime, which the producer stamps, so it does not say when records arrived. Name the dump's offsets with %s, which give the true order.",
-			s.want[s.ArrivalTime].Name, s.setting("offset")))
+	if why := s.Blind(); why != "" {
+		s.estimated, s.doubts = true, append(s.doubts, results.AboutInput.Doubt("hides_lateness", "%s.", why))
 	}
 	return ctx.Err()
 }
 
-func (s *Source) offsetsAsTimes() bool {
-	if s.ArrivalTime == None {
-		return false
+// errMessage ends a pass that has met a record with no time, and cannot tell whether it is a tombstone.
+var errMessage = errors.New("the records' values are needed")
+
+// valueColumns returns the column of a dump that holds its records' values whole, and those of their fields.
+func (s *Source) valueColumns(ctx context.Context) (whole string, fields []string, err error) {
+	all, err := s.Log.AllColumns(ctx)
+	cell := ""
+	for _, name := range []string{"payload", "value", "data", "message.data", "kinesis.data", "body"} {
+		if slices.ContainsFunc(all, func(c eventlog.Column) bool { return strings.HasPrefix(strings.ToLower(c.Name)+".", name+".") }) {
+			cell = cmp.Or(cell, name)
+		}
 	}
-	name := s.want[s.ArrivalTime].Name
-	return IsCalled(name, "offset", "sequencenumber") || name == s.likely.Offset
+	if own, _, inside := strings.Cut(s.want[s.EventTime].Name, "."); cell == "" && inside {
+		cell = strings.ToLower(own)
+	}
+	for _, c := range all {
+		if name := strings.ToLower(c.Name); name == cell {
+			whole = c.Name
+		} else if strings.HasPrefix(name, cell+".") {
+			fields = append(fields, c.Name)
+		}
+	}
+	return whole, fields, err
 }
 
-// readDumpColumns learns whether there are several partitions, and who stamped the arrival times.
-func (s *Source) readDumpColumns(ctx context.Context, partition int) {
-	kind := None
-	if s.ArrivalTime != None && IsCalled(s.want[s.ArrivalTime].Name, "ts", "timestamp") {
-		kind = s.named("", columnCalled(s.Log, "tstype", "timestamptype").Name, eventlog.Text)
-	}
-	if s.Partition != None {
-		partition = None
-	}
-	if kind == None && partition == None {
-		return
-	}
-	// These are the words of kcat and of the console consumer, and Spark's numbers.
-	stampers := map[string]stamper{"create": producer, "createtime": producer, "0": producer, "logappend": broker, "logappendtime": broker, "1": broker}
-	var partitions Coder
-	_, _ = s.read(ctx, []int{partition, kind}, func(r *reader) error { // the pass that matters reports any fault
-		if err := r.load(partition, kind); err != nil {
-			return err
+func (s *Source) askForMessage(ctx context.Context) error {
+	whole, fields, err := s.valueColumns(ctx)
+	s.message = []int{}
+	for _, name := range append(fields, whole) {
+		if name != "" {
+			s.message = append(s.message, s.stored(eventlog.Column{Name: name, Kind: eventlog.Text}))
 		}
-		if kind != None && s.stampedBy == unknownStamper {
-			s.stampedBy = stampers[strings.ToLower(r.Columns[kind].Cell(0).Text)]
-		}
-		if partition != None {
-			partitions.Begin(&r.Columns[partition])
-			for i := range r.Len {
-				s.manyPartitions = s.manyPartitions || partitions.Code(i) > 0
+	}
+	return err
+}
+
+// skipTombstones leaves out the records that have no value, and so no time.
+func (v *sieve) skipTombstones() error {
+	r := v.rows
+	if v.message == nil {
+		return errMessage
+	}
+	if err := r.load(v.message...); err != nil || len(v.message) == 0 {
+		return err
+	}
+	v.keepIf(Tombstone, func(i int) bool {
+		return r.Times[i] != eventlog.NoTime || slices.ContainsFunc(v.message, func(c int) bool {
+			text := r.Columns[c].Cell(i).Text
+			return text != "" && text != "null"
+		})
+	})
+	return nil
+}
+
+// RecordBytes returns about how large a dump's records are on their topic, or 0 if it does not hold them whole.
+func (s *Source) RecordBytes(ctx context.Context) int {
+	const framing = 10 // a record's own lengths and steps, and its share of a batch's header
+	whole, _, err := s.valueColumns(ctx)
+	if !s.dump.Found || whole == "" || err != nil {
+		return 0
+	}
+	want := []eventlog.Column{{Name: whole, Kind: eventlog.Text}}
+	if key := s.DumpKey(); key != "" {
+		want = append(want, eventlog.Column{Name: key, Kind: eventlog.Text})
+	}
+	var bytes, records int
+	_, _ = s.Log.Scan(ctx, want, func(b *eventlog.Batch) error { // the pass that matters reports any fault
+		for k := range want {
+			codes, texts := b.Texts(k)
+			for _, code := range codes {
+				if code >= 0 {
+					bytes, records = bytes+len(texts[code]), records+1-k
+				}
 			}
 		}
-		if partition == None || s.manyPartitions || r.Row(0) >= dumpRows {
-			return errEnough
-		}
-		return nil
+		return errEnough
 	})
+	if records == 0 {
+		return 0
+	}
+	return bytes/records + framing
 }
 
-// holdAgainstOffsets doubts an order of arrival that runs against the offsets, and reports whether it does.
-func (s *Source) holdAgainstOffsets(ctx context.Context, partition int, offset string) bool {
-	t, err := s.readTopic(ctx, partition, s.offsetColumn(offset), s.ArrivalTime, dumpRows)
-	if err != nil {
-		return false
-	}
-	defer t.Close()
-	var newest, worst record
-	var by int64
-	repeats, err := t.walk(ctx, func(r record, opensPartition bool) error {
-		switch {
-		case opensPartition || r.stamp >= newest.stamp:
-			newest = r
-		case r.stamp != eventlog.NoTime && newest.stamp-r.stamp > by:
-			worst, by = r, newest.stamp-r.stamp
+// DumpKey returns the column that holds a dump's own keys, or "".
+func (s *Source) DumpKey() string {
+	for _, c := range s.Log.Columns() {
+		if s.dump.Found && strings.EqualFold(c.Name, "key") {
+			return c.Name
 		}
-		return nil
-	})
-	if err != nil || by == 0 || repeats > t.Len()/4 { // a column that repeats so often holds something else
-		return false
 	}
-	finding := fmt.Sprintf("the rows are not in the order of %q: %s comes before a lower offset", offset, rowPlace(worst.row))
-	if s.ArrivalTime != None {
-		finding = fmt.Sprintf("the times in %q run against the offsets in %q: %s is stamped %s before a lower offset",
-			s.want[s.ArrivalTime].Name, offset, rowPlace(worst.row), span.Words(span.Duration(by)))
-	}
-	wayOut := s.setting("offset") + " " + offset
-	if s.Partition == None && partition != None {
-		wayOut += fmt.Sprintf(" and %s %s", s.setting("partition"), s.want[partition].Name)
-	}
-	s.doubts = append(s.doubts, results.AboutInput.Doubt("times_against_offsets",
-		"%s. A job reads records by offset, so it meets lateness that this order hides: use %s.", finding, wayOut))
-	return true
+	return ""
 }

@@ -2,9 +2,6 @@
 // place that knows which columns play which part, which rows are used, in what
 // order they arrived, whose clocks are off, which rows are repeats, and which
 // times are placeholders. Its memory follows the keys, and not the rows.
-//
-// It also holds what stream jobs share: their output files, and their doubts
-// about clocks and order.
 package feed
 
 import (
@@ -15,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/latelab/latelab/internal/memory"
+	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/spill"
@@ -27,6 +25,11 @@ type Spec struct {
 	EventTime, ArrivalTime string
 	// Offset orders each Partition, and so gives arrivals: see [Source.Estimated].
 	Offset, Partition string
+	// SentTime is when the sender, by its own clock, sent an event. The time from then
+	// until its arrival is added to its event time.
+	SentTime string
+	// Inferred says which columns [Infer] has filled in, if any.
+	Inferred string
 	// Entity names columns without which a row is no event.
 	Entity []string
 	// Clock names the columns that tell whose clock stamped an event. Each
@@ -73,19 +76,19 @@ type Source struct {
 	Carried []int
 	header  []table.Column
 
-	spec                     Spec
-	where, offset, clock, id int
-	from, to                 int64
-	memory                   float64 // all that the process may use, in bytes
+	spec                           Spec
+	where, offset, clock, id, sent int
+	// message holds the columns of a dump's value, once a row without a time has called for them.
+	message  []int
+	from, to int64
+	memory   float64 // all that the process may use, in bytes
 
 	// What earlier passes found.
 	ready, prepared bool
 	bulk            *Span
 	arrivals        *spill.Sorter // by row, from offsets
 	estimated       bool
-	likely          Topic
-	manyPartitions  bool
-	stampedBy       stamper
+	dump            eventlog.Dump
 	clockOffsets    []int64
 	repeats         *spill.Sorter // their rows
 	doubts          results.Doubts
@@ -95,6 +98,9 @@ type Source struct {
 
 // New finds the columns that spec names. The source must be closed.
 func New(log *eventlog.Log, spec Spec) (*Source, error) {
+	for _, name := range []*string{&spec.ArrivalTime, &spec.Offset, &spec.Partition, &spec.SentTime} {
+		*name = strings.TrimPrefix(*name, setting.None)
+	}
 	s := &Source{Columns: NewColumns(log, spec.Fail), spec: spec, from: span.Always, to: span.Never, memory: memory.Limit()}
 	if spec.EventTime == "" {
 		return nil, fmt.Errorf("name the column of event times with %s", s.setting("event_time"))
@@ -109,6 +115,7 @@ func New(log *eventlog.Log, spec Spec) (*Source, error) {
 	}
 	s.EventTime = s.Named(s.setting("event_time"), spec.EventTime, eventlog.Time)
 	s.ArrivalTime = s.Named(s.setting("arrival_time"), spec.ArrivalTime, eventlog.Time)
+	s.sent = s.named(s.setting("sent_time"), spec.SentTime, eventlog.Time)
 	s.Partition = s.Key(s.setting("partition"), spec.Partition)
 	s.offset = s.offsetColumn(spec.Offset)
 	s.where = s.condition(s.setting("where"), spec.Selection.Where)
@@ -128,6 +135,8 @@ func New(log *eventlog.Log, spec Spec) (*Source, error) {
 	case s.err != nil:
 	case s.from >= s.to:
 		s.fail(s.setting("to"), fmt.Errorf("%s is not after %s, so no row would be used", span.Stamp(s.to), span.Stamp(s.from)))
+	case s.sent != None && s.ArrivalTime == None:
+		s.fail(s.setting("sent_time"), errors.New("it is held against each event's arrival: name that column with "+s.setting("arrival_time")))
 	case s.clock != None && !s.Timed():
 		s.fail(s.setting("fix_clocks"), errors.New("a clock is held against its events' arrivals: name that column with "+s.setting("arrival_time")))
 	}

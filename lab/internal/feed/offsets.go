@@ -9,7 +9,6 @@ import (
 	"math"
 	"strings"
 
-	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/rank"
@@ -51,28 +50,22 @@ type topic struct {
 // errEnough ends a pass that needs only the start of a log.
 var errEnough = errors.New("enough rows have been read")
 
-// readTopic sorts the first rows of the log that have an offset. Where there is no
-// stamp, each row's position stands in for its time.
-func (s *Source) readTopic(ctx context.Context, partition, offset, stamp int, most int64) (*topic, error) {
+// readTopic sorts the rows of the log that have an offset.
+func (s *Source) readTopic(ctx context.Context, partition, offset, stamp int) (*topic, error) {
 	t, columns := &topic{Sorter: s.newSorter()}, []int{partition, offset, stamp}
 	var key, value []byte
 	_, err := s.read(ctx, s.withRejected(columns), func(r *reader) error {
 		if err := r.load(columns...); err != nil {
 			return err
 		}
-		if stamp != None {
-			t.stamps.add(&r.Rows, r.Columns[stamp].Times)
-		}
+		t.stamps.add(&r.Rows, r.Columns[stamp].Times)
 		for i := range r.Len {
 			if r.Columns[offset].Null(i) {
 				continue
 			}
-			name, time, whole := "", r.Row(i), false
+			name, time, whole := "", r.Columns[stamp].Times[i], false
 			if partition != None {
 				name = r.Columns[partition].Cell(i).Text
-			}
-			if stamp != None {
-				time = r.Columns[stamp].Times[i]
 			}
 			key = append(binary.AppendUvarint(key[:0], uint64(len(name))), name...)
 			if key, whole = appendOffset(key, &r.Columns[offset], i); !whole {
@@ -83,12 +76,10 @@ func (s *Source) readTopic(ctx context.Context, partition, offset, stamp int, mo
 				return err
 			}
 		}
-		if s.report("following offsets", t.Len(), s.Log.RowsHint()); t.Len() >= most {
-			return errEnough
-		}
+		s.report("following offsets", t.Len(), s.Log.RowsHint())
 		return nil
 	})
-	if err != nil && !errors.Is(err, errEnough) {
+	if err != nil {
 		t.Close()
 		return nil, err
 	}
@@ -98,33 +89,38 @@ func (s *Source) readTopic(ctx context.Context, partition, offset, stamp int, mo
 // A record is a row of a topic. Its stamp is NoTime if it has none, or only a placeholder.
 type record struct{ stamp, row int64 }
 
-// walk visits the records in order, and returns how many repeat an offset.
-func (t *topic) walk(ctx context.Context, visit func(r record, opensPartition bool) error) (repeats int64, err error) {
+// repeatedOffset is the turn of a record that the log holds twice, as overlapping dumps do.
+const repeatedOffset = -1
+
+// walk visits the records in order. Of those with one offset, all but the first go to repeat.
+func (t *topic) walk(ctx context.Context, visit func(r record, opensPartition bool) error, repeat func(r, first record) error) error {
 	reader, err := t.Read()
 	if err != nil {
-		return 0, err
+		return err
 	}
 	bulk := bulkOf(t.stamps, nil)
 	var last []byte
+	var first record
 	for n := 0; reader.Next(); n++ {
 		if n%chunkRows == 0 && ctx.Err() != nil {
-			return 0, ctx.Err()
+			return ctx.Err()
 		}
 		key, value := reader.Key(), reader.Value()
 		r := record{spill.Int(value), spill.Int(value[8:])}
 		if !bulk.holds(r.stamp) {
 			r.stamp = eventlog.NoTime
 		}
-		if bytes.Equal(key, last) {
-			repeats++
+		if size, head := binary.Uvarint(key); bytes.Equal(key, last) {
+			err = repeat(r, first)
+		} else {
+			first, err = r, visit(r, !bytes.HasPrefix(last, key[:head+int(size)]))
 		}
-		size, head := binary.Uvarint(key)
-		if err := visit(r, !bytes.HasPrefix(last, key[:head+int(size)])); err != nil {
-			return 0, err
+		if err != nil {
+			return err
 		}
 		last = append(last[:0], key...)
 	}
-	return repeats, reader.Err()
+	return reader.Err()
 }
 
 // followOffsets works out each row's arrival and turn, if offsets are named.
@@ -132,50 +128,38 @@ func (s *Source) followOffsets(ctx context.Context) error {
 	if s.offset == None {
 		return nil
 	}
-	stamp, partition := s.ArrivalTime, None
+	stamp, partition := s.ArrivalTime, s.spec.Partition
 	if stamp == None {
 		stamp = s.EventTime
 	}
-	if s.Partition != None {
-		partition = s.nodes[s.Partition].args[0] // not numbered, since these rows may be left out
+	if s.want[s.offset].Name == s.dump.Offset && s.dump.Partition != "" && !s.namesPartition(partition) {
+		partition = partitionOf(s.dump) // whatever the job takes for its partitions
 	}
-	t, err := s.readTopic(ctx, partition, s.offset, stamp, math.MaxInt64)
+	t, err := s.readTopic(ctx, s.joined(s.setting("partition"), s.Split(partition), false), s.offset, stamp)
 	if err != nil {
 		return err
 	}
 	defer t.Close()
 	s.arrivals = s.newSorter()
 	var key, value []byte
-	clock := brokerClock{arrive: func(row, arrival int64) error {
-		key, value = spill.AppendInt(key[:0], row), spill.AppendInt(spill.AppendInt(value[:0], arrival), s.arrivals.Len())
+	arrive := func(row, arrival, turn int64) error {
+		key, value = spill.AppendInt(key[:0], row), spill.AppendInt(spill.AppendInt(value[:0], arrival), turn)
 		return s.arrivals.Add(key, value)
-	}}
-	repeats, err := t.walk(ctx, clock.add)
+	}
+	clock := brokerClock{arrive: func(row, arrival int64) error { return arrive(row, arrival, s.arrivals.Len()) }}
+	err = t.walk(ctx, clock.add, func(r, first record) error {
+		if r.stamp == first.stamp || s.want[stamp].Name == s.dump.Received {
+			return arrive(r.row, r.stamp, repeatedOffset)
+		}
+		return s.blame(s.setting("offset"), fmt.Errorf("%s and %s have one offset and different times, so the log holds several topics or partitions: name all the columns that tell them apart with %s",
+			rowPlace(first.row), rowPlace(r.row), s.setting("partition")))
+	})
 	if err = First(err, clock.flush()); err != nil {
 		return err
 	}
-	if likely := s.likely.Partition; repeats > 0 && partition == None && likely != "" {
-		return s.blame(s.setting("offset"), fmt.Errorf("offsets repeat in %s, since each partition counts its own: name the column %q with %s",
-			text.Plural(repeats, "row"), likely, s.setting("partition")))
+	by := s.stamper()
+	if s.estimated = s.ArrivalTime == None || s.ArrivalTime == s.EventTime || by == eventlog.Producer || by != eventlog.Broker && clock.strays > 0; s.estimated {
+		s.doubts = append(s.doubts, results.AboutInput.Doubt("estimated_arrivals", "%q is not the broker's time, so arrivals are estimated from offsets, and waits are rough.", s.want[stamp].Name))
 	}
-	s.doubtOffsets(s.want[stamp].Name, repeats, &clock)
 	return nil
-}
-
-func (s *Source) doubtOffsets(stamp string, repeats int64, clock *brokerClock) {
-	doubt := func(code, format string, args ...any) {
-		s.doubts = append(s.doubts, results.AboutInput.Doubt(code, format, args...))
-	}
-	if repeats > 0 {
-		doubt("offsets_repeat", "the offset of %s had come before in the same partition, so the order may be wrong. The log may hold overlapping dumps, or several topics or partitions: name all the columns that tell those apart with %s.",
-			text.Plural(repeats, "row"), s.setting("partition"))
-	}
-	if clock.fast > 0 {
-		doubt("fast_clock", "the time of %s is far ahead of the offsets that follow, as from a fast clock: the worst is %s, stamped %s, which is %s ahead. Such a time moves no arrival, but it does move a watermark.",
-			text.Plural(clock.fast, "record"), rowPlace(clock.fastest.row), span.Stamp(clock.fastest.stamp), span.Words(span.Duration(clock.lead)))
-	}
-	s.estimated = s.ArrivalTime == None || s.stampedBy == producer || s.stampedBy != broker && clock.behind+clock.fast > 0
-	if s.estimated {
-		doubt("estimated_arrivals", "%q is not when records reached the broker, so arrivals are estimated from the offsets. Such a dump shows each partition's disorder and what a job drops, but not true lags, so it gives no grace period, and waits are rough. For true arrivals, use LogAppendTime or 'latelab record'.", stamp)
-	}
 }

@@ -51,14 +51,9 @@ func Run[J Job](ctx context.Context, s *Source, start func() (J, error)) (job J,
 			return job, account, nil
 		}
 		_ = job.Close() // its output is thrown away
-		switch {
-		case errors.Is(err, errEras):
-			if err := s.findBulk(ctx); err != nil {
-				return job, account, err
-			}
-		case s.Timed() && !s.unordered && errors.As(err, new(orderError)):
+		if s.Timed() && !s.unordered && errors.As(err, new(orderError)) {
 			s.unordered = true
-		default:
+		} else if again, err := s.mend(ctx, err); !again {
 			return job, account, err
 		}
 	}
@@ -80,4 +75,14 @@ func (s *Source) stream(ctx context.Context, job Job) (Account, error) {
 		}
 		return job.Take(rows)
 	})
+}
+
+// First returns the first error that is not nil: after a full disk, the rest only repeat it.
+func First(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -55,7 +55,7 @@ func (s *Source) Join(ctx context.Context, shares []Share) (Account, error) {
 		v.timeEras, v.arrivalEras = pooled(v.timeEras, share.Times), pooled(v.arrivalEras, share.Arrivals)
 	}
 	v.account.Tally, err = eventlog.Pieces.Join(s.Log, tallies)
-	v.settle()
+	err = cmp.Or(err, v.settle())
 	return v.account, err
 }
 

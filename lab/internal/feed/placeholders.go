@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/latelab/latelab/internal/span"
@@ -42,22 +43,34 @@ var errEras = errors.New("the log may hold placeholder times")
 // knowingBulk makes a pass that needs to know placeholders when it sees them.
 // Most logs have none, and are read only once.
 func (s *Source) knowingBulk(ctx context.Context, pass func() error) error {
-	err := pass()
-	if !errors.Is(err, errEras) {
-		return err
+	for {
+		if again, err := s.mend(ctx, pass()); !again {
+			return err
+		}
 	}
-	if err := s.findBulk(ctx); err != nil {
-		return err
+}
+
+// mend does what a pass has found that it needs, and reports whether to make it again.
+func (s *Source) mend(ctx context.Context, failure error) (again bool, err error) {
+	switch {
+	case errors.Is(failure, errEras):
+		err = s.findBulk(ctx)
+	case errors.Is(failure, errMessage):
+		err = s.askForMessage(ctx)
+	default:
+		return false, failure
 	}
-	return pass()
+	return err == nil, err
 }
 
 func (s *Source) findBulk(ctx context.Context) error {
 	if s.bulk != nil {
 		return nil
 	}
-	_, err := s.sift(ctx, pass{stage: "looking through", everyArrival: true}, nil)
-	return err
+	return s.knowingBulk(ctx, func() error {
+		_, err := s.sift(ctx, pass{stage: "looking through", everyArrival: true}, nil)
+		return err
+	})
 }
 
 // An era is a stretch of times with no gap of eraGap in it.
@@ -157,13 +170,17 @@ func apart(times, arrivals eras) bool {
 	return slices.ContainsFunc(times, varies) && slices.ContainsFunc(arrivals, varies) && len(pooled(times, arrivals)) == len(times)+len(arrivals)
 }
 
-// eraDoubts names the placeholders, or says that the two columns cannot be compared.
-func (v *sieve) eraDoubts() (doubts results.Doubts) {
-	if apart(v.timeEras, v.arrivalEras) && !v.offsetsAsTimes() {
-		return results.Doubts{results.AboutInput.Doubt("offsets_as_times",
-			"the event times are near %s and the arrival times near %s, so one of the two columns holds no times, or is read in the wrong unit. If it holds offsets, name it with %s; if not, see %s.",
-			span.Stamp(v.timeEras[0].Example), span.Stamp(v.arrivalEras[0].Example), v.setting("offset"), v.setting("epoch_unit"))}
+// checkEras refuses two columns that cannot be compared.
+func (v *sieve) checkEras() error {
+	if !apart(v.timeEras, v.arrivalEras) {
+		return nil
 	}
+	return fmt.Errorf("the event times are near %s and the arrival times near %s, so one of the two columns holds no times, or is read in the wrong unit. If it holds offsets, name it with %s; if not, see %s",
+		span.Stamp(v.timeEras[0].Example), span.Stamp(v.arrivalEras[0].Example), v.setting("offset"), v.setting("epoch_unit"))
+}
+
+// eraDoubts names the placeholders.
+func (v *sieve) eraDoubts() (doubts results.Doubts) {
 	for k, column := range []eras{v.timeEras, v.arrivalEras} {
 		outside := slices.DeleteFunc(slices.Clone(column), func(e era) bool { return v.bulk.holds(e.First) })
 		if len(outside) == 0 {
@@ -175,6 +192,9 @@ func (v *sieve) eraDoubts() (doubts results.Doubts) {
 		}
 		first := slices.MinFunc(outside, func(a, b era) int { return cmp.Compare(a.Row, b.Row) })
 		fate := "Such times set no span, mean or advice."
+		if v.spec.KeepUntimed {
+			fate = "Such rows count as lost."
+		}
 		if v.spec.SkipPlaceholders {
 			fate = "Such rows are left out of every figure."
 		}

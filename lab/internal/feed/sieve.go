@@ -43,8 +43,8 @@ func (s *Source) sift(ctx context.Context, p pass, each func(*Rows) error) (Acco
 	if slices.Contains(p.columns, s.Partition) {
 		s.prepared = true
 	}
-	v.settle()
-	return v.account, nil
+	err := v.settle()
+	return v.account, err
 }
 
 func (v *sieve) run(ctx context.Context, each func(*Rows) error) (err error) {
@@ -68,7 +68,8 @@ func (v *sieve) run(ctx context.Context, each func(*Rows) error) (err error) {
 
 // needed lists the columns that a pass reads.
 func (s *Source) needed(p pass) []int {
-	needed := append([]int{s.where, s.Entity, s.EventTime, s.ArrivalTime}, p.columns...)
+	needed := append([]int{s.where, s.Entity, s.EventTime, s.ArrivalTime, s.sent}, p.columns...)
+	needed = append(needed, s.message...)
 	if s.clockOffsets != nil {
 		needed = append(needed, s.clock)
 	}
@@ -101,7 +102,7 @@ func (v *sieve) sift(r *reader) error {
 	if v.repeated != nil {
 		v.keepIf(Repeated, func(i int) bool { return !v.repeated.Reach(r.Row(i)) })
 	}
-	if err := First(v.fromOffsets.Err(), v.repeated.Err(), v.fixClocks()); err != nil {
+	if err := First(v.fromOffsets.Err(), v.repeated.Err(), v.addTransit(), v.fixClocks()); err != nil {
 		return err
 	}
 	v.timeEras.add(&r.Rows, r.Times)
@@ -132,6 +133,14 @@ func (v *sieve) keepTimed() error {
 	}
 	if v.Entity != None && slices.Contains(r.Columns[v.Entity].Codes, Null) {
 		v.keepIf(NoEntity, func(i int) bool { return r.Columns[v.Entity].Codes[i] != Null })
+	}
+	if slices.Contains(r.turns, repeatedOffset) {
+		v.keepIf(Repeated, func(i int) bool { return r.turns[i] != repeatedOffset })
+	}
+	if v.spec.KeepUntimed && v.dump.Found && slices.Contains(r.Times, eventlog.NoTime) {
+		if err := v.skipTombstones(); err != nil {
+			return err
+		}
 	}
 	if !v.spec.KeepUntimed && slices.Contains(r.Times, eventlog.NoTime) {
 		v.keepIf(NoTime, func(i int) bool { return r.Times[i] != eventlog.NoTime })

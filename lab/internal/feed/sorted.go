@@ -3,7 +3,6 @@ package feed
 import (
 	"context"
 	"encoding/binary"
-	"fmt"
 	"math"
 	"slices"
 
@@ -39,8 +38,10 @@ func (s *Source) forgetSorted() {
 // [Rows.Arrivals], and so need not be sorted.
 func (s *Source) repeatsTimes(c int) bool {
 	filled := s.spec.MissingArrival == "never" || s.spec.MissingArrival == "on_time"
-	return c == s.EventTime && s.clock == None || c == s.ArrivalTime && s.offset == None && !filled
+	return c == s.EventTime && !s.movesTimes() || c == s.ArrivalTime && s.offset == None && !filled
 }
+
+func (s *Source) movesTimes() bool { return s.clock != None || s.sent != None }
 
 // sort sorts the columns that are asked for, unless that has been done.
 func (s *Source) sort(ctx context.Context) error {
@@ -82,7 +83,6 @@ func (s *Source) sort(ctx context.Context) error {
 		sorter.Close()
 		return err
 	}
-	account.Notes = append(account.Notes, fmt.Sprintf("%s is not in order of arrival, so it was sorted.", s.Log.Name()))
 	s.sorted = &sorted{sorter, slices.Clone(s.asked), account, map[int][]int32{}}
 	for c, d := range firsts {
 		s.sorted.numbers[c] = s.renumber(c, *d)
@@ -139,7 +139,7 @@ func (c *chunk) fill(reader *spill.Reader) bool {
 	r.Len = len(r.Times)
 	for _, i := range c.asked {
 		switch column := &r.Columns[i]; {
-		case c.repeatsTimes(i) && i == c.EventTime && c.clock == None:
+		case c.repeatsTimes(i) && i == c.EventTime && !c.movesTimes():
 			column.Times = r.Times
 		case c.repeatsTimes(i):
 			column.Times = r.Arrivals

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/latelab/latelab/internal/span"
@@ -11,9 +12,6 @@ import (
 // A Watch looks for two things that make a run mislead: an event from the
 // future, and a file whose order cannot be that of arrival.
 type Watch struct {
-	// Supposing is set if no job has run, so that See is told that every event is late.
-	Supposing bool
-
 	source               *Source
 	timed                bool // the log has arrival times
 	wait, ahead, rewound int64
@@ -28,6 +26,7 @@ type Watch struct {
 	candidate          finding // the worst rewind, if the current run proves long enough
 	rewind             finding
 	behind             int64 // how many events in a row have been far behind
+	disordered         bool  // some event was behind
 	stayed             bool  // there was a long run of those
 }
 
@@ -87,6 +86,7 @@ func (w *Watch) seeOrder(rows *Rows, i int, t int64) {
 	w.newestReal = max(w.newestReal, t)
 	w.oldest = min(w.oldest, t)
 	by := w.newestReal - t
+	w.disordered = w.disordered || by > 0
 	if by <= w.rewound {
 		w.behind = 0
 		return
@@ -105,24 +105,31 @@ func (w *Watch) seeOrder(rows *Rows, i int, t int64) {
 
 // Doubts returns what the watch has found.
 func (w *Watch) Doubts() (doubts results.Doubts) {
-	made := "made"
-	if w.Supposing {
-		made = "could make up to"
-	}
 	switch f := w.worst; {
 	case w.timed && f.hit > 0 && w.future > 1:
-		doubts = append(doubts, results.AboutFigures.Doubt("future_events", "%s from the future moved the watermark, and together %s %s late. One is in %s: its time, %s, is %s ahead of its arrival. Set such events aside with --max-ahead; if a key's clock is wrong, 'latelab profile --key' names it.",
-			text.Plural(w.future, "event"), made, text.Plural(w.blamed, "event"), f.place, span.Stamp(f.time), span.Words(span.Duration(f.by))))
+		doubts = append(doubts, results.AboutFigures.Doubt("future_events", "%s from the future moved the watermark, and together made %s late. One is in %s: its time, %s, is %s ahead of its arrival. Set such events aside with --max-ahead; if a key's clock is wrong, 'latelab profile --key' names it.",
+			text.Plural(w.future, "event"), text.Plural(w.blamed, "event"), f.place, span.Stamp(f.time), span.Words(span.Duration(f.by))))
 	case w.timed && f.hit > 0:
-		doubts = append(doubts, results.AboutFigures.Doubt("future_events", "the event in %s is from the future: its time, %s, is %s ahead of its arrival. It %s %s late. Set such events aside with --max-ahead.",
-			f.place, span.Stamp(f.time), span.Words(span.Duration(f.by)), made, text.Plural(f.hit, "event")))
+		doubts = append(doubts, results.AboutFigures.Doubt("future_events", "the event in %s is from the future: its time, %s, is %s ahead of its arrival. It made %s late. Set such events aside with --max-ahead.",
+			f.place, span.Stamp(f.time), span.Words(span.Duration(f.by)), text.Plural(f.hit, "event")))
 	case f.hit > 1:
-		doubts = append(doubts, results.AboutFigures.Doubt("future_events", "the event in %s may be from the future: its time, %s, is %s ahead of all before it. It %s %s late. With --arrival-time, --max-ahead sets such events aside.",
-			f.place, span.Stamp(f.time), span.Words(span.Duration(f.by)), made, text.Plural(f.hit, "event")))
-	}
-	if f := w.rewind; f.by > 0 && (w.stayed || f.by >= (w.newestReal-w.oldest)/2) {
-		doubts = append(doubts, results.AboutInput.Doubt("file_order", "event time rewinds by %s at %s, so the file may not be in arrival order: a dump written partition by partition is not. If the log has arrival times, name them with --arrival-time; if it has offsets, with --offset.",
-			span.Words(span.Duration(f.by)), f.place))
+		doubts = append(doubts, results.AboutFigures.Doubt("future_events", "the event in %s may be from the future: its time, %s, is %s ahead of all before it. It made %s late. With --arrival-time, --max-ahead sets such events aside.",
+			f.place, span.Stamp(f.time), span.Words(span.Duration(f.by)), text.Plural(f.hit, "event")))
 	}
 	return doubts
+}
+
+// Blind says why the file's own order cannot be taken for that of arrival, or returns "".
+func (w *Watch) Blind() string {
+	switch f := w.rewind; {
+	case f.by > 0 && (w.stayed || f.by >= (w.newestReal-w.oldest)/2):
+		return fmt.Sprintf("event time rewinds by %s at %s, so the file may not be in order of arrival. Name its arrival times with --arrival-time, or its offsets with --offset",
+			span.Words(span.Duration(f.by)), f.place)
+	case !w.timed && w.worst.hit > 1 && w.worst.by >= (w.newestReal-w.oldest)/2:
+		return fmt.Sprintf("the event in %s may be from the future, as it is %s ahead of all before it. Name the arrival times with --arrival-time, or leave it out with --where",
+			w.worst.place, span.Words(span.Duration(w.worst.by)))
+	case !w.timed && !w.disordered && w.newestReal > w.oldest:
+		return "the file is sorted by event time, which hides any late event. Name its arrival times with --arrival-time, or its offsets with --offset"
+	}
+	return ""
 }

@@ -18,9 +18,9 @@ type policyKind struct {
 
 // Engines check their own settings, and say what to use instead.
 var engineKind = policyKind{[]string{"lateness", "backfill", "partition", "idle", "trigger", "interval", "kafka_io"}, func(p Policy) policies.Policy {
-	return policies.Engine{
-		Name: p.Kind, Lateness: p.Lateness.D(), Idle: p.Idle.D(), Trigger: p.Trigger.D(), Backfill: p.Backfill.D(),
-		Interval: p.Interval.D(), KafkaIO: p.KafkaIO,
+	return policies.Job{
+		Engine: p.Kind, Lateness: p.Lateness.D(), Idle: p.Idle.D(), Trigger: p.Trigger.D(), Backfill: p.Backfill.D(),
+		Interval: cmp.Or(p.Interval.D(), policies.Zero), KafkaIO: p.KafkaIO,
 	}
 }}
 
@@ -84,7 +84,7 @@ func (s *Study) resolvePolicy(key string, p *Policy, custom []string) error {
 		p.Trigger = cmp.Or(p.Trigger, Duration(10*time.Second))
 	}
 	if p.Engine() {
-		if err := p.Build().(policies.Engine).Validate(); err != nil {
+		if _, err := p.Build().(policies.Job).InStudy(time.Second, 0); err != nil {
 			return s.Errorf(key, "%w", err)
 		}
 	}

@@ -119,10 +119,10 @@ func (m *Maker) newFollowers(feed *Feed, source *dataset.Source) (followers foll
 		feed.Timelines[k] = make([]timeline.Timeline, len(watermarks))
 		for i, watermark := range watermarks {
 			f := follower{column: slices.Index(columns, column), into: &feed.Timelines[k][i]}
-			job, err := p.Build().(policies.Engine).Job(settings.Window.D(), watermark.D())
+			job, err := p.Build().(policies.Job).InStudy(settings.Window.D(), watermark.D())
 			if err == nil {
 				job.Partitions = partitions
-				f.recorder = timeline.NewRecorder(Rules(s, settings, p), job.Engine, job.Lateness.Microseconds(), partitions, interest)
+				f.recorder = job.NewRecorder(Rules(s, settings, p), interest)
 				f.tracker, err = policies.NewTracker(job, f.recorder.Rose)
 			}
 			if err != nil {
