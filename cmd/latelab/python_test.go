@@ -37,23 +37,34 @@ func TestWheel(t *testing.T) {
 	}
 	runPython(t, dir, clean, python, "-m", "pip", "install", "--no-index", wheels[0])
 
-	t.Run("notebook.md", func(t *testing.T) {
-		page, err := os.ReadFile(filepath.Join(root, "docs", "notebook.md"))
-		if err != nil {
-			t.Fatal(err)
-		}
-		work, cells := t.TempDir(), ""
-		for _, block := range fencedBlock.FindAllStringSubmatch(string(page), -1) {
-			switch block[1] {
-			case "console":
-				runSession(t, work, block[2])
-			case "python":
-				cells += block[2]
+	for name, prints := range map[string]string{"notebook.md": "forBoundedOutOfOrderness", "own-features.md": "dropped", "training-set.md": "learned from"} {
+		t.Run(name, func(t *testing.T) {
+			page, err := os.ReadFile(filepath.Join(root, "docs", name))
+			if err != nil {
+				t.Fatal(err)
 			}
-		}
-		if out := runPython(t, work, clean, python, "-c", cells); !strings.Contains(out, "forBoundedOutOfOrderness") {
-			t.Errorf("the page prints no setting:\n%s", out)
-		}
+			work, cells := t.TempDir(), ""
+			for _, block := range fencedBlock.FindAllStringSubmatch(string(page), -1) {
+				switch _, file, saved := strings.Cut(block[1], "file="); {
+				case saved:
+					if err := os.WriteFile(filepath.Join(work, file), []byte(block[2]), 0o600); err != nil {
+						t.Fatal(err)
+					}
+				case block[1] == "console":
+					runSession(t, work, block[2])
+				case block[1] == "python":
+					cells += block[2]
+				}
+			}
+			if out := runPython(t, work, clean, python, "-c", cells); !strings.Contains(out, prints) {
+				t.Errorf("the page does not print %q:\n%s", prints, out)
+			}
+		})
+	}
+	t.Run("feast", func(t *testing.T) {
+		binary := filepath.Join(filepath.Dir(python), "latelab")
+		env := append(slices.Clone(clean), "LATELAB_BINARY="+binary, "PYTHONPATH="+source+string(os.PathListSeparator)+filepath.Join(source, "tests"))
+		runPython(t, t.TempDir(), env, testenv.Feast(t), "-B", "-m", "unittest", "with_feast")
 	})
 	t.Run("package", func(t *testing.T) {
 		runPython(t, t.TempDir(), clean, python, "-B", "-m", "unittest", "discover", "-s", filepath.Join(source, "tests"))
