@@ -152,8 +152,7 @@ func TestOwnRowsAndLabelsGiveTheSameFigures(t *testing.T) {
 		}
 		return summary
 	}
-	const stepped = "schedules: {s: {test: {from: 1970-01-11, to: 1970-02-20, every: 5d}}}\n"
-	onlyOfOwnRows := cmpopts.IgnoreFields(results.Summary{}, "OnTimeRowsDiffer", "OnTimeMetricChange", "OnTimeChange")
+	const stepped = "schedules: {s: {test: {from: 1970-01-11, to: 1970-02-20, every: 5d}, answer: on_time}}\n"
 	want := run(stepped + "label: {within: 5d}")
 	if !(want[2].Change.Low < want[2].Change.High) {
 		t.Fatalf("there is no interval to compare: %+v", want[2].Change)
@@ -165,7 +164,7 @@ func TestOwnRowsAndLabelsGiveTheSameFigures(t *testing.T) {
 		stepped + "label: {path: labels.csv, entity: who, time: at, column: bought}",
 		stepped + "label: {path: log.csv, epoch_unit: s, entity: who, time: t, within: 5d, unmatched: negative}",
 	} {
-		if diff := cmp.Diff(want, run(more), cmpopts.EquateNaNs(), onlyOfOwnRows); diff != "" {
+		if diff := cmp.Diff(want, run(more), cmpopts.EquateNaNs()); diff != "" {
 			t.Errorf("with %s:\n%.1000s", more, diff)
 		}
 	}

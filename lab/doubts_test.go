@@ -78,15 +78,15 @@ schedules: {s: {train: {from: 1970-01-05, to: `+lastTraining+`, every: 1d}, test
 	}
 }
 
-func TestAnAssumedWaitIsPricedBothWays(t *testing.T) {
+func TestYourOwnRowsAreAnsweredOnTime(t *testing.T) {
 	log, rows := shopping()
-	run := func(schedule string) results.Summary {
+	differ := func(schedule string) float64 {
 		return must(write(t, t.TempDir(), shoppingStudy+"model: {kind: formula, score: orders / quiet}\nrows: {path: rows.csv, entity: who, time: at, label: bought}\n"+schedule,
-			"log.csv", log, "rows.csv", rows).Run(context.Background(), lab.Options{}))(t).Summary[1]
+			"log.csv", log, "rows.csv", rows).Run(t.Context(), lab.Options{}))(t).Summary[1].RowsDiffer
 	}
-	assumed, hurried := run(""), run("schedules: {s: {test: {from: 1970-01-01}, answer: on_time}}")
-	if assumed.OnTimeMetricChange != hurried.MetricChange || assumed.OnTimeRowsDiffer != hurried.RowsDiffer || assumed.RowsDiffer == hurried.RowsDiffer {
-		t.Errorf("assumed: %+v\non time: %+v", assumed, hurried.Figures)
+	const answer = "schedules: {s: {test: {from: 1970-01-01}, answer: "
+	if unsaid, hurried, patient := differ(""), differ(answer+"on_time}}"), differ(answer+"wait}}"); unsaid != hurried || unsaid == patient {
+		t.Errorf("%v rows differ by default, %v on time and %v with a wait", unsaid, hurried, patient)
 	}
 }
 

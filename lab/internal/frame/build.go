@@ -71,7 +71,7 @@ func (b *builder) newDraft(name, part string, sc study.Schedule, c study.Cutoffs
 // onTime reports whether the draft's rows are served, and as of some moment before their cutoffs.
 func (d *draft) onTime() bool {
 	sc := d.schedule
-	return (d.test == nil || d.study.ServesTraining(sc)) && (sc.OnTime() || sc.WaitAssumed() || sc.Refresh > 0)
+	return (d.test == nil || d.study.ServesTraining(sc)) && (sc.OnTime() || sc.Refresh > 0)
 }
 
 func (b *builder) checkRows(context.Context) error {

@@ -52,7 +52,7 @@ func checkOutages(r *runner.Runner) error {
 }
 
 func checkLabelsKnown(r *runner.Runner) error {
-	for _, pair := range r.Pairs {
+	for _, pair := range r.Schedules {
 		if !r.Study.Trains() {
 			break
 		}

@@ -53,7 +53,7 @@ func (j *Judge) Run() *results.Run {
 func (j *Judge) method() results.Method {
 	s := j.study
 	m := results.Method{
-		Seeds: *s.Seeds, Draws: *s.Draws, Redraw: s.Redraw, Metric: j.models.metric.Name, HigherIsBetter: j.models.metric.HigherIsBetter,
+		Seeds: *s.Seeds, Draws: *s.Draws, Redraw: s.Redrawn(), Metric: j.models.metric.Name, HigherIsBetter: j.models.metric.HigherIsBetter,
 		WindowS: s.Window.D().Seconds(), WindowOffsetS: s.Window.Offset.D().Seconds(), TimeZone: s.TimeZone,
 		RecentS: s.RecentSpan().D().Seconds(), Segment: study.SegmentName(s.Segment),
 	}
@@ -66,7 +66,7 @@ func (j *Judge) method() results.Method {
 	for _, sc := range j.schedules {
 		m.Schedules = append(m.Schedules, results.Schedule{
 			Name: sc.served.Name, Cutoffs: len(sc.test.Cutoffs), Blocks: sc.blocks.count, Pooled: sc.test.Pooled, TrainOnServed: sc.served.TrainOn == "served",
-			OnTime: sc.served.OnTime(), WaitAssumed: sc.served.WaitAssumed(), RefreshS: sc.served.Refresh.D().Seconds(), RanksNothing: sc.blindness(),
+			OnTime: sc.served.OnTime(), RefreshS: sc.served.Refresh.D().Seconds(), RanksNothing: sc.blindness(),
 		})
 	}
 	sources := s.EventSources()
@@ -140,7 +140,7 @@ func (j *Judge) addSummary(run *results.Run, at place, a *account, truth trueFig
 		summary.AlertsInterval = results.Interval{Low: summary.Alerts, High: summary.Alerts}
 	}
 	summary.FinalRowsDiffer, summary.FinalMetricChange, summary.FinalChange = a.variant(finalVariant)
-	summary.OnTimeRowsDiffer, summary.OnTimeMetricChange, summary.OnTimeChange = a.variant(onTimeVariant)
+	summary.OnTimeRowsDiffer, summary.OnTimeMetricChange, summary.OnTimeChange = math.NaN(), math.NaN(), results.Interval{Low: math.NaN(), High: math.NaN()} // only stored runs have them
 	run.Summary = append(run.Summary, summary)
 	for k := firstSource; k < len(f[variantDiffer]); k++ {
 		source := results.SourceFigures{Pipeline: pipeline, Source: j.study.Sources[k-firstSource].Name}

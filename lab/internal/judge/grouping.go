@@ -42,7 +42,7 @@ func (j *Judge) setBlocks() {
 	)
 	for _, sc := range j.schedules {
 		t, b := sc.test, &sc.blocks
-		switch j.study.Redraw {
+		switch j.study.Redrawn() {
 		case "entity":
 			var entities []int64
 			b.ofRow = make([]int32, t.Len())

@@ -39,15 +39,15 @@ func (j *Judge) NewLine(schedule int, id world.ID, policy int) *Line {
 
 // The variants of a pipeline are other ways to serve its test rows, each judged as a whole.
 const (
-	finalVariant  = iota // after the last correction
-	onTimeVariant        // if the answer did not wait
-	firstSource          // and so on: with one source put right
+	finalVariant = iota // after the last correction
+
+	firstSource // and so on: with one source put right
 )
 
 // variants returns nil for each that a pipeline does not have, and none at all if it has none.
 func (j *Judge) variants(p *serve.Pipeline) []*serve.Rows {
-	variants := []*serve.Rows{finalVariant: p.Final, onTimeVariant: p.OnTime}
-	if j.study.Primary() != nil && p.Final == nil && p.OnTime == nil {
+	variants := []*serve.Rows{finalVariant: p.Final}
+	if j.study.Primary() != nil && p.Final == nil {
 		return nil
 	}
 	for source := 0; j.study.Primary() == nil && source < len(j.study.Sources); source++ {

@@ -131,7 +131,7 @@ func (d *data) planRows(ctx context.Context) (err error) {
 	if s.Labelled() && s.Metric.Weight != "" {
 		d.weight = d.wantOfRow("metric.weight", asNumber, s.Metric.Weight)
 	}
-	if s.Redraw != "entity" && s.Redraw != "day" {
+	if s.Redrawn() != "entity" && s.Redraw != "day" {
 		d.redraw = d.wantOfRow("redraw", asText, s.Redraw)
 	}
 	return nil

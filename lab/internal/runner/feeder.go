@@ -18,14 +18,15 @@ type feeder interface {
 
 // A liveFeeder serves a shard that is in memory.
 type liveFeeder struct {
+	job     *serve.Job
 	shard   *serve.Shard
 	arrived *serve.Arrived
 	order   serve.Order
 }
 
-func newLiveFeeder(shard *serve.Shard, w *world.World, order serve.Order) (liveFeeder, error) {
-	arrived, err := shard.Arrive(shard.Events, w)
-	return liveFeeder{shard, arrived, order}, err
+func newLiveFeeder(job *serve.Job, shard *serve.Shard, w *world.World, order serve.Order) (liveFeeder, error) {
+	arrived, err := job.Arrive(shard.Events, w)
+	return liveFeeder{job, shard, arrived, order}, err
 }
 
 func (f liveFeeder) histogram() (h world.Histogram) {
@@ -41,7 +42,7 @@ func (f liveFeeder) line(policy int) func(context.Context) (*serve.Result, error
 
 // eachResult shows take every ordered result. Those of one policy come in turn.
 func (f liveFeeder) eachResult(ctx context.Context, take func(policy, watermark int, result *serve.Result) error) error {
-	job := f.shard.Job
+	job := f.job
 	return job.Pool.Each(ctx, len(job.Study.Policies), func(policy int) error {
 		if job.Served(f.order, policy) == nil {
 			return nil
@@ -69,7 +70,7 @@ type storedFeeder struct {
 type storedResult func() (*serve.Result, error)
 
 func (s *Supply) putAside(ctx context.Context, live liveFeeder) (*storedFeeder, error) {
-	f := &storedFeeder{counted: live.histogram(), results: make([][]storedResult, len(s.Study.Policies))}
+	f := &storedFeeder{counted: live.histogram(), results: make([][]storedResult, len(s.runner.Study.Policies))}
 	return f, live.eachResult(ctx, func(policy, _ int, result *serve.Result) error {
 		kept, err := shelf.Keep(s.shelf, result)
 		f.results[policy] = append(f.results[policy], kept.Get)

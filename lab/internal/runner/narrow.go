@@ -13,9 +13,9 @@ import (
 func (r *Runner) Narrow(ctx context.Context, s *study.Study, pair frame.Pair) (*Runner, error) {
 	s = new(*s)
 	s.Schedules = study.Ordered[study.Schedule]{{Name: pair.Name, Value: pair.Schedule}}
-	next := &Runner{Data: r.Data, Doubts: r.Doubts, Progress: r.Progress, options: r.options, trainers: r.trainers, own: r.own}
-	next.Job = &serve.Job{Study: s, Pairs: []frame.Pair{pair}, Custom: r.Custom, Pool: r.Pool}
-	return next, next.useRows(ctx)
+	next := &Runner{Study: s, Pool: r.Pool, Data: r.Data, Doubts: r.Doubts, Progress: r.Progress, options: r.options, trainers: r.trainers, own: r.own}
+
+	return next, next.useRows(ctx, []frame.Pair{pair})
 }
 
 // Amend has every pipeline changed before it is judged.

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/latelab/latelab/internal/parallel"
 	"github.com/latelab/latelab/internal/redraw"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/dataset"
@@ -35,7 +36,8 @@ type Options struct {
 
 // A Runner is a study whose data and rows are ready. It must be closed.
 type Runner struct {
-	*serve.Job
+	Study     *study.Study
+	Pool      *parallel.Pool
 	Data      *dataset.Data
 	Schedules []*serve.Schedule
 	Models    *judge.Models
@@ -44,6 +46,7 @@ type Runner struct {
 	Doubts   results.Doubts
 	Progress func(stage string, done, total int64)
 
+	job      *serve.Job
 	own      *own.Builder // nil unless the user's code builds the rows
 	options  Options
 	trainers *model.Trainers
@@ -104,24 +107,25 @@ func (r *Runner) prepare(ctx context.Context, s *study.Study) (err error) {
 	if err := checkCustom(s, !r.Data.Resident()); err != nil {
 		return err
 	}
-	r.Job = &serve.Job{Study: s, Custom: o.Policies, Pool: o.Pool}
-	var notes []string
-	if r.Pairs, notes, err = frame.Build(ctx, s, r.Data, r.fits); err != nil {
+
+	r.Study, r.Pool = s, o.Pool
+	pairs, notes, err := frame.Build(ctx, s, r.Data, r.fits)
+	if err != nil {
 		return err
 	}
 	if o.Features != nil {
-		if err := r.learnFeatures(ctx); err != nil {
+		if err := r.learnFeatures(ctx, pairs); err != nil {
 			return err
 		}
 	}
 	r.Doubts, r.Data.Notes = slices.Concat(r.Data.Doubts, r.Data.Definition.Doubts()), slices.Concat(r.Data.Notes, notes)
-	return r.useRows(ctx)
+	return r.useRows(ctx, pairs)
 }
 
 // learnFeatures has the user's code build the true rows, and reads the model now that the features have names.
-func (r *Runner) learnFeatures(ctx context.Context) (err error) {
+func (r *Runner) learnFeatures(ctx context.Context, pairs []frame.Pair) (err error) {
 	var frames []*frame.Frame
-	for _, pair := range r.Pairs {
+	for _, pair := range pairs {
 		frames = append(frames, pair.Frames()...)
 	}
 	if r.own, err = own.New(ctx, r.options.Features, r.Study, r.Data, frames, r.Progress); err != nil {
@@ -143,9 +147,10 @@ func (r *Runner) learnFeatures(ctx context.Context) (err error) {
 }
 
 // useRows readies all that depends on the rows.
-func (r *Runner) useRows(ctx context.Context) (err error) {
+func (r *Runner) useRows(ctx context.Context, pairs []frame.Pair) (err error) {
 	s, o := r.Study, r.options
-	if r.Schedules, err = r.NewSchedules(r.Data.Definition); err != nil {
+	r.job = &serve.Job{Study: s, Pairs: pairs, Custom: o.Policies, Pool: o.Pool}
+	if r.Schedules, err = r.job.NewSchedules(r.Data.Definition); err != nil {
 		return err
 	}
 	for k := 0; r.own != nil && k < len(r.Schedules); k++ {
@@ -153,14 +158,14 @@ func (r *Runner) useRows(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	given, err := r.Data.Definition.Model(&r.Pairs[0].TestRows.Table, o.Pool)
+	given, err := r.Data.Definition.Model(&r.job.Pairs[0].TestRows.Table, o.Pool)
 	if err != nil {
 		return err
 	}
 	if o.Scorer != nil {
 		given = model.NewScorer(o.Scorer, s.Features.Names())
 	}
-	if r.Models, err = judge.NewModels(r.Job, r.Schedules, given, r.trainers); err != nil {
+	if r.Models, err = judge.NewModels(r.job, r.Schedules, given, r.trainers); err != nil {
 		return err
 	}
 	r.Maker, err = world.NewMaker(ctx, s, r.Data, r.cutoffs(), world.Options{Pool: o.Pool, Memory: o.Memory, TempDir: o.TempDir, Progress: o.Progress})
@@ -172,7 +177,7 @@ func (r *Runner) cutoffs() (cutoffs []int64) {
 	if !r.Study.HasEngine() {
 		return nil
 	}
-	for _, pair := range r.Pairs {
+	for _, pair := range r.job.Pairs {
 		if cutoffs = append(cutoffs, pair.TestRows.Cutoffs...); r.Study.ServesTraining(pair.Schedule) {
 			cutoffs = append(cutoffs, pair.TrainRows.Cutoffs...)
 		}

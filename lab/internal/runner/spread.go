@@ -71,8 +71,8 @@ type serveBrief struct {
 // fetch has the cluster serve each source, and keeps the letters that hold the results.
 func (s *Supply) fetch(ctx context.Context) error {
 	s.stored = make([][]feeder, len(s.worlds))
-	for _, source := range s.Data.Sources {
-		if !slices.ContainsFunc(source.Indexes, s.Serves) {
+	for _, source := range s.runner.Data.Sources {
+		if !slices.ContainsFunc(source.Indexes, s.runner.job.Serves) {
 			continue
 		}
 		replies, err := s.serveSource(ctx, source)
@@ -81,7 +81,7 @@ func (s *Supply) fetch(ctx context.Context) error {
 		}
 		s.replies = append(s.replies, replies)
 		err = cluster.Each(replies, "truths", func(_ cluster.Letter, truths []serve.Truth) error {
-			s.addTruths(truths)
+			s.runner.addTruths(truths)
 			return nil
 		})
 		for k := range s.worlds {
@@ -91,21 +91,21 @@ func (s *Supply) fetch(ctx context.Context) error {
 			return err
 		}
 	}
-	s.endTruth()
+	s.runner.endTruth()
 	return nil
 }
 
 func (s *Supply) serveSource(ctx context.Context, source *dataset.Source) (*cluster.Inbox, error) {
-	worlds, err := s.Maker.MakeSpread(ctx, source, s.worlds)
+	worlds, err := s.runner.Maker.MakeSpread(ctx, source, s.worlds)
 	if err != nil {
 		return nil, err
 	}
-	s.Progress("serving shards", 0, 0)
+	s.runner.Progress("serving shards", 0, 0)
 	spread := source.Spread
 	asked, err := cluster.Post(ctx, spread, spread.Parts, func(out *cluster.Outbox) (err error) {
 		for k, index := range source.Indexes {
-			for part := 0; s.Serves(index) && part < len(index.Shards); part++ {
-				err = cmp.Or(err, cluster.Send(out, part, "ask", int64(k), s.Ask(index.Shards[part])))
+			for part := 0; s.runner.job.Serves(index) && part < len(index.Shards); part++ {
+				err = cmp.Or(err, cluster.Send(out, part, "ask", int64(k), s.runner.job.Ask(index.Shards[part])))
 			}
 		}
 		return err
@@ -113,15 +113,15 @@ func (s *Supply) serveSource(ctx context.Context, source *dataset.Source) (*clus
 	if err != nil {
 		return nil, err
 	}
-	brief, sets := s.Maker.Brief(source)
-	return serveStep.Ask(ctx, spread, spread.TempDir, serveBrief{brief, worlds, s.order, !s.hasTruth}, append(sets, asked)...)
+	brief, sets := s.runner.Maker.Brief(source)
+	return serveStep.Ask(ctx, spread, spread.TempDir, serveBrief{brief, worlds, s.order, !s.runner.hasTruth}, append(sets, asked)...)
 }
 
 // addFeeders adds one for each shard of a source, in the supply's k-th world.
 func (s *Supply) addFeeders(replies *cluster.Inbox, k int) error {
 	return cluster.Each(replies, dataset.Topic("histogram", k), func(shard cluster.Letter, counted world.Histogram) error {
-		f := &storedFeeder{counted: counted, results: make([][]storedResult, len(s.Study.Policies))}
-		for policy := range s.Study.Policies {
+		f := &storedFeeder{counted: counted, results: make([][]storedResult, len(s.runner.Study.Policies))}
+		for policy := range s.runner.Study.Policies {
 			for _, letter := range replies.Letters(dataset.Topic("results", k, int(shard.Order), shard.From, policy)) {
 				f.results[policy] = append(f.results[policy], func() (*serve.Result, error) { return cluster.Open[*serve.Result](letter) })
 			}
@@ -151,14 +151,14 @@ func serveShards(ctx context.Context, t *cluster.Task, b serveBrief) error {
 			err = cluster.Send(t.Out, cluster.Driver, "truths", index.Order, shard.Truths())
 		}
 		for k := 0; err == nil && k < len(b.Worlds); k++ {
-			err = b.serveWorld(ctx, t, shard, int(index.Order), k)
+			err = b.serveWorld(ctx, t, job, shard, int(index.Order), k)
 		}
 		return err
 	})
 }
 
-func (b serveBrief) serveWorld(ctx context.Context, t *cluster.Task, shard *serve.Shard, index, k int) error {
-	live, err := newLiveFeeder(shard, &b.Worlds[k], b.Order)
+func (b serveBrief) serveWorld(ctx context.Context, t *cluster.Task, job *serve.Job, shard *serve.Shard, index, k int) error {
+	live, err := newLiveFeeder(job, shard, &b.Worlds[k], b.Order)
 	if err != nil {
 		return err
 	}

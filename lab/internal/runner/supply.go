@@ -15,7 +15,7 @@ import (
 // serves each pipeline when it is asked for. Otherwise each shard has been loaded
 // once, here or on a cluster, and the results of all its pipelines put aside. It must be closed.
 type Supply struct {
-	*Runner
+	runner *Runner
 	worlds []world.ID
 	order  serve.Order
 
@@ -26,7 +26,7 @@ type Supply struct {
 
 // Serve returns a supply of the ordered pipelines. The true rows are complete once it has.
 func (r *Runner) Serve(ctx context.Context, worlds []world.ID, order serve.Order) (*Supply, error) {
-	s := &Supply{Runner: r, worlds: worlds, order: order}
+	s := &Supply{runner: r, worlds: worlds, order: order}
 	var err error
 	switch {
 	case r.options.Cluster != nil:
@@ -59,7 +59,7 @@ func (s *Supply) Close() {
 func (r *Runner) shards() (shards []*dataset.Shard) {
 	for _, source := range r.Data.Sources {
 		for _, index := range source.Indexes {
-			if r.Serves(index) {
+			if r.job.Serves(index) {
 				shards = append(shards, index.Shards...)
 			}
 		}
@@ -78,7 +78,7 @@ func (r *Runner) eachShard(ctx context.Context, do func(*serve.Shard) error) err
 		if err != nil {
 			return err
 		}
-		shard, err := r.NewShard(ctx, r.Ask(stored), events)
+		shard, err := r.job.NewShard(ctx, r.job.Ask(stored), events)
 		if err != nil {
 			return err
 		}
@@ -110,8 +110,8 @@ func (r *Runner) endTruth() {
 func (s *Supply) store(ctx context.Context) error {
 	worlds := make([]shelf.Value[world.World], len(s.worlds))
 	for k, id := range s.worlds {
-		s.Progress("making worlds", int64(k), int64(len(worlds)))
-		w, err := s.Maker.Make(ctx, id)
+		s.runner.Progress("making worlds", int64(k), int64(len(worlds)))
+		w, err := s.runner.Maker.Make(ctx, id)
 		if err != nil {
 			return err
 		}
@@ -121,15 +121,15 @@ func (s *Supply) store(ctx context.Context) error {
 	}
 	s.stored = make([][]feeder, len(worlds))
 	var done atomic.Int64
-	total := int64(len(s.shards()) * len(worlds))
-	return s.eachShard(ctx, func(shard *serve.Shard) error {
-		return s.Pool.Each(ctx, len(worlds), func(k int) error {
-			s.Progress("serving shards", done.Add(1)-1, total)
+	total := int64(len(s.runner.shards()) * len(worlds))
+	return s.runner.eachShard(ctx, func(shard *serve.Shard) error {
+		return s.runner.Pool.Each(ctx, len(worlds), func(k int) error {
+			s.runner.Progress("serving shards", done.Add(1)-1, total)
 			w, err := worlds[k].Get()
 			if err != nil {
 				return err
 			}
-			live, err := newLiveFeeder(shard, w, s.order)
+			live, err := newLiveFeeder(s.runner.job, shard, w, s.order)
 			if err != nil {
 				return err
 			}
@@ -151,13 +151,13 @@ func (s *Supply) Open(ctx context.Context, k int) (*World, error) {
 	if s.stored != nil {
 		return &World{s, s.stored[k]}, nil
 	}
-	made, err := s.Maker.Make(ctx, s.worlds[k])
+	made, err := s.runner.Maker.Make(ctx, s.worlds[k])
 	if err != nil {
 		return nil, err
 	}
 	w := &World{supply: s}
-	for _, shard := range s.resident {
-		live, err := newLiveFeeder(shard, made, s.order)
+	for _, shard := range s.runner.resident {
+		live, err := newLiveFeeder(s.runner.job, shard, made, s.order)
 		if err != nil {
 			return nil, err
 		}
@@ -178,7 +178,7 @@ func (w *World) Histogram() (h world.Histogram) {
 // Different policies may be shown at the same time.
 func (w *World) Each(ctx context.Context, policy int, look func(sc *serve.Schedule, watermark int, p *serve.Pipeline) error) error {
 	s := w.supply
-	schedules := s.Served(s.order, policy)
+	schedules := s.runner.job.Served(s.order, policy)
 	if schedules == nil {
 		return nil
 	}
@@ -186,9 +186,9 @@ func (w *World) Each(ctx context.Context, policy int, look func(sc *serve.Schedu
 	for _, f := range w.feeders {
 		lines = append(lines, f.line(policy))
 	}
-	for watermark := range s.Study.Watermarks {
+	for watermark := range s.runner.Study.Watermarks {
 		results := make([]*serve.Result, len(lines))
-		err := s.Pool.Each(ctx, len(lines), func(k int) (err error) {
+		err := s.runner.Pool.Each(ctx, len(lines), func(k int) (err error) {
 			results[k], err = lines[k](ctx)
 			return err
 		})
@@ -196,14 +196,14 @@ func (w *World) Each(ctx context.Context, policy int, look func(sc *serve.Schedu
 			return err
 		}
 		for _, k := range schedules {
-			p, err := s.Schedules[k].Pipeline(ctx, results)
+			p, err := s.runner.Schedules[k].Pipeline(ctx, results)
 			if err != nil {
 				return err
 			}
-			if s.amend != nil {
-				s.amend(p)
+			if s.runner.amend != nil {
+				s.runner.amend(p)
 			}
-			if err := look(s.Schedules[k], watermark, p); err != nil {
+			if err := look(s.runner.Schedules[k], watermark, p); err != nil {
 				return err
 			}
 		}

@@ -37,3 +37,8 @@ func (r *Runner) Visit(ctx context.Context, worlds []world.ID, order serve.Order
 	}
 	return nil
 }
+
+// Arrive draws when a shard's events arrive in a world.
+func (r *Runner) Arrive(events *world.Shard, w *world.World) (*serve.Arrived, error) {
+	return r.job.Arrive(events, w)
+}

@@ -27,10 +27,10 @@ type Part struct {
 	Test             Rows
 	Train            Rows // if anything is learned from what was served
 	Final            Rows // after the last correction
-	OnTime           Rows // if the answer did not wait, where the study only assumes that it can
-	Corrected        bool
-	Corrections      int
-	Missing          Missing
+
+	Corrected   bool
+	Corrections int
+	Missing     Missing
 	// Waits holds how long after each test cutoff its result was sent, or Never.
 	// Overdue holds how long each stalled result had waited when the log ended,
 	// and 0 for the others. Only the first shard of a source has them.
@@ -76,7 +76,7 @@ type memory struct {
 
 // NewLine starts a line. The shard's events arrive as in a.
 func (s *Shard) NewLine(a *Arrived, policy int, o Order) *Line {
-	o.Schedules = s.Served(o, policy)
+	o.Schedules = s.job.Served(o, policy)
 	return &Line{shard: s, arrived: a, order: o, policy: policy, outcomes: map[memory]*outcome{}}
 }
 
@@ -110,8 +110,8 @@ func (l *Line) Next(ctx context.Context) (*Result, error) {
 }
 
 func (l *Line) serve(ctx context.Context, p plan, lookup *lookup, schedule int) (Part, error) {
-	a, sc, test := l.arrived, l.shard.Pairs[schedule].Schedule, lookup.test[schedule]
-	if p.final == nil && l.shard.Study.Revises(l.policy) { // another source's results are revised, and this one's stand
+	a, sc, test := l.arrived, l.shard.job.Pairs[schedule].Schedule, lookup.test[schedule]
+	if p.final == nil && l.shard.job.Study.Revises(l.policy) { // another source's results are revised, and this one's stand
 		p.final = p.answer
 	}
 	part := Part{Schedule: schedule, Lookup: lookup.place, Corrected: p.final != nil}
@@ -136,7 +136,7 @@ func (l *Line) serve(ctx context.Context, p plan, lookup *lookup, schedule int) 
 	if lookup.speaksForSource && l.shard.first {
 		part.Waits, part.Overdue = a.waits(sc, p, test.frame.Cutoffs)
 	}
-	if l.shard.Study.ServesTraining(sc) {
+	if l.shard.job.Study.ServesTraining(sc) {
 		train := lookup.train[schedule]
 		learned, err := l.rebuild(ctx, answering(train), false)
 		if err != nil {
@@ -151,13 +151,6 @@ func (l *Line) serve(ctx context.Context, p plan, lookup *lookup, schedule int) 
 			return part, err
 		}
 		part.Final, part.Corrections = test.inFrame(corrected), test.countCorrections(a, p, last.described)
-	}
-	if sc.WaitAssumed() {
-		hurried, err := over(test, p.answer, true).rebuild(ctx, nil)
-		if err != nil {
-			return part, err
-		}
-		part.OnTime = test.inFrame(hurried)
 	}
 	return part, nil
 }

@@ -12,10 +12,10 @@ import (
 // A Pipeline is what one policy and watermark make of a schedule in one world.
 // Its rows are those that differ from the truth, rising.
 type Pipeline struct {
-	Test        Rows
-	Train       Rows  // if anything is learned from what was served
-	Final       *Rows // nil unless results are corrected
-	OnTime      *Rows // nil unless the study only assumes that the answer can wait
+	Test  Rows
+	Train Rows  // if anything is learned from what was served
+	Final *Rows // nil unless results are corrected
+
 	Missing     Units
 	Corrections float64 // NaN if they cannot be counted
 	State       float64 // NaN if it is not known
@@ -63,9 +63,6 @@ func (sc *Schedule) Pipeline(ctx context.Context, results []*Result) (*Pipeline,
 	}
 	if corrected {
 		p.Final = new(build(sc.Test, func(part Part) Rows { return part.Final }))
-	}
-	if sc.WaitAssumed() {
-		p.OnTime = new(build(sc.Test, func(part Part) Rows { return part.OnTime }))
 	}
 	return p, failed
 }

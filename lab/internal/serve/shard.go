@@ -22,7 +22,6 @@ import (
 	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/lab/internal/world"
 	"github.com/latelab/latelab/policies"
-	"github.com/latelab/latelab/results"
 )
 
 // A Job is what every shard of a study is asked to do.
@@ -33,15 +32,9 @@ type Job struct {
 	Pool   *parallel.Pool
 }
 
-// Pipeline names the pipeline whose parts are at these places in the study.
-func (j *Job) Pipeline(schedule, delays, policy, watermark int) results.Pipeline {
-	s := j.Study
-	return results.Pipeline{Schedule: s.Schedules[schedule].Name, Delays: s.Delays[delays].Name, Policy: s.Policies[policy].Name, Watermark: s.Watermarks[watermark].D()}
-}
-
 // A Shard holds the true features that one shard's events give the rows.
 type Shard struct {
-	*Job
+	job     *Job
 	Events  *world.Shard
 	lookups []*lookup
 	first   bool // of its index
@@ -148,7 +141,7 @@ func (j *Job) Ask(shard *dataset.Shard) Ask {
 
 // NewShard builds the true features of the rows that a shard is asked about. The job's pairs need have no rows.
 func (j *Job) NewShard(ctx context.Context, ask Ask, events *world.Shard) (*Shard, error) {
-	s := &Shard{Job: j, Events: events, first: ask.First}
+	s := &Shard{job: j, Events: events, first: ask.First}
 	for k, place := range j.lookupsOf(events.Index) {
 		l := j.newLookup(place, events.Events)
 		for _, pair := range ask.Lookups[k] {
@@ -185,7 +178,7 @@ func (s *Shard) Truths() (truths []Truth) {
 	for _, l := range s.lookups {
 		for k, test := range l.test {
 			truth := Truth{Schedule: k, Lookup: l.place, Test: test.trueRows(), Train: l.train[k].trueRows(), Units: test.countAll()}
-			if !l.inclusive && !s.Pairs[k].AtEvents() {
+			if !l.inclusive && !s.job.Pairs[k].AtEvents() {
 				truth.OnCutoff = test.countOnCutoff()
 			}
 			truths = append(truths, truth)

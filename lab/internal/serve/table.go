@@ -34,16 +34,16 @@ func (s *Shard) newTable(ctx context.Context, l *lookup, ask *frameAsk) (*table,
 		return nil, nil
 	}
 	e := s.Events.Events
-	t := &table{lookup: l, frame: ask.Calendar, events: s.Events, recent: s.Study.RecentSpan().Micros(), batches: []int32{0}, workers: make(chan *worker, s.Pool.Size())}
+	t := &table{lookup: l, frame: ask.Calendar, events: s.Events, recent: s.job.Study.RecentSpan().Micros(), batches: []int32{0}, workers: make(chan *worker, s.job.Pool.Size())}
 	asked := ask.Requests.Match(e)
 	t.rows, t.time, t.cutoff, t.start = asked.Rows, asked.Time, asked.Cutoff, asked.Start
 	t.logRow = asked.LogRow
-	filtered, err := t.withFilters(s.Study, asked.Own)
+	filtered, err := t.withFilters(s.job.Study, asked.Own)
 	if err != nil {
 		return nil, err
 	}
 	if t.truth, err = features.NewTable(filtered, len(t.rows)); err != nil {
-		return nil, s.Study.Errorf("features", "%w", err)
+		return nil, s.job.Study.Errorf("features", "%w", err)
 	}
 	const batchSize = 1 << 16 // events and rows
 	size := int32(0)
@@ -53,7 +53,7 @@ func (s *Shard) newTable(ctx context.Context, l *lookup, ask *frameAsk) (*table,
 			t.batches, size = append(t.batches, key+1), 0
 		}
 	}
-	return t, t.eachBatch(ctx, s.Pool, func(w *worker, batch int) {
+	return t, t.eachBatch(ctx, s.job.Pool, func(w *worker, batch int) {
 		for key := t.batches[batch]; key < t.batches[batch+1]; key++ {
 			if from, to := t.start[key], t.start[key+1]; from < to {
 				w.builder.Fill(e.Truth(key), t.time[from:to], int(from))

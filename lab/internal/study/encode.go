@@ -37,30 +37,18 @@ func quote(s string) json.RawMessage {
 }
 
 // JSON returns the study with its defaults. [Parse] reads it back.
-func (s *Study) JSON() json.RawMessage {
-	stated := *s
-	if s.redrawAssumed { // each run chooses, by its delays
-		stated.Redraw = ""
-	}
-	return encode(reflect.ValueOf(stated))
-}
+func (s *Study) JSON() json.RawMessage { return encode(reflect.ValueOf(*s)) }
 
 // A Packed study is a resolved one as plain values, for another process.
 type Packed struct {
 	JSON  []byte
 	File  string
 	Lines map[string]int
-	// WaitAssumed is by schedule. The JSON states every answer.
-	WaitAssumed []bool
 }
 
 // Pack returns a resolved study that has no Go code in it as plain values.
 func (s *Study) Pack() Packed {
-	p := Packed{JSON: s.JSON(), File: s.file, Lines: s.lines}
-	for _, sc := range s.Schedules {
-		p.WaitAssumed = append(p.WaitAssumed, sc.Value.waitAssumed)
-	}
-	return p
+	return Packed{JSON: s.JSON(), File: s.file, Lines: s.lines}
 }
 
 // Unpack returns the study, whose errors name the lines of its own file.
@@ -70,9 +58,6 @@ func (p Packed) Unpack() (*Study, error) {
 		return nil, err
 	}
 	s.lines = p.Lines
-	for k, assumed := range p.WaitAssumed {
-		s.Schedules[k].Value.waitAssumed = assumed
-	}
 	return s, s.Resolve(nil)
 }
 

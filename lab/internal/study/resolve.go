@@ -7,6 +7,7 @@ import (
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/results"
 )
 
 // Limits on a study's size, far above real use.
@@ -79,8 +80,8 @@ func (s *Study) resolveWindow() error {
 }
 
 func (s *Study) resolveGrid() error {
-	s.redrawAssumed = s.redrawAssumed || s.Redraw == ""
-	s.Seeds, s.Draws, s.Redraw = cmp.Or(s.Seeds, new(20)), cmp.Or(s.Draws, new(1000)), cmp.Or(s.Redraw, "entity")
+
+	s.Seeds, s.Draws = cmp.Or(s.Seeds, new(20)), cmp.Or(s.Draws, new(1000))
 	slices.Sort(s.Watermarks)
 	pipelines := 0
 	for _, schedule := range s.Schedules {
@@ -118,7 +119,10 @@ func (s *Study) resolveGrid() error {
 }
 
 // RedrawStated reports whether the file says what is redrawn.
-func (s *Study) RedrawStated() bool { return !s.redrawAssumed }
+func (s *Study) RedrawStated() bool { return s.Redraw != "" }
+
+// Redrawn returns what is redrawn first of all: entity, day or a column.
+func (s *Study) Redrawn() string { return cmp.Or(s.Redraw, "entity") }
 
 // Reach returns how far before a cutoff any feature looks, or 0 if one looks at all history.
 func (s *Study) Reach() (reach Duration) {
@@ -148,8 +152,13 @@ func (s *Study) Categories() (columns Ordered[string]) {
 	for _, column := range s.Segment {
 		columns = append(columns, Named[string]{column, "segment"})
 	}
-	if s.Redraw != "entity" && s.Redraw != "day" {
+	if s.Redrawn() != "entity" && s.Redraw != "day" {
 		columns = append(columns, Named[string]{s.Redraw, "redraw"})
 	}
 	return columns
+}
+
+// Pipeline names the pipeline whose parts are at these places in the study.
+func (s *Study) Pipeline(schedule, delays, policy, watermark int) results.Pipeline {
+	return results.Pipeline{Schedule: s.Schedules[schedule].Name, Delays: s.Delays[delays].Name, Policy: s.Policies[policy].Name, Watermark: s.Watermarks[watermark].D()}
 }

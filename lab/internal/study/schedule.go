@@ -19,9 +19,6 @@ func (sc Schedule) AtArrivals() bool { return sc.Test.At == "arrivals" }
 // OnTime reports whether the model must answer at the cutoff.
 func (sc Schedule) OnTime() bool { return sc.Answer == "on_time" }
 
-// WaitAssumed reports whether the user's own rows wait for their answer only because the file does not say.
-func (sc Schedule) WaitAssumed() bool { return sc.waitAssumed }
-
 func (s *Study) resolveSchedules() error {
 	if s.Schedules == nil && s.Rows != nil {
 		s.Schedules = Ordered[Schedule]{{Name: "rows"}}
@@ -33,10 +30,10 @@ func (s *Study) resolveSchedules() error {
 		key, sc := "schedules."+s.Schedules[i].Name, &s.Schedules[i].Value
 		if sc.Answer == "" {
 			sc.Answer = "wait"
-			if sc.AtEvents() || sc.Refresh > 0 {
+			if sc.AtEvents() || sc.Refresh > 0 || s.Rows != nil {
 				sc.Answer = "on_time"
 			}
-			sc.waitAssumed = s.Rows != nil && !sc.OnTime()
+
 		}
 		if sc.Train != nil && sc.Train.At == "" && sc.Train.Every == (Step{}) {
 			sc.Train.At = sc.Test.At

@@ -34,11 +34,10 @@ type Study struct {
 	Repair     bool               `key:"repair" doc:"Also measure the cost with each feature, in turn, put right."`
 	Budget     *Budget            `key:"budget" doc:"The most that you will pay. The run then ends with a verdict."`
 
-	redrawAssumed bool
-	ownFeatures   bool
-	zone          *time.Location
-	file          string
-	lines         map[string]int // by dotted key
+	ownFeatures bool
+	zone        *time.Location
+	file        string
+	lines       map[string]int // by dotted key
 }
 
 // Source is a table on disk, and how to read it.
@@ -184,12 +183,10 @@ type Schedule struct {
 	Test     Cutoffs  `key:"test,required" doc:"The cutoffs that are judged."`
 	Shift    Duration `key:"shift,signed" doc:"Moves all of these cutoffs."`
 	Policies []string `key:"policies" doc:"The names of the policies to run here. Default: all."`
-	Answer   string   `key:"answer" enum:"wait on_time" doc:"on_time serves the newest finished row at the cutoff. Default: wait, but on_time at events or with refresh."`
+	Answer   string   `key:"answer" enum:"wait on_time" doc:"on_time serves the newest finished row at the cutoff. Default: wait, but on_time at events, with refresh or with a table of rows."`
 	Refresh  Duration `key:"refresh,positive" doc:"Rows exist only at multiples of this, as from a tumbling or hopping job."`
 	TrainOn  string   `key:"train_on" enum:"truth served" doc:"The features that the model learns from. Default: truth."`
 	Pool     *bool    `key:"pool" doc:"Judge all test rows together, not cutoff by cutoff. Default: where cutoffs have few rows each."`
-
-	waitAssumed bool
 }
 
 // Cutoffs are the moments at which rows are made.
