@@ -123,7 +123,7 @@ func (j *Judge) places(yield func(place) bool) {
 }
 
 func (j *Judge) pipeline(at place) results.Pipeline {
-	return j.job.Pipeline(at.schedule, at.delays, at.policy, at.watermark)
+	return j.study.Pipeline(at.schedule, at.delays, at.policy, at.watermark)
 }
 
 // Worlds lists the worlds to judge first: one for each seed, or only one for delays that are the same in all.
