@@ -231,6 +231,9 @@ func (a *auditor) roundingRules() (rules []rule) {
 		by := func(round func(float64) float64) func(float64, []float64, int) bool {
 			return func(logged float64, rows []float64, at int) bool {
 				x := rows[at] * scale
+				if whole := math.Round(x); math.Abs(x-whole) <= 1e-9*math.Abs(x) { // which needs no rounding
+					return a.same(logged, rows[at])
+				}
 				return a.same(logged, round(x*(1-1e-9))/scale) || a.same(logged, round(x*(1+1e-9))/scale)
 			}
 		}
