@@ -18,7 +18,8 @@ func (a *app) verifyCommand() *cobra.Command {
 		Short: "Recompute a run the plain way, and name the first figure that differs",
 		Long: `verify filters every entity's events by each policy's definition, rebuilds every
 row and judges all of them, with none of the shortcuts of run. It is slow, so
---seeds limits it. It exits 3 if a figure differs.`,
+--seeds limits it, and of a large study it checks a sample of the rows.
+It exits 3 if a figure differs.`,
 		Example: `  latelab study shop > shop.yaml
   latelab run shop.yaml --seeds 2 --sample 20% --out shop-run
   latelab verify shop-run --seeds 1`,
@@ -41,8 +42,13 @@ row and judges all of them, with none of the shortcuts of run. It is slow, so
 				fmt.Fprintf(a.stdout, "The run differs: %s.\n", text.Plain(v.Mismatch))
 				return errNo
 			}
-			_, err = fmt.Fprintf(a.stdout, "The plain way agrees with the run: %s of %s, in %d of %s.\n",
-				text.Plural(v.Figures, "figure"), text.Plural(len(run.Summary), "pipeline"), v.Seeds, text.Plural(run.Method.Seeds, "seed"))
+			extent, more := "", ""
+			if v.Sampled > 0 {
+				extent = fmt.Sprintf(" on a sample of %s of its %s", text.Count(v.Sampled), text.Plural(v.TestRows, "test row"))
+				more = "The study is too large for more. The fast way was run again on all rows, and gives the stored figures.\n"
+			}
+			_, err = fmt.Fprintf(a.stdout, "The plain way agrees with the run%s: %s of %s, in %d of %s.\n%s", extent,
+				text.Plural(v.Figures, "figure"), text.Plural(len(run.Summary), "pipeline"), v.Seeds, text.Plural(run.Method.Seeds, "seed"), more)
 			return err
 		},
 	}

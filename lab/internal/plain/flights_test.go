@@ -80,7 +80,7 @@ func TestTrueRowsOfFlights(t *testing.T) {
 		names := tr.Study.Features.Names()
 		for i, id := range ids {
 			row := tr.lines[key{file: segmentsFile, line: id}][0]
-			got := map[string]float64{kind: tr.trueScores[row]}
+			got := map[string]float64{kind: tr.truth.scores[row]}
 			for k, name := range names {
 				got[name] = tr.test.truth.values[row*len(names)+k]
 			}

@@ -26,12 +26,24 @@ type Input struct {
 	Scorer model.ScoreFunc
 	// Redraws returns how often each redraw picks each of so many blocks.
 	Redraws func(blocks int) (weight func(block, draw int) int)
+	// Sample, unless it is nil, is all that is looked at.
+	Sample *Sample
 
 	Pool     *parallel.Pool
 	Memory   float64 // in bytes
 	TempDir  string
 	Progress func(stage string, done, total int64)
 }
+
+// A Sample is some rows, with the keys of all the events that they need.
+type Sample struct {
+	HasRow func(entity string, time int64) bool
+	Keys   map[string]bool
+}
+
+func (s *Sample) hasRow(entity string, time int64) bool { return s == nil || s.HasRow(entity, time) }
+
+func (s *Sample) hasKey(key string) bool { return s == nil || s.Keys[key] }
 
 // data is a study's logs and tables.
 type data struct {

@@ -10,9 +10,8 @@ import (
 
 var errTooManyEvents = errors.New("the plain way takes at most 2 billion events of a source: run the study with --sample, and verify that run")
 
-// A room keeps count of the memory that is held for good. A third of all there
-// is goes to that, and a sixth each to sorting and to the events of the keys in
-// hand. The rest is for garbage.
+// A room keeps count of the memory that is held for good. Half of all there
+// is goes to that. The rest is for sorting, the keys in hand and garbage.
 type room struct {
 	total, held float64
 	workers     int
@@ -22,7 +21,7 @@ func (r *room) forSorting() int64 { return int64(r.total / 6) }
 
 // check refuses something that would not fit.
 func (r *room) check(what string, bytes float64) error {
-	if r.held+bytes <= r.total/3 {
+	if r.held+bytes <= r.total/2 {
 		return nil
 	}
 	return r.refuse(what)
@@ -33,15 +32,6 @@ func (r *room) take(what string, bytes float64) error {
 	err := r.check(what, bytes)
 	r.held += bytes
 	return err
-}
-
-// checkKey refuses a key with so many events of so many values.
-func (r *room) checkKey(key []byte, events, values int) error {
-	const eventBytes, growth = 96, 2
-	if 6*growth*float64(r.workers*events*(eventBytes+8*values)) > r.total {
-		return r.refuse(fmt.Sprintf("all events of the key %.40q", key))
-	}
-	return nil
 }
 
 func (r *room) refuse(what string) error {

@@ -87,10 +87,10 @@ func (s *source) standing(events []event) []event {
 	})
 }
 
-// lastBefore returns a copy of the values of the last event before a time, or nil if there is none.
+// lastBefore returns the values of the last event before a time, or nil if there is none.
 func lastBefore(events []event, time int64) record {
 	if before := search(events, time); before > 0 {
-		return slices.Clone(events[before-1].values)
+		return events[before-1].values
 	}
 	return nil
 }
@@ -109,12 +109,12 @@ func (d *data) loggedRows(ctx context.Context, sc study.Schedule, c study.Cutoff
 		}
 		events = d.scored.standing(events)
 		for _, e := range events {
-			if sc.AtEvents() && from <= e.time && e.time <= to {
-				rows = append(rows, row{entity: entity, time: e.time, number: e.number, arrival: e.arrival, event: slices.Clone(e.values)})
+			if sc.AtEvents() && from <= e.time && e.time <= to && d.Sample.hasRow(entity, e.time) {
+				rows = append(rows, row{entity: entity, time: e.time, number: e.number, arrival: e.arrival, event: e.values})
 			}
 		}
 		for _, cutoff := range cutoffs {
-			if len(events) == 0 || events[0].time >= cutoff {
+			if len(events) == 0 || events[0].time >= cutoff || !d.Sample.hasRow(entity, cutoff) {
 				continue
 			}
 			rows = append(rows, row{entity: entity, time: cutoff})
@@ -136,7 +136,7 @@ func (d *data) listedRows(ctx context.Context, sc study.Schedule, c study.Cutoff
 	byEntity := map[string][]int{}
 	for _, l := range d.listed.lines {
 		_, onStep := slices.BinarySearch(steps, l.time)
-		if from <= l.time && l.time <= to && (onStep || !c.Stepped()) && d.scored.sampled(l.key) {
+		if from <= l.time && l.time <= to && (onStep || !c.Stepped()) && d.scored.sampled(l.key) && d.Sample.hasRow(l.key, l.time) {
 			byEntity[l.key] = append(byEntity[l.key], len(rows))
 			rows = append(rows, row{entity: l.key, stranger: true, time: l.time, listed: l.values})
 		}

@@ -1,17 +1,16 @@
 package plain
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
+	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/latelab/latelab/lab/internal/feed"
-	"github.com/latelab/latelab/lab/internal/spill"
 	"github.com/latelab/latelab/lab/internal/study"
 )
 
@@ -34,6 +33,7 @@ type source struct {
 	feed    *feed.Source
 	entity  int // among the feed's columns
 	unit    *column
+	events  []event
 	indexes []*index
 	keys    int // how many of them the study itself goes by
 	// whole is nil unless something needs the times of all events at once.
@@ -41,13 +41,13 @@ type source struct {
 	end   int64 // of the span in which the log is complete
 }
 
-// An index holds a source's events by one key, on disk if they do not fit in memory.
+// An index holds a source's events by one key.
 type index struct {
 	*source
 	key    study.Columns
-	column int // among the feed's
-	sorter *spill.Sorter
-	room   *room
+	column int                // among the feed's
+	byKey  map[string][]int32 // places among the source's events
+	sorted []string           // those keys
 }
 
 func (d *data) openSource(ctx context.Context, e study.EventSource) (*source, error) {
@@ -77,7 +77,7 @@ func (s *source) by(key study.Columns) *index {
 			return x
 		}
 	}
-	x := &index{source: s, key: key, column: s.Joined(s.Key, key)}
+	x := &index{source: s, key: key, column: s.Joined(s.Key, key), byKey: map[string][]int32{}}
 	s.indexes = append(s.indexes, x)
 	return x
 }
@@ -129,105 +129,65 @@ func (s *source) eachEvent(ctx context.Context, visit func(e event, entity strin
 
 // read fills the indexes.
 func (s *source) read(ctx context.Context, d *data) error {
-	for _, x := range s.indexes {
-		x.sorter, x.room = spill.NewSorter(d.room.forSorting()/int64(len(d.sources)*len(s.indexes)), d.TempDir), d.room
-		d.closers = append(d.closers, x.sorter.Close)
-	}
-	var encoded []byte
+	const eventBytes = 120
+	what, each := "the events of "+s.Name, float64(eventBytes+8*len(s.columns))
 	var values record
 	account, err := s.eachEvent(ctx, func(e event, entity string, rows *feed.Rows, i int) error {
 		if !s.sampled(entity) {
 			return nil
 		}
-		values = s.sheet.read(values[:0], rows, i)
-		encoded = e.encode(encoded[:0], values)
+		values = s.sheet.read(values[:0], rows, i) // of every event, so that texts have the same places in any sample
+		needed := false
 		for _, x := range s.indexes {
-			if err := x.sorter.Add([]byte(x.keyAt(rows, i)), encoded); err != nil {
-				return err
+			if key := x.keyAt(rows, i); d.Sample.hasKey(key) {
+				x.byKey[strings.Clone(key)], needed = append(x.byKey[key], int32(len(s.events))), true
 			}
 		}
-		return d.room.check("the different texts of "+s.Name, s.bytes)
+		if needed {
+			e.stamp, e.values = e.time, slices.Clone(values)
+			s.events = append(s.events, e)
+		}
+		return d.room.check(what, s.bytes+each*float64(len(s.events)))
 	})
 	if err != nil {
 		return err
 	}
 	s.seal()
+	for _, e := range s.events {
+		s.settle(e.values)
+	}
+	for _, x := range s.indexes {
+		x.sorted = slices.Sorted(maps.Keys(x.byKey))
+		for _, places := range x.byKey {
+			slices.SortFunc(places, func(a, b int32) int { return compareStamps(s.events[a], s.events[b]) })
+		}
+	}
 	times := account.Arrivals
 	if times.First > times.Last {
 		times = account.Times
 	}
 	s.end = s.Complete.To.Or(times.Last, d.Study.Zone())
-	for _, x := range s.indexes {
-		if _, err := x.sorter.Read(); err != nil { // after which it can be read from any goroutine
-			return err
-		}
-	}
-	return d.room.take("the different texts of "+s.Name, s.bytes)
+	return d.room.take(what, s.bytes+each*float64(len(s.events)))
 }
 
-func (e event) encode(b []byte, values record) []byte {
-	for _, n := range [...]int64{int64(e.number), e.time, e.arrival, e.turn} {
-		b = binary.LittleEndian.AppendUint64(b, uint64(n))
-	}
-	for _, v := range values {
-		b = binary.LittleEndian.AppendUint64(b, math.Float64bits(v))
-	}
-	return b
-}
-
-// decode appends the event's values to store.
-func (s *source) decode(b []byte, store record) (event, record) {
-	word := func(k int) uint64 { return binary.LittleEndian.Uint64(b[8*k:]) }
-	e, start := event{number: int32(word(0)), time: int64(word(1)), arrival: int64(word(2)), turn: int64(word(3))}, len(store)
-	for k := range s.columns {
-		store = append(store, math.Float64frombits(word(4+k)))
-	}
-	e.values = store[start:len(store):len(store)]
-	e.stamp = e.time
-	s.settle(e.values)
-	return e, store
-}
-
-// eachKey calls visit with the events of each key in turn, oldest first. They
-// are valid only during the call. The events with a null key have the empty one.
+// eachKey calls visit with a copy of the events of each key in turn, oldest first. It
+// is valid only during the call. The events with a null key have the empty one.
 func (x *index) eachKey(ctx context.Context, visit func(key string, events []event)) error {
-	reader, err := x.sorter.Read()
-	if err != nil {
-		return err
-	}
-	var (
-		key    []byte
-		events []event
-		store  record
-	)
-	flush := func() {
-		if len(events) > 0 {
-			sortByStamp(events)
-			visit(string(key), events)
+	var events []event
+	for k := 0; k < len(x.sorted) && ctx.Err() == nil; k++ {
+		events = events[:0]
+		for _, place := range x.byKey[x.sorted[k]] {
+			events = append(events, x.events[place])
 		}
-		events, store = events[:0], store[:0]
+		visit(x.sorted[k], events)
 	}
-	for reader.Next() {
-		if !bytes.Equal(key, reader.Key()) {
-			flush()
-			key = append(key[:0], reader.Key()...)
-		}
-		var e event
-		e, store = x.decode(reader.Value(), store)
-		events = append(events, e)
-		if len(events)%4096 == 1 {
-			if err := cmp.Or(ctx.Err(), x.room.checkKey(key, len(events), len(x.columns))); err != nil {
-				return err
-			}
-		}
-	}
-	flush()
-	return reader.Err()
+	return ctx.Err()
 }
 
-// sortByStamp orders events by the times that they claim. Equal times go by logged arrival, then by row.
-func sortByStamp(events []event) {
-	slices.SortFunc(events, func(a, b event) int {
-		return cmp.Or(cmp.Compare(a.stamp, b.stamp), cmp.Compare(a.arrival, b.arrival), cmp.Compare(a.turn, b.turn))
-	})
+// sortByStamp orders events by the times that they claim.
+func sortByStamp(events []event) { slices.SortFunc(events, compareStamps) }
+
+// compareStamps lets equal times go by logged arrival, then by row.
+func compareStamps(a, b event) int {
+	return cmp.Or(cmp.Compare(a.stamp, b.stamp), cmp.Compare(a.arrival, b.arrival), cmp.Compare(a.turn, b.turn))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/latelab/latelab/results"
@@ -75,6 +76,13 @@ func redraws(of key, s results.Spread) (cells []cell) {
 		if cells = append(cells, at.cell("differ_share", s.DifferDraws[draw])); draw < len(s.ChangeDraws) {
 			cells = append(cells, at.cell("metric_change", s.ChangeDraws[draw]))
 		}
+	}
+	return cells
+}
+
+func (s *stored) seedCells() (cells []cell) {
+	for _, line := range s.seeds {
+		cells = append(cells, headline(key{file: seedFile, line: "seed " + strconv.Itoa(line.Seed)}, line.Figures)...)
 	}
 	return cells
 }

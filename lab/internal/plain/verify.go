@@ -1,6 +1,7 @@
 package plain
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -18,9 +19,13 @@ import (
 type Mismatch struct {
 	Figure     string
 	Run, Plain float64
+	again      bool // the second value is of the fast way, run again
 }
 
 func (m *Mismatch) Error() string {
+	if m.again {
+		return fmt.Sprintf("%s is %v in the run, but %v when the study is run again", m.Figure, m.Run, m.Plain)
+	}
 	return fmt.Sprintf("%s is %v in the run, but %v the plain way", m.Figure, m.Run, m.Plain)
 }
 
@@ -29,11 +34,6 @@ func (m *Mismatch) Error() string {
 // seeds are recomputed only if all seeds are; otherwise the headline ones are
 // held to the run's own per_seed.csv.
 func Verify(ctx context.Context, in Input, run *results.Run, seeds int) (int, error) {
-	for _, p := range in.Study.Policies {
-		if !p.Builtin() {
-			return 0, fmt.Errorf("the policy %s is Go code, which has no plain twin to be held to", p.Name)
-		}
-	}
 	v := &verifier{data: &data{Input: in}, run: run, stored: byPipeline(run), seeds: seeds}
 	defer v.close()
 	schedules, err := v.prepare(ctx)
@@ -51,9 +51,38 @@ func Verify(ctx context.Context, in Input, run *results.Run, seeds int) (int, er
 		}
 	}
 	if v.pipelines != len(run.Summary) {
-		err = &Mismatch{"the number of lines in " + summaryFile, float64(len(run.Summary)), float64(v.pipelines)}
+		err = v.mismatch("the number of lines in "+summaryFile, float64(len(run.Summary)), float64(v.pipelines))
 	}
 	return int(v.compared.Load()), err
+}
+
+// Same holds a run to another of the same study. The error wraps a [*Mismatch] at the first figure that differs.
+func Same(s *study.Study, run, again *results.Run) (err error) {
+	v := &verifier{data: &data{Input: Input{Study: s}}, run: run, stored: byPipeline(run), again: true}
+	if len(run.Summary) != len(again.Summary) {
+		return v.mismatch("the number of lines in "+summaryFile, float64(len(run.Summary)), float64(len(again.Summary)))
+	}
+	fresh := byPipeline(again)
+	for _, line := range again.Summary {
+		ours, theirs := v.stored[line.Pipeline], fresh[line.Pipeline]
+		if ours == nil || ours.lines() != theirs.lines() {
+			return v.mismatch("the number of lines for "+describe(line.Pipeline), float64(cmp.Or(ours, &stored{}).lines()), float64(theirs.lines()))
+		}
+		sc := &schedule{data: v.data, name: line.Schedule, pooled: v.pooled(line.Pipeline)}
+		f := figures{}
+		for _, c := range append(theirs.cells(sc, v.alsoOnTime(sc)), theirs.seedCells()...) {
+			f[c.key] = c.value
+		}
+		for _, c := range append(ours.cells(sc, v.alsoOnTime(sc)), ours.seedCells()...) {
+			err = cmp.Or(err, v.compare(line.Pipeline, c.key, c.value, f.get(c.key)))
+		}
+		err = cmp.Or(err, v.compareIntervals(line.Pipeline, ours))
+	}
+	return err
+}
+
+func (v *verifier) mismatch(figure string, run, plain float64) *Mismatch {
+	return &Mismatch{figure, run, plain, v.again}
 }
 
 // prepare reads the study's logs, and makes the truth of each schedule.
@@ -78,6 +107,7 @@ type verifier struct {
 	stored         map[results.Pipeline]*stored
 	seeds          int
 	pipelines      int
+	again          bool // as in a Mismatch
 	compared, done atomic.Int64
 }
 
@@ -98,7 +128,7 @@ func (v *verifier) verify(ctx context.Context, sc *schedule, delay int) error {
 		for _, w := range v.Study.Watermarks {
 			name := results.Pipeline{Schedule: sc.name, Delays: v.Study.Delays[delay].Name, Policy: policy.Name, Watermark: w.D()}
 			if v.stored[name] == nil {
-				return &Mismatch{"the number of lines for " + describe(name), 0, 1}
+				return v.mismatch("the number of lines for "+describe(name), 0, 1)
 			}
 			pipelines = append(pipelines, &pipeline{Pipeline: name, policy: policy})
 		}
@@ -143,11 +173,18 @@ func (v *verifier) verify(ctx context.Context, sc *schedule, delay int) error {
 	return nil
 }
 
+func (v *verifier) pooled(p results.Pipeline) bool {
+	return slices.ContainsFunc(v.run.Method.Schedules, func(s results.Schedule) bool { return s.Name == p.Schedule && s.Pooled })
+}
+
 func describe(p results.Pipeline) string {
 	return fmt.Sprintf("%s, %s, %s, W = %s", p.Schedule, p.Delays, p.Policy, span.Compact(p.Watermark))
 }
 
 func (v *verifier) compare(p results.Pipeline, at key, run, plain float64) error {
+	if v.Sample != nil && strings.HasPrefix(at.column, "missing_") && !v.pooled(p) {
+		return nil // they count the units of all keys
+	}
 	v.compared.Add(1)
 	tolerance := 1e-9 * math.Max(1, math.Abs(plain))
 	if whole := math.Abs(v.stored[p].summary.MetricTrue); (strings.HasSuffix(at.column, "_change") || at.column == "gain") && whole > 1 {
@@ -168,9 +205,9 @@ func (v *verifier) compare(p results.Pipeline, at key, run, plain float64) error
 	if at.line != "" {
 		line += ", " + at.line
 	}
-	mismatch := &Mismatch{fmt.Sprintf("%s in %s (%s)", at.column, at.file, line), run, plain}
+	mismatch := v.mismatch(fmt.Sprintf("%s in %s (%s)", at.column, at.file, line), run, plain)
 	unrounded := slices.IndexFunc(v.Study.Features, func(f study.Named[study.Feature]) bool { return f.Value.Agg == "decayed_sum" && f.Value.Round == nil })
-	if judged := strings.Contains(at.column, "metric") || at.column == "repaired_change"; judged && unrounded >= 0 {
+	if judged := strings.Contains(at.column, "metric") || at.column == "repaired_change"; judged && unrounded >= 0 && !v.again {
 		return fmt.Errorf("%w. Both may be right: the last digits of a decayed_sum depend on how it is added up, so rows that tie can be ranked either way. To tell, give %s round: 9 and run the study again",
 			mismatch, v.Study.Features[unrounded].Name)
 	}
@@ -187,7 +224,7 @@ func (f figures) get(at key) float64 {
 func (v *verifier) compareSeed(p results.Pipeline, seed int, plain figures) error {
 	lines := v.stored[p].seeds
 	if len(lines) < max(*v.Study.Seeds, seed+1) || lines[seed].Seed != seed {
-		return &Mismatch{"the number of seeds in " + seedFile + " for " + describe(p), float64(len(lines)), float64(*v.Study.Seeds)}
+		return v.mismatch("the number of seeds in "+seedFile+" for "+describe(p), float64(len(lines)), float64(*v.Study.Seeds))
 	}
 	for _, c := range headline(key{file: summaryFile}, lines[seed].Figures) {
 		if err := v.compare(p, key{seedFile, "seed " + strconv.Itoa(seed), c.column}, c.value, plain.get(c.key)); err != nil {
@@ -211,7 +248,7 @@ func (v *verifier) compareMeans(sc *schedule, p results.Pipeline, seeds []figure
 			seeds = append(seeds, f)
 		}
 	} else if lines := len(sc.lines) + len(v.Study.Features); lines != s.lines() {
-		return &Mismatch{"the number of cutoffs, features and segments for " + describe(p), float64(s.lines() - 1), float64(lines - 1)}
+		return v.mismatch("the number of cutoffs, features and segments for "+describe(p), float64(s.lines()-1), float64(lines-1))
 	}
 	for _, c := range cells {
 		var sum, n float64
