@@ -24,6 +24,9 @@ func (f *logFlags) add(cmd *cobra.Command) {
 
 // check fills the options in, and refuses a wrong value.
 func (f *logFlags) check() error {
+	if f.cmd == nil { // a command such as verify has none of these flags
+		return nil
+	}
 	if err := cmp.Or(f.options.Settings().Set(givenSettings(f.cmd.Flags())), f.options.Validate()); err != nil {
 		return usageError{err}
 	}
