@@ -35,8 +35,10 @@ func (t Terminal) Profile(p *results.Profile) error {
 		}
 		s.Gap()
 		s.Table(v.summaryTable())
-		s.Gap()
-		s.Table(v.choiceTable())
+		if grace := p.Whole().Grace; grace != nil {
+			s.Gap()
+			s.Table(choiceTable(grace))
+		}
 		if p.Overall != nil {
 			const most = 25
 			s.Heading("By " + v.byName())
@@ -61,7 +63,7 @@ func (v profileView) title() string {
 	return "Logged lags of " + cmp.Or(v.Settings.Source, "the log")
 }
 
-// outOfOrder counts the events that the advised watermark is there for.
+// outOfOrder counts the events that a watermark is there for.
 func (v profileView) outOfOrder() int64 {
 	if v.Partitioned != nil {
 		return v.Partitioned.OutOfOrder
@@ -170,10 +172,10 @@ func (v profileView) largest(n int) []results.ProfileGroup {
 
 func (v profileView) groupTable(groups []results.ProfileGroup) grid.Table {
 	t := grid.Table{Header: []string{v.byName(), "events", "negative", "out of order", "lag p50", fmt.Sprintf("lag p%g", v.Settings.Percentile),
-		"grace", "covers", "unclamped", "watermark", "buffer"}}
+		"grace", "covers", "unclamped", "disorder p99", "buffer"}}
 	for _, g := range groups {
 		row := make([]grid.Cell, len(t.Header))
-		row[0], row[1], row[3], row[9] = grid.Text(g.Name), grid.Count(g.Events), grid.Count(g.OutOfOrder), grid.Seconds(g.Watermark.Seconds)
+		row[0], row[1], row[3], row[9] = grid.Text(g.Name), grid.Count(g.Events), grid.Count(g.OutOfOrder), grid.Seconds(g.Disorder.P99)
 		if v.Whole().Negative > 0 {
 			row[2] = grid.Count(g.Negative)
 		}
@@ -199,21 +201,11 @@ func graceTone(g *results.Grace) grid.Tone {
 }
 
 // choiceTable sets other percentiles and the knee side by side, without clamps.
-func (v profileView) choiceTable() grid.Table {
-	t := grid.Table{Header: []string{"unclamped", "lag", "grace", "covers", "disorder", "watermark", "covers"}}
-	for i, name := range []string{"p95", "p99", "p99.9", "knee"} {
-		row := []grid.Cell{grid.Text(name)}
-		for _, g := range []*results.Grace{v.Whole().Grace, v.Watermark()} {
-			switch {
-			case g == nil:
-				row = append(row, grid.Cell{}, grid.Cell{}, grid.Cell{})
-			case i < len(g.Choices):
-				row = append(row, grid.Seconds(g.Choices[i].PercentileLag), grid.Seconds(g.Choices[i].Seconds), grid.Percent(g.Choices[i].Covered))
-			default:
-				row = append(row, grid.Cell{}, grid.Seconds(g.Knee.Seconds), grid.Percent(g.Knee.Covered))
-			}
-		}
-		t.Add(row...)
+func choiceTable(g *results.Grace) grid.Table {
+	t := grid.Table{Header: []string{"unclamped", "lag", "grace", "covers"}}
+	for _, c := range g.Choices {
+		t.Add(grid.Text(fmt.Sprintf("p%g", c.Percentile)), grid.Seconds(c.PercentileLag), grid.Seconds(c.Seconds), grid.Percent(c.Covered))
 	}
+	t.Add(grid.Text("knee"), grid.Cell{}, grid.Seconds(g.Knee.Seconds), grid.Percent(g.Knee.Covered))
 	return t
 }

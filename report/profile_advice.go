@@ -22,7 +22,7 @@ type profileAdvice struct {
 func (v profileView) advice() []profileAdvice {
 	g := v.Whole()
 	all := []profileAdvice{v.graceAdvice()}
-	if v.Watermark() != nil && (!v.cannotTell() || v.Caveat.Code == "whole_hour_offset") { // a steady offset makes no disorder
+	if !v.binned() && (!v.cannotTell() || v.Watermark() != nil) {
 		all = append(all, v.watermarkAdvice())
 	}
 	if v.EstimatedArrivals {
@@ -69,71 +69,76 @@ func (v profileView) graceAdvice() profileAdvice {
 	case grace == nil:
 		return profileAdvice{grid.Warn, "No grace period can be advised: every lag is negative.", nil}
 	}
-	a := v.waitAdvice("Grace period", "lag", grace, "It fits a pipeline that waits by the clock: a scheduled job, a feature cutoff, a reorder hold.")
-	if v.Settings.AssumedSeconds {
-		a.headline = strings.TrimSuffix(a.headline, ".") + ", if the edges are in seconds (assumed: state their unit with --unit)."
+	covers := text.Percent(grace.Covered)
+	if grace.Clamp == "max" {
+		covers = "only " + covers
 	}
-	if v.IfFixed != nil {
-		v.blameClocks(&a, grace, v.IfFixed.Grace, false)
+	a := profileAdvice{graceTone(grace), fmt.Sprintf("Grace period: %s, which covers %s of events%s.", span.SecondsWords(grace.Seconds), covers, v.terms()), []string{
+		"It fits a pipeline that waits by the clock: a scheduled job, a feature cutoff, a reorder hold.",
+		fmt.Sprintf("The lag at p%g is %s (95%% interval %s to %s); × %g makes %s.", v.Settings.Percentile,
+			span.SecondsWords(grace.PercentileLag), span.SecondsWords(grace.Low), span.SecondsWords(grace.High), v.Settings.Margin, span.SecondsWords(grace.Unclamped.Seconds)),
+	}}
+	if grace.Clamp != "" {
+		a.lines = append(a.lines, fmt.Sprintf("--%s decided this: unclamped, it is %s, which covers %s.", grace.Clamp, span.SecondsWords(grace.Unclamped.Seconds), text.Percent(grace.Unclamped.Covered)))
+	}
+	if v.IfFixed != nil && v.IfFixed.Grace != nil {
+		v.blameClocks(&a, grace.Seconds, v.IfFixed.Grace.Seconds, false)
 	}
 	return a
+}
+
+// terms says which events and which jobs an advice is for, if not all.
+func (v profileView) terms() (terms string) {
+	if v.filters() != "" {
+		terms = " " + v.filters()
+	}
+	if v.Settings.FixClocks && len(v.Clocks) > 0 || v.Settings.SentTime != "" {
+		terms += ", if the job corrects clocks"
+	}
+	if v.Settings.AssumedSeconds {
+		terms += ", if the edges are in seconds (assumed: state their unit with --unit)"
+	}
+	return terms
 }
 
 func (v profileView) watermarkAdvice() profileAdvice {
-	var a profileAdvice
-	if whole := v.Whole().Watermark; v.Partitioned == nil {
-		a = v.waitAdvice("Watermark", "disorder", whole, "It fits a stream engine that reads one partition, and waits on its newest event time: Flink, Spark, Kafka Streams, Beam.")
-	} else {
-		a = v.waitAdvice("Watermark", "disorder within a partition", v.Watermark(), "It fits a job that follows each partition's own event times: Flink or Beam with the watermark set at the source, or Kafka Streams.")
-		needs := span.SecondsWords(whole.Seconds)
-		if v.EstimatedArrivals { // offsets do not show how far one partition trailed another
-			needs = "that or more"
+	w := v.Watermark()
+	if w == nil {
+		a := profileAdvice{grid.Warn, "Cannot tell the watermark: " + v.NoWatermark + ".", nil}
+		if v.IfFixed != nil && v.IfFixed.Watermark != nil {
+			a.lines = []string{fmt.Sprintf("With --fix-clocks it is %s.", span.SecondsWords(v.IfFixed.Watermark.Seconds))}
 		}
-		a.lines = append(a.lines, "A job that follows the newest time of all partitions, as Spark does, needs "+needs+".")
+		return a
 	}
-	if v.IfFixed != nil {
-		v.blameClocks(&a, v.Watermark(), v.IfFixed.Watermark, true)
+	job := span.SecondsWords(w.Seconds)
+	if w.IdleS > 0 {
+		job += ", with an idle timeout of " + span.SecondsWords(w.IdleS)
 	}
-	if v.Whole().OutOfOrder == 0 {
-		a.lines = append(a.lines, "No event was out of order, so this log needs no watermark delay at all.")
+	if w.MaxAheadS > 0 {
+		job += fmt.Sprintf(", with events over %s ahead set aside", span.SecondsWords(w.MaxAheadS))
 	}
-	return a
-}
-
-func (v profileView) waitAdvice(name, measure string, g *results.Grace, fits string) profileAdvice {
-	covers := text.Percent(g.Covered) + " of events"
-	if g.Clamp == "max" {
-		covers = "only " + covers
+	a := profileAdvice{grid.Strong, fmt.Sprintf("Watermark: %s, which loses %s of events on Flink%s.", job, text.Percent(w.LostShare), v.terms()), []string{
+		"It is latelab tune's advice for any window. Run that for your own engine and window, and for the code."}}
+	if w.NeedsS != nil {
+		a.tone, a.headline = grid.Warn, fmt.Sprintf("%s It takes %s more of the log to tell whether that holds.", a.headline, span.SecondsWords(*w.NeedsS))
 	}
-	if v.filters() != "" {
-		covers += " " + v.filters()
-	}
-	if v.Settings.FixClocks && len(v.Clocks) > 0 {
-		covers += ", if the job corrects clocks"
-	}
-	a := profileAdvice{tone: graceTone(g), headline: fmt.Sprintf("%s: %s, which covers %s.", name, span.SecondsWords(g.Seconds), covers)}
-	a.lines = []string{fits, fmt.Sprintf("The %s at p%g is %s (95%% interval %s to %s); × %g makes %s.",
-		measure, v.Settings.Percentile, span.SecondsWords(g.PercentileLag), span.SecondsWords(g.Low), span.SecondsWords(g.High), v.Settings.Margin, span.SecondsWords(g.Unclamped.Seconds))}
-	if g.Clamp != "" {
-		a.lines = append(a.lines, fmt.Sprintf("--%s decided this: unclamped, it is %s, which covers %s.", g.Clamp, span.SecondsWords(g.Unclamped.Seconds), text.Percent(g.Unclamped.Covered)))
+	if v.IfFixed != nil && v.IfFixed.Watermark != nil {
+		v.blameClocks(&a, w.Seconds, v.IfFixed.Watermark.Seconds, true)
 	}
 	return a
 }
 
 // blameClocks says so if a wait would fall by over a third without the clocks' offsets.
 // A clock that is ahead makes disorder, but no lag.
-func (v profileView) blameClocks(a *profileAdvice, now, fixed *results.Grace, ahead bool) {
-	if fixed == nil || fixed.Seconds == now.Seconds && now.Clamp == "min" || fixed.Unclamped.Seconds > now.Unclamped.Seconds*2/3 {
-		return
-	}
+func (v profileView) blameClocks(a *profileAdvice, now, fixed float64, ahead bool) {
 	var keys []string
 	sure := true
 	for _, c := range v.Clocks {
-		if size := math.Abs(c.Offset); size > 1 && size > (now.Unclamped.Seconds-fixed.Unclamped.Seconds)/10 && (ahead || c.Offset > 0) {
+		if size := math.Abs(c.Offset); size > 1 && size > (now-fixed)/10 && (ahead || c.Offset > 0) {
 			keys, sure = append(keys, c.Key), sure && c.Offset < 0
 		}
 	}
-	if keys == nil {
+	if keys == nil || fixed >= now*2/3 {
 		return
 	}
 	slices.SortFunc(keys, text.CompareNames)
@@ -141,5 +146,5 @@ func (v profileView) blameClocks(a *profileAdvice, now, fixed *results.Grace, ah
 	if !sure {
 		line = "This rests on steady offsets (%s), which may be wrong clocks or real lateness. If they are clocks, --fix-clocks makes it %s."
 	}
-	a.tone, a.lines = grid.Warn, append(a.lines, fmt.Sprintf(line, text.List(keys, "and"), span.SecondsWords(fixed.Seconds)))
+	a.tone, a.lines = grid.Warn, append(a.lines, fmt.Sprintf(line, text.List(keys, "and"), span.SecondsWords(fixed)))
 }

@@ -12,7 +12,7 @@ func (v profileView) completenessChart() chart.Chart {
 	g := v.Whole()
 	// A log axis cannot show a wait of zero, and the first few percent would only stretch it.
 	var panel chart.Panel
-	add := func(name string, style chart.Style, curve []results.Wait, knee results.Wait) {
+	add := func(name string, style chart.Style, curve []results.Wait) {
 		s := chart.Series{Name: name, Kind: chart.Curve, Style: style}
 		if len(curve) < 30 && !v.binned() {
 			s.Kind = chart.Steps
@@ -23,37 +23,42 @@ func (v profileView) completenessChart() chart.Chart {
 			}
 		}
 		if len(s.X) > 0 {
-			panel.Series = append(panel.Series, s, chart.Series{Kind: chart.Ring, Style: style, X: []float64{knee.Seconds}, Y: []float64{knee.Covered}})
+			panel.Series = append(panel.Series, s)
 		}
 	}
 	if g.Grace != nil {
-		add("waiting by the clock (lag)", 0, g.LagCurve, g.Grace.Knee)
+		add("waiting by the clock (lag)", 0, g.LagCurve)
+		if knee := g.Grace.Knee; len(panel.Series) > 0 {
+			panel.Series = append(panel.Series, chart.Series{Kind: chart.Ring, X: []float64{knee.Seconds}, Y: []float64{knee.Covered}})
+		}
 	}
 	if p := v.Partitioned; p != nil {
-		add("waiting on a watermark (disorder within a partition)", 1, p.Curve, p.Watermark.Knee)
-	} else if g.Watermark != nil {
-		add("waiting on a watermark (disorder)", 1, g.DisorderCurve, g.Watermark.Knee)
+		add("waiting on a watermark (disorder within a partition)", 1, p.Curve)
+	} else {
+		add("waiting on a watermark (disorder)", 1, g.DisorderCurve)
 	}
-	origin, name, wait, lags := "Logged arrivals.", "grace", g.Grace, g.Lag
-	if v.EstimatedArrivals {
-		origin, name, wait, lags = "The order of the offsets.", "watermark", v.Watermark(), g.Disorder
+	note, name, wait, lags := "The order of the offsets.", "watermark", 0.0, g.Disorder
+	if g.Grace != nil {
+		note, name, wait, lags = "Logged arrivals. A ring marks the knee, past which completeness gets dear.", "grace", g.Grace.Seconds, g.Lag
+	} else if w := v.Watermark(); w != nil {
+		wait = w.Seconds
 	}
-	c := chart.Chart{Name: "completeness", Title: "What a longer wait buys", Note: origin + " A ring marks the knee, past which completeness gets dear.",
+	c := chart.Chart{Name: "completeness", Title: "What a longer wait buys", Note: note,
 		X: chart.Axis{Label: "wait", Unit: chart.Seconds, Log: true}, Y: chart.Axis{Label: "events covered", Unit: chart.Nines}}
 	if len(panel.Series) == 0 { // all lags are alike: one step from none to all
-		c.X.Log, c.Y.Unit, c.Note = false, chart.Percent, origin
-		panel.Series = []chart.Series{{Kind: chart.Steps, X: []float64{0, lags.Max, max(2*lags.Max, wait.Seconds, 1)}, Y: []float64{0, 1, 1}}}
+		c.X.Log, c.Y.Unit, c.Note = false, chart.Percent, ""
+		panel.Series = []chart.Series{{Kind: chart.Steps, X: []float64{0, lags.Max, max(2*lags.Max, wait, 1)}, Y: []float64{0, 1, 1}}}
 	}
 	panel.Rules = waitRule(name, wait)
 	c.Panels = []chart.Panel{panel}
 	return c
 }
 
-func waitRule(name string, g *results.Grace) []chart.Rule {
-	if g.Seconds == 0 {
+func waitRule(name string, seconds float64) []chart.Rule {
+	if seconds == 0 {
 		return nil
 	}
-	return []chart.Rule{{At: g.Seconds, Upright: true, Label: name + " " + span.SecondsWords(g.Seconds)}}
+	return []chart.Rule{{At: seconds, Upright: true, Label: name + " " + span.SecondsWords(seconds)}}
 }
 
 func (v profileView) histogramChart(name string, groups []results.ProfileGroup) chart.Chart {
@@ -65,7 +70,7 @@ func (v profileView) histogramChart(name string, groups []results.ProfileGroup) 
 			counts[i] = math.Round(count)
 			c.Y.Min, c.Y.Max = 0.5, max(c.Y.Max, 2*count)
 		}
-		panel := chart.Panel{Series: []chart.Series{{Kind: chart.Histogram, X: g.Bins.Edges, Y: counts}}, Rules: waitRule("grace", g.Grace)}
+		panel := chart.Panel{Series: []chart.Series{{Kind: chart.Histogram, X: g.Bins.Edges, Y: counts}}, Rules: waitRule("grace", g.Grace.Seconds)}
 		if len(groups) > 1 {
 			panel.Title = g.Name
 		}

@@ -76,7 +76,7 @@ func (v driftView) printPeriods(s *grid.Screen) {
 // which names the first group, if it is not the whole log.
 func (v driftView) which() string {
 	first := v.groups[0]
-	if len(v.groups) == 1 || v.wait == "watermark" && first.Drifted == v.Drift.Watermarks[0].Drifted {
+	if len(v.groups) == 1 {
 		return ""
 	}
 	return fmt.Sprintf(" in group %q", first.Name)

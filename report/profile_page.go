@@ -46,7 +46,10 @@ func (v profileView) page(command string) page.Page {
 	for _, a := range advice[1:] {
 		waits = append(waits, adviceCallout(a))
 	}
-	p.Add("Other waits", append(waits, page.Table{Title: "Other percentiles, and the knee", Note: "Before clamps. Past the knee, each second of waiting buys less than it does on average.", Table: v.choiceTable()})...)
+	if whole.Grace != nil {
+		waits = append(waits, page.Table{Title: "Other percentiles, and the knee", Note: "Before clamps. Past the knee, each second of waiting buys less than it does on average.", Table: choiceTable(whole.Grace)})
+	}
+	p.Add("Other waits", waits...)
 	p.Add("Lags", v.lagBlocks()...)
 	if v.Overall != nil {
 		p.Add("By "+v.byName(), v.groupBlocks()...)
@@ -109,14 +112,15 @@ func (v profileView) facts() page.Facts {
 			{Label: fmt.Sprintf("Lag at p%g", v.Settings.Percentile), Value: span.SecondsWords(g.Grace.PercentileLag), Note: span.SecondsWords(g.Grace.Low) + " to " + span.SecondsWords(g.Grace.High)},
 		}
 	}
-	if g.Watermark != nil {
+	if g.Disorder != nil {
 		within := ""
 		if v.Partitioned != nil {
 			within = ", within partitions"
 		}
-		facts = append(facts,
-			page.Fact{Label: "Out of order", Value: text.Percent(float64(v.outOfOrder()) / float64(g.Events)), Note: text.Plural(v.outOfOrder(), "event") + within},
-			page.Fact{Label: "Watermark", Value: span.SecondsWords(v.Watermark().Seconds), Note: "for a stream engine"})
+		facts = append(facts, page.Fact{Label: "Out of order", Value: text.Percent(float64(v.outOfOrder()) / float64(g.Events)), Note: text.Plural(v.outOfOrder(), "event") + within})
+	}
+	if w := v.Watermark(); w != nil {
+		facts = append(facts, page.Fact{Label: "Watermark", Value: span.SecondsWords(w.Seconds), Note: "for Flink, with any window"})
 	}
 	return facts
 }
@@ -185,7 +189,8 @@ func (v profileView) method(command string) []page.Block {
 	blocks := []page.Block{page.Terms{
 		{Name: "Lag", Meaning: "Arrival − event time. A negative lag counts as in time, and is left out of the percentiles."},
 		{Name: "Disorder", Meaning: "The newest event time seen − this event's time, in order of arrival. A steady lag makes none."},
-		{Name: "Grace, watermark", Meaning: fmt.Sprintf("The lag, or the disorder, at p%g × %g, but %s.", set.Percentile, set.Margin, limits)},
+		{Name: "Grace", Meaning: fmt.Sprintf("The lag at p%g × %g, but %s.", set.Percentile, set.Margin, limits)},
+		{Name: "Watermark", Meaning: fmt.Sprintf("What latelab tune advises for a Flink job with windows of 1 ms that may lose %s of events.", text.Percent(1-set.Percentile/100))},
 		{Name: "Interval", Meaning: "95% confidence. It widens when long lags come together in time, as they are then worth fewer independent ones."},
 	}}
 	if command != "" {

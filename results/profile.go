@@ -22,6 +22,8 @@ type Profile struct {
 	// Caveat is the one of the doubts that keeps the advice from being safe to act on, if any does. About
 	// the input, it means that no grace can be told; about anything else, that it may be too short.
 	Caveat *Doubt `json:"caveat,omitempty"`
+	// NoWatermark says why a log has no watermark, if it has none.
+	NoWatermark string `json:"no_watermark,omitempty"`
 	// Untimed counts the rows that are left out for want of a usable time.
 	Untimed int64 `json:"untimed_rows"`
 	// Clocks lists the keys whose clocks are off, worst first.
@@ -49,19 +51,31 @@ func (p *Profile) Whole() *ProfileGroup {
 	return &p.Groups[0]
 }
 
-// Watermark returns the one to set: that of a partitioned job, if the log has
-// partitions. It is nil in a profile of a histogram.
-func (p *Profile) Watermark() *Grace {
+// Watermark returns the one that is advised, or nil.
+func (p *Profile) Watermark() *Watermark {
 	if p.Partitioned != nil {
 		return p.Partitioned.Watermark
 	}
 	return p.Whole().Watermark
 }
 
+// A Watermark is what tune advises for a Flink job with any window. Times are in seconds.
+type Watermark struct {
+	Seconds float64 `json:"seconds"`
+	// IdleS and MaxAheadS are the idle timeout and the guard that go with it, or 0.
+	IdleS     float64 `json:"idle_s,omitempty"`
+	MaxAheadS float64 `json:"max_ahead_s,omitempty"`
+	// LostShare is what that job loses, and Covered the share of events whose disorder is within Seconds.
+	LostShare float64 `json:"lost_share"`
+	Covered   float64 `json:"covered"`
+	// NeedsS is how much more log it takes to tell whether it holds, or nil if there is enough.
+	NeedsS *float64 `json:"needs_more_s,omitempty"`
+}
+
 // ProfileAdvice is the two waits that a profile advises. Either may be nil.
 type ProfileAdvice struct {
-	Grace     *Grace `json:"grace"`
-	Watermark *Grace `json:"watermark"`
+	Grace     *Grace     `json:"grace"`
+	Watermark *Watermark `json:"watermark"`
 }
 
 // ProfileSettings records how a profile was made. The names are for whoever
@@ -79,6 +93,7 @@ type ProfileSettings struct {
 	Max           float64 `json:"max_s"`
 	Partition     string  `json:"partition,omitempty"`
 	Offset        string  `json:"offset,omitempty"`
+	SentTime      string  `json:"sent_time,omitempty"`
 	Where         string  `json:"where,omitempty"`
 	From          Instant `json:"from,omitzero"`
 	To            Instant `json:"to,omitzero"`
@@ -99,13 +114,12 @@ type ProfileGroup struct {
 	// Lag is arrival − event time. It is nil, as Grace is, if every lag is negative
 	// or arrivals are estimated.
 	Lag *LagSummary `json:"lag_s"`
-	// Disorder is the newest event time seen − the event's own. It is nil, as
-	// Watermark is, in a profile of a histogram.
+	// Disorder is the newest event time seen − the event's own. It is nil for a histogram.
 	Disorder *LagSummary `json:"disorder_s"`
 	// Grace is the rule applied to lag: the wait of a pipeline that goes by the clock.
 	Grace *Grace `json:"grace"`
-	// Watermark is the rule applied to disorder: the delay of a stream engine's watermark.
-	Watermark *Grace `json:"watermark"`
+	// Watermark is set only for the whole of a log that has no partitions.
+	Watermark *Watermark `json:"watermark"`
 	// Buffer is set if events have keys.
 	Buffer *BufferSize `json:"reorder_buffer,omitempty"`
 	// Bursts is in order of time.
@@ -221,14 +235,12 @@ type GraceChoice struct {
 	Wait
 }
 
-// Partitioned is what a job needs that keeps a watermark for each partition. It
-// holds each event against the newest of its own partition, and so is true however
-// far the job reads one partition ahead of another.
+// Partitioned holds each event against the newest of its own partition.
 type Partitioned struct {
 	Partitions int         `json:"partitions"`
 	OutOfOrder int64       `json:"out_of_order"`
 	Disorder   *LagSummary `json:"disorder_s"`
-	Watermark  *Grace      `json:"watermark"`
+	Watermark  *Watermark  `json:"watermark"`
 	// Curve is for plots.
 	Curve []Wait `json:"-"`
 }

@@ -1,6 +1,6 @@
 package results
 
-// Drift is how a log kept to the grace periods and watermarks of an earlier profile.
+// Drift is how a log kept to the grace periods and the watermark of an earlier profile.
 type Drift struct {
 	// Holds reports that no group drifted, and that the log is fit to show it.
 	Holds bool `json:"holds"`
@@ -11,8 +11,7 @@ type Drift struct {
 	Period  float64 `json:"period_s"`
 	// Groups holds lags against the saved grace periods.
 	Groups []DriftGroup `json:"groups"`
-	// Watermarks holds disorder against the saved watermarks, which stand in Grace:
-	// first for the whole log, and then for each group if it is split.
+	// Watermarks holds the whole log's disorder against the saved watermark, which stands in Grace.
 	Watermarks []DriftGroup `json:"watermarks,omitempty"`
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/profile"
+	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/report"
 	"github.com/latelab/latelab/results"
 )
@@ -47,14 +48,15 @@ unless the log shows that it still keeps to a saved profile's grace period and w
 	}
 	flags, o := cmd.Flags(), &f.options
 	f.feed.addTimes(cmd)
+	flags.StringVar(&o.SentTime, "sent-time", "", "the `column` that says when the sender sent it, by its own clock; corrects the event time")
 	flags.Var((*columnsFlag)(&o.By), "by", "profile each value of this `column` apart, such as a link or a source (default: the partition)")
 	flags.Var((*columnsFlag)(&o.Key), "key", "the `columns` that tell devices or producers apart: finds wrong clocks and sizes a reorder buffer")
 	flags.BoolVar(&o.FixClocks, "fix-clocks", false, "take each key's steady clock offset out first")
 	f.feed.addSelection(cmd)
 	flags.Float64Var(&o.Rule.Percentile, "percentile", o.Rule.Percentile, "the percentile to wait for")
-	flags.Float64Var(&o.Rule.Margin, "margin", o.Rule.Margin, "the factor to multiply it by")
-	flags.Var((*span.Flag)(&o.Rule.Min), "min", "the shortest wait to advise")
-	flags.Var((*span.Flag)(&o.Rule.Max), "max", "the longest wait to advise (default: no limit)")
+	flags.Float64Var(&o.Rule.Margin, "margin", o.Rule.Margin, "the factor to multiply it by, for the grace")
+	flags.Var((*span.Flag)(&o.Rule.Min), "min", "the shortest grace to advise")
+	flags.Var((*span.Flag)(&o.Rule.Max), "max", "the longest grace to advise (default: no limit)")
 	flags.StringVar(&f.histogram, "histogram", "", "read a histogram from this `file` instead of a log: edges and counts, or Prometheus buckets")
 	flags.StringVar(&f.bins.Metric, "metric", "", "the `name` of the histogram, if the file holds several")
 	flags.StringVar(&f.bins.Unit, "unit", "", "the `unit` of the histogram's edges: ns, us, ms, s, min, h or d (default: from its name, else s)")
@@ -67,7 +69,7 @@ unless the log shows that it still keeps to a saved profile's grace period and w
 	flags.IntVar(&f.feed.options.Jobs, "jobs", 0, "the cores that decode the log (default: all)")
 	f.feed.addTempDir(cmd)
 	f.feed.add(cmd)
-	for _, name := range []string{"event-time", "arrival-time", "offset", "partition", "where", "from", "to", "by", "key", "fix-clocks", "against"} {
+	for _, name := range []string{"event-time", "arrival-time", "sent-time", "offset", "partition", "where", "from", "to", "by", "key", "fix-clocks", "against"} {
 		cmd.MarkFlagsMutuallyExclusive("histogram", name)
 	}
 	return cmd
@@ -96,12 +98,15 @@ func (f *profileFlags) check(cmd *cobra.Command, paths []string) (err error) {
 		}
 		f.inherit(cmd.Flags().Changed, o.Against.Settings)
 	}
-	switch {
-	case f.histogram == "" && (o.EventTime == "" || o.ArrivalTime == "" && o.Offset == ""):
-		return usagef("name the log's two time columns with --event-time and --arrival-time, or a topic's offsets with --offset; 'latelab init LOG' guesses them")
-	case o.FixClocks && o.Key == "":
+	if o.FixClocks && o.Key == "" {
 		return usagef("--fix-clocks needs --key, the column that says whose clock stamped each event")
 	}
+	for flag, column := range map[string]*string{"arrival-time": &o.ArrivalTime, "offset": &o.Offset, "partition": &o.Partition} {
+		if cmd.Flags().Changed(flag) && *column == "" {
+			*column = policies.None
+		}
+	}
+	o.AlwaysTune = f.save != ""
 	if err := errors.Join(o.Rule.Validate(), f.bins.Validate()); err != nil {
 		return usageError{err}
 	}
@@ -116,6 +121,7 @@ func (f *profileFlags) inherit(given func(flag string) bool, saved results.Profi
 		f.feed.options.EventTimeZone, _ = span.Zone(saved.EventTimeZone) // it was saved from a zone
 	}
 	for flag, take := range map[string]func(){
+		"sent-time":  func() { o.SentTime = saved.SentTime },
 		"by":         func() { o.By = saved.By },
 		"offset":     func() { o.Offset = saved.Offset },
 		"partition":  func() { o.Partition = saved.Partition },
@@ -175,7 +181,6 @@ func (f *profileFlags) profileLog(ctx context.Context, a *app, paths []string) (
 	if err != nil {
 		return nil, eventlog.Tally{}, err
 	}
-	defer func() { _ = log.Close() }() // only read
 	bar := a.progress()
 	defer bar.clear()
 	f.options.Progress, f.options.Selection, f.options.TempDir = bar.update, f.feed.selection, f.feed.tempDir

@@ -107,19 +107,30 @@ func Bound(t int64) int64 { return min(max(t, -1<<61), 1<<61) }
 
 // A Tick is the unit to which arrivals are cut off. An event may seem to arrive
 // up to a tick before it happens, with every clock right. Its zero value has seen no arrival.
-type Tick int
+type Tick struct {
+	unit, moments int // an index of ticks, and how often the arrival has changed
+	last          int64
+}
 
 var ticks = [...]int64{24 * 3600e6, 3600e6, 60e6, 1e6, 1}
 
 // See takes one more arrival.
 func (t *Tick) See(arrival int64) {
-	for int(*t) < len(ticks)-1 && arrival%ticks[*t] != 0 {
-		*t++
+	if arrival == t.last || t.unit == len(ticks)-1 {
+		return
+	}
+	for t.last, t.moments = arrival, t.moments+1; arrival%ticks[t.unit] != 0; {
+		t.unit++
 	}
 }
 
-// Micros returns the tick in microseconds, which is 1 for anything under a second.
-func (t Tick) Micros() int64 { return ticks[t] }
+// Micros returns the tick in microseconds. It is 1 for anything under a second, and until enough arrivals have been seen.
+func (t *Tick) Micros() int64 {
+	if t.moments < LeastLags {
+		return 1
+	}
+	return ticks[t.unit]
+}
 
 // Offsets is [Finder.Offsets] for events in any order. Event i belongs to keys[i];
 // one with a negative key, or that never arrives, is ignored.

@@ -54,7 +54,7 @@ func (p *Profiler) futureWarning(offsets []int64, keys []string) results.Doubts 
 		where = append(where, fmt.Sprintf("key %q", keys[key]))
 	}
 	where = append(where, fmt.Sprintf("stamped %s but arrived %s", results.Instant(f.time), results.Instant(f.arrival)))
-	return doubt(results.AboutFigures, fromTheFuture, "events from the future: %s came over 5 s before its own time, the worst by %s (%s). One is enough to drag a watermark forward and make what follows late, and the disorder here shows it. Set such events aside before the watermark, as replay --max-ahead does.",
+	return doubt(results.AboutFigures, fromTheFuture, "events from the future: %s came over 5 s before its own time, the worst by %s (%s). One is enough to drag a watermark forward and make what follows late, and the disorder here shows it. Set such events aside before the watermark, as --max-ahead does in replay and tune.",
 		futureCount(count), span.SecondsWords(float64(f.lead())/1e6), strings.Join(where, ", "))
 }
 

@@ -52,12 +52,12 @@ func newDriftCheck(saved *results.Profile, groups []string, period time.Duration
 	switch {
 	case period < time.Microsecond:
 		return nil, errors.New("the period must be longer than zero")
-	case len(saved.Groups) == 0 || saved.Whole().Grace == nil && saved.Whole().Watermark == nil:
+	case len(saved.Groups) == 0 || saved.Whole().Grace == nil && saved.Watermark() == nil:
 		return nil, errors.New("the saved profile has no grace period and no watermark to hold a log against")
 	}
 	c := &driftCheck{periods: driftPeriods{length: period.Microseconds()}}
 	against := match(saved, groups)
-	c.watermarks = newWatermarkCheck(saved, groups, against)
+	c.watermarks = newWatermarkCheck(saved)
 	if saved.Whole().Grace == nil || !hasLags {
 		return c, nil
 	}
@@ -158,9 +158,9 @@ func (t *driftTally) add(periods *driftPeriods, arrival, needed int64) error {
 
 // judge gives the verdict on the events so far, whose own profile is p.
 func (c *driftCheck) judge(saved, p *results.Profile) *results.Drift {
-	d := &results.Drift{Period: float64(c.periods.length) / 1e6, Groups: judgeAll(c.graces, len(c.graces))}
+	d := &results.Drift{Period: float64(c.periods.length) / 1e6, Groups: judgeAll(c.graces)}
 	if c.watermarks != nil {
-		d.Watermarks = c.watermarks.judge()
+		d.Watermarks = []results.DriftGroup{c.watermarks.judge(1)}
 	}
 	d.Drifted = slices.ContainsFunc(slices.Concat(d.Groups, d.Watermarks), func(g results.DriftGroup) bool { return g.Drifted })
 	if !d.Drifted {
@@ -171,11 +171,11 @@ func (c *driftCheck) judge(saved, p *results.Profile) *results.Drift {
 }
 
 // judgeAll judges the tallies that have events, and returns them in order of name.
-func judgeAll(tallies []driftTally, groups int) []results.DriftGroup {
+func judgeAll(tallies []driftTally) []results.DriftGroup {
 	judged := []results.DriftGroup{}
 	for i := range tallies {
 		if t := &tallies[i]; len(t.periods) > 0 {
-			judged = append(judged, t.judge(groups))
+			judged = append(judged, t.judge(len(tallies)))
 		}
 	}
 	slices.SortFunc(judged, func(a, b results.DriftGroup) int { return text.CompareNames(a.Name, b.Name) })

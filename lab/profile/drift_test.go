@@ -133,6 +133,7 @@ func TestAPeriodIsOverOnlyPastTheLimitAndPastChance(t *testing.T) {
 
 func TestAFastClockBreaksTheWatermarkButNotTheGrace(t *testing.T) {
 	saved := profileOf(t, true, unsplit(steadyLog(1, 4000, 1, networkLag)))
+	saved.Whole().Watermark = &results.Watermark{Seconds: 1, Covered: 1}
 	events := steadyLog(2, 4000, 1, networkLag)
 	for i := 0; i < len(events); i += 200 {
 		events[i].time += 600
@@ -140,6 +141,10 @@ func TestAFastClockBreaksTheWatermarkButNotTheGrace(t *testing.T) {
 	d := driftOf(t, saved, nil, 10*time.Minute, unsplit(events))
 	if !d.Drifted || d.Groups[0].Drifted || !d.Watermarks[0].Drifted || d.Watermarks[0].LateShare != 0.995 {
 		t.Errorf("got %+v", d)
+	}
+	saved.Watermark().MaxAheadS = 60
+	if d := driftOf(t, saved, nil, 10*time.Minute, unsplit(events)); d.Watermarks[0].LateShare > 0.01 {
+		t.Errorf("with a guard, got %+v", d)
 	}
 }
 

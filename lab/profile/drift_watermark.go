@@ -2,69 +2,42 @@ package profile
 
 import (
 	"github.com/latelab/latelab/internal/clocks"
+	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/results"
 )
 
-// A watermarkCheck holds events, in order of arrival, against saved watermarks.
+// A watermarkCheck holds the disorder of events, in order of arrival, against a saved watermark.
 type watermarkCheck struct {
-	// whole is the watermark that was advised for the whole log. It goes by the
-	// disorder within partitions if both the saved profile and the events have those.
-	whole, partitioned *driftTally
-	groups             []driftTally // none for a log that is not split
-
-	newest, newestInPartition, newestInGroup newestTimes
+	driftTally
+	inPartitions bool  // as the saved profile's was measured
+	maxAhead     int64 // the saved guard, or 0
+	newest       newestTimes
 }
 
-// newWatermarkCheck returns nil if saved has no watermark. against holds the saved
-// figures for each of the groups.
-func newWatermarkCheck(saved *results.Profile, groups []string, against []*results.ProfileGroup) *watermarkCheck {
-	whole := saved.Whole()
-	if whole.Watermark == nil {
+// newWatermarkCheck returns nil if saved has no watermark.
+func newWatermarkCheck(saved *results.Profile) *watermarkCheck {
+	w := saved.Watermark()
+	if w == nil {
 		return nil
 	}
-	tally := func(name string, g *results.Grace, events int64) driftTally {
-		t := newDriftTally(name, g.Seconds, 1-g.Covered, events)
-		t.lumpy = true
-		return t
-	}
-	c := &watermarkCheck{whole: new(tally("all", whole.Watermark, whole.Events))}
-	if p := saved.Partitioned; p != nil && p.Watermark != nil {
-		c.partitioned = new(tally("all", p.Watermark, whole.Events))
-	}
-	for i, name := range groups {
-		g := against[i]
-		if g == nil || g.Watermark == nil {
-			g = whole
-		}
-		c.groups = append(c.groups, tally(name, g.Watermark, g.Events))
-	}
+	c := &watermarkCheck{driftTally: newDriftTally("all", w.Seconds, 1-w.Covered, saved.Whole().Events), inPartitions: saved.Partitioned != nil, maxAhead: span.Round(w.MaxAheadS * 1e6)}
+	c.lumpy = true
 	return c
 }
 
 func (c *watermarkCheck) add(b *Batch, periods *driftPeriods) error {
 	for i, time := range b.Times {
-		time, arrival := clocks.Bound(time), clocks.Bound(b.Arrivals[i])
-		var err error
-		if c.partitioned != nil && b.Partitions != nil {
-			err = c.partitioned.add(periods, arrival, c.newestInPartition.disorder(b.Partitions[i], time))
-		} else {
-			err = c.whole.add(periods, arrival, c.newest.disorder(0, time))
+		time, arrival, partition := clocks.Bound(time), clocks.Bound(b.Arrivals[i]), int32(0)
+		if c.inPartitions && b.Partitions != nil {
+			partition = b.Partitions[i]
 		}
-		if err == nil && c.groups != nil && b.Groups != nil {
-			err = c.groups[b.Groups[i]].add(periods, arrival, c.newestInGroup.disorder(b.Groups[i], time))
+		needed := span.Never // for one that the guard sets aside
+		if c.maxAhead == 0 || time-arrival <= c.maxAhead {
+			needed = c.newest.disorder(partition, time)
 		}
-		if err != nil {
+		if err := c.driftTally.add(periods, arrival, needed); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// judge returns the whole log first, and then its groups.
-func (c *watermarkCheck) judge() []results.DriftGroup {
-	whole := []driftTally{*c.whole}
-	if c.partitioned != nil {
-		whole = append(whole, *c.partitioned) // only one of the two has events
-	}
-	return append(judgeAll(whole, len(c.groups)+1), judgeAll(c.groups, len(c.groups)+1)...)
 }

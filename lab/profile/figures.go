@@ -22,7 +22,7 @@ func (p *Profiler) Profile(groups, keys []string) (*results.Profile, error) {
 		return nil, errors.New("some groups or keys have no name")
 	}
 	out := newProfile(p.rule)
-	out.Exact, out.EstimatedArrivals, out.Partitioned = p.exact, p.EstimatedArrivals, p.partitions.study(p.rule)
+	out.Exact, out.EstimatedArrivals, out.Partitioned = p.exact, p.EstimatedArrivals, p.partitions.study()
 	offsets := p.clocks.Offsets(len(p.rates.keys))
 	for key, offset := range offsets {
 		if offset != 0 {
@@ -67,11 +67,11 @@ func (t *lagTally) study(name string, facts *logFacts, peaks *ratePeaks, keys []
 		g.LongestGap = max(g.LongestGap, float64(b.gap)/1e6)
 	}
 	disorder := rankLags(&t.disorder.total, t.disorder.kept)
-	g.Disorder, g.Watermark = t.disorder.advise(disorder, facts.rule)
+	g.Disorder = t.disorder.summary(disorder)
 	g.DisorderCurve = completenessCurve(disorder)
 	if facts.noLags {
 		g.Negative = 0
-		return groupStudy{g, facts.fewWarning(g.Events)}
+		return groupStudy{group: g}
 	}
 	warnings := t.hourWarning(facts.zone)
 	if t.lag.total.count == 0 {
@@ -91,7 +91,11 @@ func (t *lagTally) study(name string, facts *logFacts, peaks *ratePeaks, keys []
 func (s *lagSeries) advise(lags lagShares, rule Rule) (*results.LagSummary, *results.Grace) {
 	share := rule.Percentile / 100
 	grace := rule.apply(lags, s.evidence(share, lags.quantile(share)))
-	return summarizeLags(lags, s.total.sum/float64(s.total.count)/1e6), &grace
+	return s.summary(lags), &grace
+}
+
+func (s *lagSeries) summary(lags lagShares) *results.LagSummary {
+	return summarizeLags(lags, s.total.sum/float64(s.total.count)/1e6)
 }
 
 // collect sets the groups and adds their warnings. Of a cause that many groups

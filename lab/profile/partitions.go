@@ -35,7 +35,7 @@ func (t *partitionTally) add(partitions []int32, times []int64, room *lagScratch
 }
 
 // study returns nil if no event had a partition.
-func (t *partitionTally) study(rule Rule) *results.Partitioned {
+func (t *partitionTally) study() *results.Partitioned {
 	if len(t.newest) == 0 {
 		return nil
 	}
@@ -46,7 +46,7 @@ func (t *partitionTally) study(rule Rule) *results.Partitioned {
 		}
 	}
 	disorder := rankLags(&t.disorder.total, t.disorder.kept)
-	p.Disorder, p.Watermark = t.disorder.advise(disorder, rule)
+	p.Disorder = t.disorder.summary(disorder)
 	p.Curve = completenessCurve(disorder)
 	return p
 }

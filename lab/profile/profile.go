@@ -10,19 +10,23 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/results"
 )
 
 // Options say which columns to profile, and how. By, Key and Partition may each
 // list several columns, with commas between them.
 type Options struct {
-	// ArrivalTime may be empty if there is an Offset.
+	// Times that are left empty are inferred, as are a dump's own Partition and Offset.
 	EventTime, ArrivalTime string
+	// SentTime, if set, is when the sender sent each event, by the clock that stamped it.
+	SentTime string
 	// By, if set, splits the log into a group for each value of a column.
 	By string
 	// Key, if set, names the device or producer: what has a clock and a rate.
@@ -31,6 +35,8 @@ type Options struct {
 	FixClocks bool
 	// Rule is the zero value for [DefaultRule].
 	Rule Rule
+	// AlwaysTune gives a log of over a million events a watermark too, which takes several times as long.
+	AlwaysTune bool
 	// Against, if set, is an earlier profile to hold the log to, in periods of
 	// Period. A Period of 0 is chosen to suit the log.
 	Against *results.Profile
@@ -38,8 +44,8 @@ type Options struct {
 	// Progress, if set, is told how many rows of a pass are done. total is an estimate.
 	Progress func(stage string, done, total int64)
 
-	// Partition, if set, adds the watermark that a partitioned job needs, and is
-	// the default of By. Offset gives each partition's order, whatever the times say.
+	// Partition is the default of By.
+	// Offset gives each partition's order, whatever the times say.
 	Partition, Offset string
 	Selection         eventlog.Selection
 	// TempDir is where a long log that is out of order is sorted. It may be empty.
@@ -50,19 +56,12 @@ type Options struct {
 //
 // A log in order of arrival is read once, in memory that does not grow with it
 // past [maxExactEvents]. Any other is sorted first, through a
-// temporary file if it is long. Wrong clocks and Against cost a pass each.
+// temporary file if it is long. Wrong clocks, the watermark and Against cost further passes.
 func Run(ctx context.Context, log *eventlog.Log, o Options) (*results.Profile, eventlog.Tally, error) {
-	o.Rule, o.By = cmp.Or(o.Rule, DefaultRule()), cmp.Or(o.By, o.Partition)
-	if o.Partition == "" && o.By == log.Dump(ctx).Partition {
-		o.Partition = o.By
-	}
-	switch {
-	case o.FixClocks && o.Key == "":
+	if o.Rule = cmp.Or(o.Rule, DefaultRule()); o.FixClocks && o.Key == "" {
 		return nil, eventlog.Tally{}, errors.New("clocks can be fixed only by key: name the device or producer with --key")
-	case o.ArrivalTime == "" && o.Offset == "":
-		return nil, eventlog.Tally{}, errors.New("name the column of arrival times with --arrival-time, or a topic's offsets with --offset")
 	}
-	s, err := newSource(log, o)
+	s, err := newSource(ctx, log, o)
 	if err != nil {
 		return nil, eventlog.Tally{}, err
 	}
@@ -71,9 +70,10 @@ func Run(ctx context.Context, log *eventlog.Log, o Options) (*results.Profile, e
 	if err != nil {
 		return nil, s.account.Tally, err
 	}
-	set := &p.Settings
-	set.Source, set.EventTime, set.ArrivalTime, set.By, set.Key, set.FixClocks = log.Name(), o.EventTime, o.ArrivalTime, o.By, o.Key, o.FixClocks
-	set.Partition, set.Offset, set.Where = o.Partition, o.Offset, o.Selection.Where
+	o, set := s.Options, &p.Settings
+	named := func(column string) string { return strings.TrimPrefix(column, policies.None) }
+	set.Source, set.EventTime, set.ArrivalTime, set.SentTime = log.Name(), o.EventTime, named(o.ArrivalTime), o.SentTime
+	set.Partition, set.Offset, set.By, set.Key, set.FixClocks, set.Where = named(o.Partition), named(o.Offset), o.By, o.Key, o.FixClocks, o.Selection.Where
 	if zone := log.Options().EventTimeZone; zone != nil {
 		set.EventTimeZone = zone.String()
 	}
@@ -95,6 +95,9 @@ func (s *source) run(ctx context.Context) (*results.Profile, error) {
 	}
 	if err == nil {
 		err = s.remark(ctx, p)
+	}
+	if err == nil {
+		err = s.addWatermark(ctx, p)
 	}
 	if err == nil && s.Against != nil {
 		err = s.holdAgainst(ctx, p)
@@ -155,17 +158,9 @@ func (s *source) weighClocks(ctx context.Context, p *results.Profile) error {
 	if err != nil {
 		return err
 	}
-	p.IfFixed = &results.ProfileAdvice{Grace: fixed.Whole().Grace, Watermark: fixed.Watermark()}
-	change := func(now, then *results.Grace) string {
-		return fmt.Sprintf("%s (now %s)", span.SecondsWords(then.Seconds), span.SecondsWords(now.Seconds))
-	}
-	detail, watermark := &p.Doubts[slices.IndexFunc(p.Doubts, hasCode(wrongClocks))].Sentence, change(p.Watermark(), p.IfFixed.Watermark)
-	if p.Whole().Grace != nil && p.IfFixed.Grace != nil {
-		*detail += fmt.Sprintf(" The grace would then be %s, and the watermark %s.", change(p.Whole().Grace, p.IfFixed.Grace), watermark)
-	} else {
-		*detail += fmt.Sprintf(" The watermark would then be %s.", watermark)
-	}
-	return nil
+	p.IfFixed = &results.ProfileAdvice{Grace: fixed.Whole().Grace}
+	p.IfFixed.Watermark, _, err = s.tune(ctx, true)
+	return err
 }
 
 func (s *source) holdAgainst(ctx context.Context, p *results.Profile) error {

@@ -12,12 +12,16 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/testenv"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/profile"
+	"github.com/latelab/latelab/lab/stream"
+	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/results"
 )
 
@@ -150,5 +154,50 @@ func TestAdviceFromHalfOfARealLogHoldsForTheRest(t *testing.T) {
 	t.Logf("grace %v s; %.0f late predicted, %.0f really, of 4,800", g.Grace, g.PredictedLateShare*4800, g.LateShare*4800)
 	if math.Round(g.PredictedLateShare*4800) != 42 || math.Round(g.LateShare*4800) != 5 || !drift.Holds {
 		t.Errorf("got %+v", g)
+	}
+}
+
+func TestTheWatermarkIsTunes(t *testing.T) {
+	r := rand.New(rand.NewPCG(2, 1))
+	var rows [][]string
+	for i := range int64(3000) {
+		arrival := 1_700_000_000_000 + i*1000 + r.Int64N(1000)
+		rows = append(rows, []string{fmt.Sprint(arrival - int64(2000*r.ExpFloat64())), fmt.Sprint(arrival)})
+	}
+	rows[100][0] = "1701209600000" // 14 days ahead
+	path := writeCSV(t, []string{"t", "a"}, rows)
+	w := run(t, path, profile.Options{EventTime: "t", ArrivalTime: "a"}).Watermark()
+	if w.Seconds > 20 || w.MaxAheadS == 0 || w.Covered < 0.99 {
+		t.Errorf("got %+v", w)
+	}
+	events, err := eventlog.Open(t.Context(), []string{path}, eventlog.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = events.Close() }()
+	for _, size := range []time.Duration{time.Millisecond, time.Second, time.Minute} {
+		replayed, err := stream.Replay(t.Context(), events, stream.Options{Job: policies.Job{
+			Engine: "flink", Columns: policies.Columns{EventTime: "t", ArrivalTime: "a"}, Window: policies.Window{Size: size},
+			Watermark: span.FromSeconds(w.Seconds), MaxAhead: span.FromSeconds(w.MaxAheadS),
+		}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if lost := replayed.Jobs[0].LostShare; lost > w.LostShare || lost > 0.01 {
+			t.Errorf("windows of %v lose %v, where %v was promised", size, lost, w.LostShare)
+		}
+	}
+}
+
+func TestProfilesOfEarlierReleasesStillHold(t *testing.T) {
+	for _, name := range []string{"release-0.1.json", "release-0.2.json"} {
+		saved, err := profile.Load(filepath.Join("testdata", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		p := run(t, filepath.Join("testdata", "log.csv"), profile.Options{EventTime: saved.Settings.EventTime, ArrivalTime: saved.Settings.ArrivalTime, By: saved.Settings.By, Against: saved})
+		if d := p.Drift; !d.Holds || len(d.Groups) != 2 || d.Groups[0].Grace != 16.1 || d.Watermarks[0].Grace != 5 || len(saved.Doubts) == 0 {
+			t.Errorf("%s has the doubts %v, and gives %+v", name, saved.Doubts, d)
+		}
 	}
 }

@@ -105,17 +105,17 @@ func checkPlainly(t *rapid.T, g *results.ProfileGroup, b Batch, tolerance float6
 		}
 		sum, covered := 0.0, 0.0
 		for _, v := range values {
-			if sum += float64(v) / 1e6; float64(v) <= math.Round(grace.Seconds*1e6) {
+			if sum += float64(v) / 1e6; grace != nil && float64(v) <= math.Round(grace.Seconds*1e6) {
 				covered++
 			}
 		}
 		wantClose(t, "the mean", s.Mean, sum/float64(len(values)), 1e-9*s.Mean)
-		if tolerance < 1e-6 {
+		if tolerance < 1e-6 && grace != nil {
 			early := float64(len(disorders) - len(values)) // negative lags are in time
 			wantClose(t, "covered", grace.Covered, (covered+early)/float64(len(disorders)), 1e-12)
 		}
 	}
-	if check(g.Disorder, g.Watermark, disorders); lags != nil {
+	if check(g.Disorder, nil, disorders); lags != nil {
 		check(g.Lag, g.Grace, lags)
 	}
 }
@@ -191,10 +191,10 @@ func TestProfileSurvivesAnyTimes(t *testing.T) {
 	})
 }
 
-func TestASteadyLagNeedsNoWatermark(t *testing.T) {
+func TestASteadyLagMakesNoDisorder(t *testing.T) {
 	p := profileOf(t, true, unsplit(steadyLog(1, 2000, 1, func(*rand.Rand, lagEvent) float64 { return 1800 })))
-	if g := p.Whole(); g.Grace.Seconds != 2070 || g.Watermark.Seconds != 0 || g.OutOfOrder != 0 {
-		t.Errorf("grace %v, watermark %v", g.Grace.Seconds, g.Watermark.Seconds)
+	if g := p.Whole(); g.Grace.Seconds != 2070 || g.Disorder.Max != 0 || g.OutOfOrder != 0 {
+		t.Errorf("grace %v, disorder %v", g.Grace.Seconds, g.Disorder.Max)
 	}
 	wantCodes(t, p.Doubts)
 }

@@ -77,7 +77,8 @@ func Load(path string) (*results.Profile, error) {
 	}
 	// Unmarshal fills in what it can, so a newer format is named even if the rest has changed shape.
 	var p results.Profile
-	switch err = json.Unmarshal(data, &p); {
+	saved := savedProfile{Profile: &p}
+	switch err = json.Unmarshal(data, &saved); {
 	case p.Format > results.ProfileFormat:
 		return nil, fmt.Errorf("%s is a profile of format %d, and this latelab reads format %d: update latelab", path, p.Format, results.ProfileFormat)
 	case err == nil:
@@ -86,6 +87,9 @@ func Load(path string) (*results.Profile, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a whole saved profile (%w): make one with latelab profile --save", path, err)
 	}
+	for _, sentence := range saved.Warnings[min(len(p.Doubts), len(saved.Warnings)):] { // release 0.1 had no codes
+		p.Doubts = append(p.Doubts, results.Doubt{Sentence: sentence})
+	}
 	return &p, nil
 }
 
@@ -93,10 +97,13 @@ func checkSaved(p *results.Profile) error {
 	if p.Format < 1 || len(p.Groups) == 0 || p.Settings.Percentile == 0 || p.Settings.Margin == 0 {
 		return errors.New("it has no format, no groups or no settings")
 	}
-	sound := func(g *results.Grace) bool { return g == nil || g.Seconds >= 0 && g.Covered >= 0 && g.Covered <= 1 }
+	sound := func(seconds, covered float64) bool { return seconds >= 0 && covered >= 0 && covered <= 1 }
+	if w := p.Watermark(); w != nil && !sound(w.Seconds, w.Covered) {
+		return errors.New("its watermark is out of range")
+	}
 	for _, g := range append([]results.ProfileGroup{*p.Whole()}, p.Groups...) {
-		if !sound(g.Grace) || !sound(g.Watermark) || !sound(p.Watermark()) {
-			return fmt.Errorf("the grace or the watermark of %q is out of range", g.Name)
+		if g.Grace != nil && !sound(g.Grace.Seconds, g.Grace.Covered) {
+			return fmt.Errorf("the grace of %q is out of range", g.Name)
 		}
 	}
 	return nil

@@ -3,6 +3,7 @@ package profile
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/results"
 )
 
@@ -20,17 +22,26 @@ const noGroup = "(none)"
 type source struct {
 	Options
 	*feed.Source
-	by, key int
+	by, key  int
+	inferred string // says which columns were
 	// account is that of the last whole pass. Before one, its Events is an estimate.
 	account feed.Account
 }
 
-func newSource(log *eventlog.Log, o Options) (s *source, err error) {
-	s = &source{Options: o, account: feed.Account{Events: log.RowsHint()}}
-	s.Source, err = feed.New(log, feed.Spec{
-		EventTime: o.EventTime, ArrivalTime: o.ArrivalTime, Offset: o.Offset, Partition: o.Partition, Selection: o.Selection,
+func newSource(ctx context.Context, log *eventlog.Log, o Options) (*source, error) {
+	spec, err := feed.Infer(ctx, log, feed.Spec{
+		EventTime: o.EventTime, ArrivalTime: o.ArrivalTime, SentTime: o.SentTime, Offset: o.Offset, Partition: o.Partition, Selection: o.Selection,
 		SkipPlaceholders: true, TempDir: o.TempDir, Progress: o.Progress,
 	})
+	if unclear, ok := errors.AsType[*eventlog.Unclear](err); ok && unclear.Flag == "arrival-time" || err == nil && spec.FileOrder {
+		return nil, &eventlog.Unclear{Problem: "name the column of arrival times with --arrival-time, or a topic's offsets with --offset"}
+	} else if err != nil {
+		return nil, err
+	}
+	o.EventTime, o.ArrivalTime, o.Offset, o.Partition = spec.EventTime, spec.ArrivalTime, spec.Offset, spec.Partition
+	o.By = cmp.Or(o.By, strings.TrimPrefix(o.Partition, policies.None))
+	s := &source{Options: o, inferred: spec.Inferred, account: feed.Account{Events: log.RowsHint()}}
+	s.Source, err = feed.New(log, spec)
 	if err != nil {
 		return s, err
 	}
@@ -44,6 +55,9 @@ func (s *source) groups() []string {
 		return nil
 	}
 	names := slices.Clone(s.Texts(s.by))
+	if s.By == s.Options.Partition {
+		names = s.WithoutTopic(names)
+	}
 	if i := slices.Index(names, ""); i >= 0 {
 		names[i] = noGroup
 	}
@@ -117,7 +131,7 @@ func (s *source) remark(ctx context.Context, p *results.Profile) error {
 		}
 	}
 	leftOut(a.LeftOut[feed.NoTime], fmt.Sprintf("no event time in %q", s.Options.EventTime))
-	if s.Offset != "" {
+	if s.Offset != "" && s.Offset != policies.None {
 		leftOut(a.LeftOut[feed.NoArrival], fmt.Sprintf("no offset in %q, or no time in the whole partition", s.Offset))
 	} else if missing := a.LeftOut[feed.NoArrival]; missing.Rows > 0 {
 		leftOut(missing, fmt.Sprintf("no arrival time in %q", s.Options.ArrivalTime))
@@ -125,6 +139,10 @@ func (s *source) remark(ctx context.Context, p *results.Profile) error {
 		if float64(missing.Rows) > (1-s.Rule.Percentile/100)*float64(a.Events+missing.Rows) {
 			p.Caveat = cmp.Or(p.Caveat, new(p.Doubts[len(p.Doubts)-1]))
 		}
+	}
+	if i := slices.IndexFunc(p.Doubts, hasCode("hides_lateness")); i >= 0 {
+		p.Doubts[i].Sentence = "no true arrivals: " + p.Doubts[i].Sentence
+		p.Caveat = new(p.Doubts[i])
 	}
 	topics, err := s.Log.Topics(ctx)
 	for _, t := range topics {
@@ -142,6 +160,9 @@ func (s *source) remark(ctx context.Context, p *results.Profile) error {
 // tally is that of the last pass, with a note of the rows that were not picked.
 func (s *source) tally() eventlog.Tally {
 	a := s.account
+	if s.inferred != "" {
+		a.Notes = append(a.Notes, s.inferred)
+	}
 	if a.LeftOut[feed.Filtered].Rows+a.LeftOut[feed.OutsideSpan].Rows > 0 {
 		a.Notes = append(a.Notes, s.LeftOut(a)+".")
 	}
