@@ -71,71 +71,83 @@ func (all tries) width(which int, spread float64) float64 {
 	return quantile.Of(all.each(which, func(c cost) float64 { return c.High - c.Low }), 0.5)[0] / (2 * 1.96 * spread)
 }
 
-// check logs a line of the table in docs/intervals.md, and holds it to the rule.
-func (all tries) check(t *testing.T, truth, spread [2]float64, least float64) {
-	given, many := all.given(), all.where(func(t try) bool { return t.outages >= 10 })
-	line := fmt.Sprintf("%d tries, no interval in %.0f%% (in %d of the %d with ten outages)", len(all), 100-100*all.shareOf(given), len(many)-len(many.given()), len(many))
+// check logs a line of the table in docs/intervals.md, and holds it to the rule. Logs that have
+// ten outages, or in which there can be none, must get intervals that are not too wide.
+func (all tries) check(t *testing.T, truth, spread [2]float64, outagesCome bool) {
+	given, ample := all.given(), all.where(func(t try) bool { return t.outages >= 10 || !outagesCome })
+	line := fmt.Sprintf("%d tries, no interval in %.0f%% (in %d of the %d with enough to go by)", len(all), 100-100*all.shareOf(given), len(ample)-len(ample.given()), len(ample))
 	for which, name := range []string{"metric", "rows"} {
-		held, width := given.held(which, truth[which]), given.width(which, spread[which])
-		line += fmt.Sprintf("; %s: true %.3g, holds %.1f%%, width %.2f", name, truth[which], 100*held, width)
-		if held < least || many.given().width(which, spread[which]) > 2 {
-			t.Errorf("%s: the intervals hold too seldom, or are too wide", name)
+		held := given.held(which, truth[which])
+		line += fmt.Sprintf("; %s: true %.3g, holds %.1f%%, width %.2f", name, truth[which], 100*held, given.width(which, spread[which]))
+		if !(held >= 0.9) {
+			t.Errorf("%s: the intervals hold too seldom", name)
+		}
+		if len(ample) > 0 && !(ample.given().width(which, spread[which]) <= 2) {
+			t.Errorf("%s: the intervals are too wide", name)
 		}
 	}
-	if t.Log(line); many.shareOf(many.given()) < 0.8 {
-		t.Error("too many logs with ten outages got no interval")
+	if t.Log(line); !(all.shareOf(given) >= 0.8) {
+		t.Error("too many logs got no interval")
 	}
 }
 
-// TestCoverage measures how often an interval holds the true cost, which is the
-// mean over all the logs of its line. With -coverage-logs it prints the table in
-// docs/intervals.md; without, it checks a smaller line or two on a few logs.
+// TestCoverage measures how often an interval holds the true cost, which is worked out apart from latelab, on other
+// logs. With -coverage-logs it prints the table in docs/intervals.md; without, it checks smaller lines on a few logs.
 func TestCoverage(t *testing.T) {
 	type line struct {
 		name string
 		population
-		changes string // to the study
+		kept, pooled bool
 	}
-	lines := []line{{"days", population{200, 66, wholeDays}, ""}, {"gateways", population{400, 46, gatewayDays}, ""}}[:testenv.Rounds(1, 2)]
-	logs, least := cmp.Or(*coverageLogs, 60), 0.9
+	lines := []line{
+		{name: "nothing", population: population{60, 20, oneByOne}}, {name: "days", population: population{200, 66, wholeDays}},
+		{name: "rare", population: population{100, 66, rareDays}}, {name: "gateways", population: population{400, 46, gatewayDays}},
+	}[:testenv.Rounds(2, 4)]
+	logs := cmp.Or(*coverageLogs, 60)
 	if *coverageLogs > 0 {
-		least, lines = 0.9, []line{
-			{"nothing-1000", population{1000, 66, oneByOne}, ""},
-			{"nothing-100", population{100, 66, oneByOne}, ""},
-			{"nothing-25", population{25, 66, oneByOne}, ""},
-			{"gateways-1000", population{1000, 66, gatewayDays}, ""},
-			{"gateways-200", population{200, 66, gatewayDays}, ""},
-			{"days", population{1000, 66, wholeDays}, ""},
-			{"pooled", population{300, 66, wholeDays}, "schedules: {daily: {test: {from: 2025-03-06, to: 2025-05-04, every: 1d}, pool: true}}"},
-			{"several-days", population{300, 200, severalDays}, ""},
-			{"heavy-tail", population{300, 200, heavyTail}, ""},
-			{"heavy-tail-kept", population{300, 200, heavyTail}, "policies: [kept]"},
-			{"rare", population{1000, 66, rareDays}, ""},
+		lines = []line{
+			{name: "nothing-1000", population: population{1000, 66, oneByOne}},
+			{name: "nothing-100", population: population{100, 66, oneByOne}},
+			{name: "nothing-25", population: population{25, 66, oneByOne}},
+			{name: "gateways-1000", population: population{1000, 66, gatewayDays}},
+			{name: "gateways-200", population: population{200, 66, gatewayDays}},
+			{name: "days", population: population{1000, 66, wholeDays}},
+			{name: "pooled", population: population{300, 66, wholeDays}, pooled: true},
+			{name: "several-days", population: population{300, 200, severalDays}},
+			{name: "heavy-tail", population: population{300, 200, heavyTail}},
+			{name: "heavy-tail-kept", population: population{300, 200, heavyTail}, kept: true},
+			{name: "rare", population: population{1000, 66, rareDays}},
+			{name: "short-heavy-tail", population: population{300, 40, heavyTail}},
+			{name: "short-heavy-tail-kept", population: population{300, 40, heavyTail}, kept: true},
 		}
 	}
 	for _, l := range lines {
 		t.Run(l.name, func(t *testing.T) {
+			var changes string
+			if l.kept {
+				changes = "policies: [kept]"
+			} else if l.pooled {
+				changes = "schedules: {daily: {test: {from: 2025-03-06, to: 2025-05-04, every: 1d}, pool: true}}"
+			}
 			var all tries
 			for seed := range uint64(logs) {
 				records, outages := l.log(seed, "")
-				all = append(all, try{l.run(t, l.changes, lab.Options{Records: records}).Summary[0], outages})
+				all = append(all, try{l.run(t, changes, lab.Options{Records: records}).Summary[0], outages})
 			}
-			var truth, spread [2]float64
-			for which := range truth {
-				truth[which], spread[which] = stat.MeanStdDev(all.figures(which), nil)
-			}
-			if strings.HasPrefix(l.name, "nothing") {
-				if widened := all.where(func(t try) bool { return t.Over != "" }); len(widened) > 0 {
-					t.Errorf("outages were found in %d logs that have none", len(widened))
+			entities, _ := l.acts(0)
+			for which, want := range l.dailyCost(entities, l.kept, l.pooled).figures() {
+				if got := all.figures(which)[0]; !(math.Abs(got-want) < 1e-9) {
+					t.Fatalf("the truth is of another study: latelab gives %v on the first log, and the events give %v", got, want)
 				}
-			} else {
+			}
+			outagesCome := !strings.HasPrefix(l.name, "nothing")
+			if outagesCome {
 				all = all.where(func(t try) bool { return t.outages > 0 })
+			} else if widened := all.where(func(t try) bool { return t.Over != "" }); len(widened) > 0 {
+				t.Errorf("outages were found in %d logs that have none", len(widened))
 			}
-			if l.name == "heavy-tail-kept" {
-				all.check(t, truth, spread, 0.87) // the manual owns up to this line
-				return
-			}
-			all.check(t, truth, spread, least)
+			truth, spread := l.trueCost(5*logs, l.kept, l.pooled)
+			all.check(t, truth, spread, outagesCome)
 		})
 	}
 }
@@ -175,9 +187,20 @@ func TestCoverageOfSimulatedOutages(t *testing.T) {
 				spread[which] = math.Hypot(stat.StdDev(all.figures(which), nil), stat.StdDev(draws, nil))
 			}
 			t.Logf("%d seeds in all", len(seeds))
-			all.check(t, truth, spread, 0.9)
+			all.check(t, truth, spread, true)
 		})
 	}
+}
+
+func TestCoverageOfBlocksOfTime(t *testing.T) {
+	p, logs := population{entities: 8, days: 66, lateness: oneByOne}, cmp.Or(*coverageLogs, 60)
+	var all tries
+	for seed := range uint64(logs) {
+		records, _ := p.log(seed, "")
+		all = append(all, try{Summary: p.run(t, "", lab.Options{Records: records}).Summary[0]})
+	}
+	truth, spread := p.trueCost(5*logs, false, false)
+	all.check(t, truth, spread, false)
 }
 
 // Other ids fall in another sample, so renaming the entities samples one log afresh.

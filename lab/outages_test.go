@@ -86,14 +86,14 @@ func TestWhenARunCannotTell(t *testing.T) {
 		lack, saying string
 	}{
 		{"", nil, "", "no outage seen in 66 days"},
-		{"", []int{20, 40}, "too_few_outages", "only 2 outages in 60 days, and an interval needs 4; it takes about 240 days"},
+		{"", []int{20, 40}, "", "Fewer than 4 outages struck dropped at 0"},
 		{"redraw: day", []int{20, 40}, "", "the log has outages"},
 		{"watermarks: [30h]", []int{20}, "too_few_outages", "could do harm"},
 		{"features: {recent: {agg: count, over: 20d}}", sixOutages, "too_few_blocks", "give only 3; it takes about 100 days"},
 		{"features: {recent: {agg: count}}", sixOutages, "too_few_blocks", "no limit on how far it looks back"},
 		{"features: {recent: {agg: count}}\npolicies: [kept]", sixOutages, "", "blocks of time"},
 		// Of the six, the weekly cutoffs meet only that of day 55.
-		{"policies: [kept]\nschedules: {s: {test: {from: 2025-03-08, to: 2025-05-03, every: 7d}}}", []int{8, 15, 25, 38, 44, 55}, "too_few_outages", "only 1 outage"},
+		{"policies: [kept]\nschedules: {s: {test: {from: 2025-03-08, to: 2025-05-03, every: 7d}}}", []int{8, 15, 25, 38, 44, 55}, "", "Fewer than 4 outages"},
 	} {
 		run := runLateOn(t, c.changes, c.days...)
 		wantWords(t, run, c.saying)
@@ -103,14 +103,45 @@ func TestWhenARunCannotTell(t *testing.T) {
 	}
 }
 
-func TestRunsWithoutRedrawsStillPass(t *testing.T) {
-	for entities, draws := range map[int]int{150: -1, 15: 100} {
-		p := population{entities, 66, lateOn(20)}
+func TestAShorterWatermarkBoundsOneThatNoOutageStruck(t *testing.T) {
+	run := runLateOn(t, "watermarks: [0, 30h]", 20, 40)
+	struck, missed := run.Summary[0], run.Summary[1]
+	if missed.RowsDiffer != 0 || !(missed.Differ.High > struck.RowsDiffer && missed.Differ.High < struck.Differ.High) {
+		t.Errorf("got %v rows in %v, and at 30 h %v in %v", struck.RowsDiffer, struck.Differ, missed.RowsDiffer, missed.Differ)
+	}
+}
+
+func TestTimeStandsInForFewEntitiesButNothingForDraws(t *testing.T) {
+	for entities, draws := range map[int]int{150: -1, 5: 100} {
+		p := population{entities, 66, oneByOne}
 		records, _ := p.log(1, "")
-		if run := p.run(t, "", lab.Options{Records: records, Draws: draws}); run.Summary[0].Differ.Known() || !passes(t, run) {
-			t.Errorf("%d entities: got %+v", entities, run.Summary[0].Spread)
+		run := p.run(t, "policies: [kept, dropped]", lab.Options{Records: records, Draws: draws})
+		s, gap := run.Summary[1], must(run.CompareNamed("kept", "dropped"))(t)[0]
+		if told := draws > 0; s.Differ.Known() != told || s.Change.Known() != told || gap.Differ.ExcludesZero() != told || passes(t, run) != told {
+			t.Errorf("%d entities: got %+v and %+v", entities, s.Spread, gap)
 		}
 	}
+}
+
+func TestOutagesAreCountedInTheSpanOfTheirOwnSource(t *testing.T) {
+	p := population{150, 66, lateOn(sixOutages...)}
+	entities, _ := p.acts(1)
+	stream, table := []byte("who,t,arrived\n"), []byte("who,t,arrived\n")
+	for who, acts := range entities {
+		table = fmt.Appendf(table, "%d,%d,%[2]d\n", who, origin.AddDate(0, 0, 6*who-900).Unix())
+		for _, a := range acts {
+			stream = fmt.Appendf(stream, "%d,%d,%d\n", who, origin.Unix()+a.at, origin.Unix()+a.arrived)
+		}
+	}
+	s := write(t, t.TempDir(), `
+sources:
+  stream: {path: stream.csv, entity: who, event_time: t, arrival_time: arrived}
+  table: {path: table.csv, entity: who, event_time: t, arrival_time: arrived}
+features: {recent: {source: stream, agg: count, over: 3d}, age: {source: table, agg: since_first}}
+schedules: {daily: {test: {from: 2025-03-06, to: 2025-05-02, every: 1d}}}
+policies: [kept]
+watermarks: [0]`, "stream.csv", string(stream), "table.csv", string(table))
+	wantWords(t, must(s.Run(t.Context(), lab.Options{Draws: 20}))(t), "6 outages in 66 days")
 }
 
 func TestSimulatedOutagesDrawMoreSeeds(t *testing.T) {

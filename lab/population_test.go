@@ -87,23 +87,40 @@ func heavyTail(r *rand.Rand, days int) (func(float64, int) float64, int) {
 	return stoppages(r, days, func() float64 { return math.Exp(r.NormFloat64()) })
 }
 
-// log returns one of the population's logs, and how many outages it has. Each entity's id starts with prefix.
-func (p population) log(seed uint64, prefix string) ([]arrow.Record, int) {
+// An act is an event, in seconds from the origin.
+type act struct{ at, arrived int64 }
+
+// acts returns the events of each entity in one of the population's logs, and how many outages that has.
+func (p population) acts(seed uint64) (entities [][]act, outages int) {
 	r := rand.New(rand.NewPCG(seed, 1))
+	arrival, outages := p.lateness(r, p.days)
+	entities = make([][]act, p.entities)
+	for entity := range entities {
+		rate := 0.1 + 0.6*r.ExpFloat64()
+		if p.entities < 20 { // an interval takes so few as given, so every log has the same
+			rate = 0.2 * float64(1+entity)
+		}
+		for day := r.ExpFloat64() / rate; day < float64(p.days); day += r.ExpFloat64() / rate {
+			entities[entity] = append(entities[entity], act{int64(day * 86400), int64(arrival(day, entity%gateways) * 86400)})
+		}
+	}
+	return entities, outages
+}
+
+// log returns those events as a table. Each entity's id starts with prefix.
+func (p population) log(seed uint64, prefix string) ([]arrow.Record, int) {
 	b := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema([]arrow.Field{
 		{Name: "who", Type: arrow.BinaryTypes.String}, {Name: "gateway", Type: arrow.BinaryTypes.String},
 		{Name: "t", Type: arrow.FixedWidthTypes.Timestamp_s}, {Name: "arrived", Type: arrow.FixedWidthTypes.Timestamp_s},
 	}, nil))
-	stamp := func(day float64) arrow.Timestamp { return arrow.Timestamp(origin.Unix() + int64(day*86400)) }
-	arrival, outages := p.lateness(r, p.days)
-	for entity := range p.entities {
-		rate, gateway := 0.1+0.6*r.ExpFloat64(), entity%gateways
-		who, via := fmt.Sprint(prefix, entity), fmt.Sprint(gateway)
-		for day := r.ExpFloat64() / rate; day < float64(p.days); day += r.ExpFloat64() / rate {
+	entities, outages := p.acts(seed)
+	for entity, acts := range entities {
+		who, via := fmt.Sprint(prefix, entity), fmt.Sprint(entity%gateways)
+		for _, a := range acts {
 			b.Field(0).(*array.StringBuilder).Append(who)
 			b.Field(1).(*array.StringBuilder).Append(via)
-			b.Field(2).(*array.TimestampBuilder).Append(stamp(day))
-			b.Field(3).(*array.TimestampBuilder).Append(stamp(arrival(day, gateway)))
+			b.Field(2).(*array.TimestampBuilder).Append(arrow.Timestamp(origin.Unix() + a.at))
+			b.Field(3).(*array.TimestampBuilder).Append(arrow.Timestamp(origin.Unix() + a.arrived))
 		}
 	}
 	return []arrow.Record{b.NewRecord()}, outages

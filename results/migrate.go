@@ -15,7 +15,10 @@ func (r *Run) mayLack(file string) string {
 	if r.Format > 1 {
 		return ""
 	}
-	return map[string]string{"summary.csv": "stalled_share", "per_cutoff.csv": "first_seed_rows_differ", "segments.csv": "interval_over", "redraws.csv": "metric_true"}[file]
+	return map[string]string{
+		"summary.csv": "stalled_share", "per_cutoff.csv": "first_seed_rows_differ", "segments.csv": "interval_over",
+		"redraws.csv": "metric_true", "series.csv": "change_worse",
+	}[file]
 }
 
 // migrate fills in what a run of format 1 left unsaid. It changes no figure.

@@ -44,6 +44,8 @@ type Series struct {
 	// slices the cost of one outage lasts.
 	ChangeWeights, DifferWeights []float64
 	Memory                       float64
+	// ChangeWorse multiplies the allowance for an outage that the log has not had, in the metric.
+	ChangeWorse float64
 	// Over seeds: how many different models they met in turn, and the part of each
 	// figure's variance over them that redrawing entities shows too.
 	Models                       int
@@ -54,7 +56,7 @@ func (s *Series) columns() []column {
 	return append(s.Pipeline.columns(), words("over", &s.Over),
 		numbers("metric_change", &s.MetricChange), numbers("differ_share", &s.DifferShare),
 		numbers("change_weights", &s.ChangeWeights), numbers("differ_weights", &s.DifferWeights), number("memory", &s.Memory),
-		count("models", &s.Models), number("change_counted", &s.ChangeCounted), number("differ_counted", &s.DifferCounted))
+		count("models", &s.Models), number("change_counted", &s.ChangeCounted), number("differ_counted", &s.DifferCounted), number("change_worse", &s.ChangeWorse))
 }
 
 // whole reports whether the series' lists are as long as each other.
@@ -64,7 +66,9 @@ func (s Series) whole() bool {
 }
 
 func (s Series) change() redraw.Figure {
-	return s.figure(redraw.Series{Values: s.MetricChange, Weights: s.ChangeWeights}, s.ChangeCounted)
+	f := s.figure(redraw.Series{Values: s.MetricChange, Weights: s.ChangeWeights}, s.ChangeCounted)
+	f.Worse = s.ChangeWorse
+	return f
 }
 
 func (s Series) differ() redraw.Figure {

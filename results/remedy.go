@@ -55,7 +55,7 @@ func (m Remedy) Action() string {
 	case Retrain:
 		return "retrain on served rows"
 	case Rethreshold:
-		return "move the threshold to " + text.Number(m.Threshold, 4)
+		return "move the threshold to " + spellThreshold(m.Threshold)
 	case MendSource:
 		return "mend the source " + m.Target
 	case MendFeature:
@@ -182,6 +182,15 @@ func (r *Run) untried(s Summary) []string {
 		return nil
 	}
 	return []string{fmt.Sprintf("Learning from the rows as they were served may win some back. To measure it, list %s under remedies in the study.", text.List(kinds, "and"))}
+}
+
+// spellThreshold rounds down, so that the rows that are tied at a threshold still reach it.
+func spellThreshold(x float64) string {
+	const figures = 6
+	if scale := math.Pow(10, figures-1-math.Floor(math.Log10(math.Abs(x)))); !math.IsInf(scale, 0) && scale > 0 {
+		x = math.Floor(x*scale) / scale
+	}
+	return text.Number(x, figures)
 }
 
 func wholeCount(count float64) string { return text.Count(int64(math.Round(count))) }

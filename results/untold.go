@@ -56,6 +56,7 @@ func (j chooser) ownFigure(c Choice, k Check, scope []Summary) string {
 }
 
 func whatWouldTell(k Check) string {
+	const ownCutoffs = " A limit on the worst cutoff, such as --max-worst-differ, speaks of this log alone and needs no interval."
 	switch {
 	case k.CannotTell == unsent:
 		return "End the test cutoffs earlier, or use a longer log."
@@ -66,9 +67,9 @@ func whatWouldTell(k Check) string {
 	case k.CannotTell == noFigure:
 		return "Test on rows that have labels of both classes, or judge all rows together with pool: true."
 	case k.CannotTell == noIntervals:
-		return "Run the study with draws, and without redraw."
+		return "Run the study with draws, and without redraw." + ownCutoffs
 	}
-	return "Test on a longer period or more seeds: the warning says how much it takes. To take this run's outages as given, state redraw: entity in the study."
+	return "Test on a longer period or more seeds: the warning says how much it takes. To take this run's outages as given, state redraw: entity in the study." + ownCutoffs
 }
 
 // withoutIntervals says which of the schedules have none, and why.

@@ -49,7 +49,9 @@ func (r *Run) Verdict() Verdict {
 		v.Headline = fmt.Sprintf("The study's budget was not checked: %v. %s", err, v.Headline)
 	}
 	v.Doubts = r.DoubtsOn()
-	v.Headline += r.conditions(v.Subject, judged) + r.provisos(v.Doubts)
+	if len(judged) > 0 {
+		v.Headline += r.conditions(v.Subject, judged) + r.provisos(v.Doubts)
+	}
 	schedules := distinct(r.Summary, func(s Summary) string { return s.Schedule })
 	v.Caveats = slices.Concat(caveats, r.Method.Intervals, r.withoutIntervals(schedules), r.unpriced(schedules))
 	return v
@@ -116,8 +118,8 @@ func (r *Run) lossAndRemedy(judged []Summary) Verdict {
 		return Verdict{Headline: "Late events cost nothing here: no pipeline gets a single row wrong."}
 	}
 	y := yardstick{r.Method, true}
-	if harmed := where(worthRunning(judged, y), y.harmed); len(harmed) > 0 {
-		return r.about(slices.MaxFunc(harmed, y.compare), y)
+	if worth := worthRunning(judged, y); slices.ContainsFunc(worth, y.harmed) {
+		return r.about(slices.MaxFunc(worth, y.compare), y)
 	}
 	rows := yardstick{r.Method, false}
 	v := r.about(slices.MaxFunc(worthRunning(judged, rows), rows.compare), rows)

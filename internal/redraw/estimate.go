@@ -146,14 +146,16 @@ func jackknife(moved []float64) float64 {
 // the most extreme block allows for one more block that was not seen, as Fay and
 // Feuer's interval for a sum of rare counts does. Its size is three times the
 // amount by which that extreme outdoes the other side's, and so is little without
-// skew.
-func student(mean, variance float64, moved []float64) Estimate {
+// skew. What of the extreme is beyond one and a half times the other side's is
+// taken for an outage's own cost, and counts worse times as much.
+func student(mean, variance float64, moved []float64, worse float64) Estimate {
 	var least, most float64
 	for _, m := range moved {
 		least, most = min(least, m), max(most, m)
 	}
 	t := distuv.StudentsT{Sigma: 1, Nu: float64(len(moved) - 1)}.Quantile(0.975)
 	reach := func(extra float64) float64 { return extra + float64(t*math.Sqrt(variance+float64(extra*extra))) }
-	skew := 3 * (most + least)
+	outage := max(0, most+float64(1.5*least)) + min(0, least+float64(1.5*most))
+	skew := 3 * (most + least + float64((worse-1)*outage))
 	return Estimate{Mean: mean, Low: mean - reach(max(0, -skew)), High: mean + reach(max(0, skew)), Blocks: len(moved)}
 }

@@ -13,6 +13,8 @@ type Figure struct {
 	Memory  float64
 	Models  int
 	Counted float64
+	// Worse is from [Exposure.Worse], for a figure over time. Anything but a number above 1 allows for nothing.
+	Worse float64
 }
 
 // Estimate estimates the figure's long-run mean.
@@ -20,7 +22,14 @@ func (f Figure) Estimate() Estimate {
 	if f.BySeed {
 		return OverSeeds(f.Values, f.Models, f.Counted)
 	}
-	return OverTime(f.Series, f.Memory)
+	return overTime(f.Series, f.Memory, f.worse())
+}
+
+func (f Figure) worse() float64 {
+	if f.Worse > 1 {
+		return f.Worse
+	}
+	return 1
 }
 
 // Pairs reports whether two figures have the same periods, or the same seeds.
@@ -36,7 +45,7 @@ func (f Figure) Minus(other Figure) Figure {
 	}
 	// How much of the difference is counted twice was not measured. It is at least this much.
 	least := math.Sqrt(f.Counted) - math.Sqrt(other.Counted)
-	return Figure{Series{gaps, f.Weights}, f.BySeed, max(f.Memory, other.Memory), max(f.Models, other.Models), least * least}
+	return Figure{Series{gaps, f.Weights}, f.BySeed, max(f.Memory, other.Memory), max(f.Models, other.Models), least * least, max(f.worse(), other.worse())}
 }
 
 // Negated returns the estimate of minus the figure.

@@ -145,6 +145,25 @@ type Exposure struct {
 	// Countless says that its lateness is shared, but rises and falls all the
 	// time, as when some of many gateways are always down.
 	Countless bool
+	// Unequal is how many times as long as the median outage's the longest one's lags are, from 1 to 4. It is 4 if they are too few to tell.
+	Unequal float64
+}
+
+// Worse returns by how much a model's metric may be hurt more than the log's outages suggest. A share of rows
+// grows no faster than an outage lasts, but a metric can, so that a few short outages say little of a long one.
+// That is most so for a job that keeps late events, which a longer outage hurts both for longer and more.
+//
+// The powers and the count were chosen on simulated outages of lognormal length.
+func (x Exposure) Worse(keeps bool) float64 {
+	const ample = 10 // outages
+	if x.Countless || x.Outages == 0 {
+		return 1
+	}
+	worse := max(1, ample/float64(x.Outages))
+	if keeps {
+		worse *= math.Cbrt(x.Unequal)
+	}
+	return worse
 }
 
 // Exposure holds the outages against a job.
@@ -170,26 +189,29 @@ func (l *Lags) Exposure(j Job) Exposure {
 	}
 	// A ripple among the very slowest events may be lost in all else that the job misses.
 	shared = severe || shared && l.harmVaries(j)
-	x.Exposed = shared || j.Wait < longestToExpect(l.Outages())
+	var longest int64
+	longest, x.Unequal = longestToExpect(l.Outages())
+	x.Exposed = shared || j.Wait < longest
 	x.Countless = shared && (restless || !severe) && !dominated
 	return x
 }
 
 // longestToExpect returns the longest lag that outages like these may well
 // bring: as far beyond the longest as that is beyond the median, up to four times.
-// If they are too few to show how they vary, it is twice the longest.
-func longestToExpect(outages []Outage) int64 {
+// If they are too few to show how they vary, it is twice the longest. unequal is an [Exposure]'s.
+func longestToExpect(outages []Outage) (lag int64, unequal float64) {
 	if len(outages) == 0 {
-		return 0
+		return 0, 1
 	}
 	lags := make([]float64, len(outages))
 	for i, o := range outages {
 		lags[i] = float64(o.lag())
 	}
 	slices.Sort(lags)
-	longest, factor := lags[len(lags)-1], 2.0
-	if len(lags) >= MinOutages {
-		factor = math.Min(4, longest/lags[len(lags)/2])
+	longest := lags[len(lags)-1]
+	if len(lags) < MinOutages {
+		return span.Round(2 * longest), 4
 	}
-	return span.Round(longest * factor)
+	unequal = math.Min(4, longest/lags[len(lags)/2])
+	return span.Round(longest * unequal), unequal
 }

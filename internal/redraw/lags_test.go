@@ -105,7 +105,8 @@ func TestExposure(t *testing.T) {
 		{one, 24 * time.Hour, atOnce, Exposure{}},
 	} {
 		wait := c.wait.Microseconds()
-		if got := c.lags.Exposure(Job{wait, day, func(t int64) int64 { return span.Add(c.due(t), wait) }}); got != c.want {
+		got := c.lags.Exposure(Job{wait, day, func(t int64) int64 { return span.Add(c.due(t), wait) }})
+		if got.Unequal = 0; got != c.want {
 			t.Errorf("case %d: got %+v, want %+v", i, got, c.want)
 		}
 	}
@@ -126,6 +127,16 @@ func TestARippleMattersOnlyToJobsThatWaitForAllElse(t *testing.T) {
 	for wait, want := range map[int64]bool{0: false, 2 * hour: true} {
 		if got := l.Exposure(Job{wait, 30 * minute, func(t int64) int64 { return t + wait }}); got.Exposed != want {
 			t.Errorf("waiting %d hours: got %+v", wait/hour, got)
+		}
+	}
+}
+
+func TestFewOrUnequalOutagesMayBeWorse(t *testing.T) {
+	for x, want := range map[Exposure][2]float64{
+		{Outages: 12, Unequal: 1}: {1, 1}, {Outages: 12, Unequal: 3.375}: {1, 1.5}, {Outages: 2, Unequal: 3.375}: {5, 7.5}, {Outages: 2, Unequal: 4, Countless: true}: {1, 1},
+	} {
+		if !near(x.Worse(false), want[0]) || !near(x.Worse(true), want[1]) {
+			t.Errorf("%+v: got %v, and %v if late events are kept", x, x.Worse(false), x.Worse(true))
 		}
 	}
 }

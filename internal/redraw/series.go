@@ -81,7 +81,9 @@ func (s Series) Memory() float64 {
 //
 // The periods are joined into 5 to 20 blocks, twice as long as the memory if
 // there is room, and never shorter than it.
-func OverTime(s Series, memory float64) Estimate {
+func OverTime(s Series, memory float64) Estimate { return overTime(s, memory, 1) }
+
+func overTime(s Series, memory, worse float64) Estimate {
 	periods := len(s.Values)
 	memory = max(1, memory)
 	room := float64(periods) / memory
@@ -95,7 +97,18 @@ func OverTime(s Series, memory float64) Estimate {
 	}
 	// A cost that straddles two blocks hides this share of the variance.
 	hidden := (memory - 1/memory) / (3 * float64(periods) / float64(count))
-	return student(mean, jackknife(moved)/(1-hidden), moved)
+	e := student(mean, jackknife(moved)/(1-hidden), moved, worse)
+	// The mean of a skewed cost lies beyond its median, and that beyond the mildest of five blocks 97 times in 100.
+	var means []float64
+	for _, b := range blocks {
+		means = append(means, b.sum/b.weight)
+	}
+	if skew := slices.Max(moved) + slices.Min(moved); skew > 0 {
+		e.Low = max(e.Low, min(mean, slices.Min(means)))
+	} else if skew < 0 {
+		e.High = min(e.High, max(mean, slices.Max(means)))
+	}
+	return e
 }
 
 // OverSeeds estimates the mean of a figure over all draws of the delays, from
@@ -113,7 +126,7 @@ func OverSeeds(values []float64, models int, counted float64) Estimate {
 	if len(blocks) < MinBlocks {
 		return Estimate{Mean: mean, Blocks: len(blocks)}.lacking(FewBlocks, MinBlocks/float64(max(1, len(blocks))))
 	}
-	return student(mean, max(0, jackknife(moved)-counted), moved)
+	return student(mean, max(0, jackknife(moved)-counted), moved, 1)
 }
 
 // Counted returns the variance of a mean over seeds that comes from each

@@ -26,7 +26,7 @@ func plainOverTime(s Series, memory float64) (low, high float64) {
 		return math.NaN(), math.NaN()
 	}
 	mean := stat.Mean(s.Values, s.Weights)
-	var moved []float64
+	var moved, means []float64
 	variance := 0.0
 	for b := range count {
 		weights := slices.Clone(s.Weights)
@@ -36,6 +36,8 @@ func plainOverTime(s Series, memory float64) (low, high float64) {
 			}
 		}
 		moved = append(moved, mean-stat.Mean(s.Values, weights))
+		from, to := (b*n+count-1)/count, ((b+1)*n+count-1)/count
+		means = append(means, stat.Mean(s.Values[from:to], s.Weights[from:to]))
 		variance += moved[b] * moved[b] * float64(count-1) / float64(count)
 	}
 	variance /= 1 - (memory*memory-1)/(3*memory*float64(n)/float64(count))
@@ -43,9 +45,9 @@ func plainOverTime(s Series, memory float64) (low, high float64) {
 	low, high = mean-t*math.Sqrt(variance), mean+t*math.Sqrt(variance)
 	unseen := 3 * (slices.Max(moved) + slices.Min(moved))
 	if unseen > 0 {
-		return low, mean + unseen + t*math.Sqrt(variance+unseen*unseen)
+		return max(low, slices.Min(means)), mean + unseen + t*math.Sqrt(variance+unseen*unseen)
 	}
-	return mean + unseen - t*math.Sqrt(variance+unseen*unseen), high
+	return mean + unseen - t*math.Sqrt(variance+unseen*unseen), min(high, slices.Max(means))
 }
 
 func near(a, b float64) bool { return math.Abs(a-b) < 1e-6 || math.IsNaN(a) && math.IsNaN(b) }
@@ -206,5 +208,16 @@ func TestBadDay(t *testing.T) {
 	// numpy.nanpercentile([1, nan, 9, 3], 95)
 	if worst, p95 := BadDay([]float64{1, math.NaN(), 9, 3}); worst != 2 || !near(p95, 8.4) {
 		t.Errorf("got %d and %v", worst, p95)
+	}
+}
+
+func TestOnlyAnOutagesOwnCostIsTakenToBeWorse(t *testing.T) {
+	noise := []float64{1, 5.5, 2, 4, 3}
+	if plain, worse := OverTime(Series{Values: noise}, 1), (Figure{Series: Series{Values: noise}, Worse: 9}).Estimate(); plain != worse {
+		t.Errorf("noise went from %+v to %+v", plain, worse)
+	}
+	struck := Series{Values: []float64{-1, -1, -9, -1, -1}}
+	if plain, worse := OverTime(struck, 1), (Figure{Series: struck, Worse: 9}).Estimate(); !(worse.Low < 3*plain.Low) || worse.High != -1 {
+		t.Errorf("an outage went from %+v to %+v", plain, worse)
 	}
 }

@@ -98,8 +98,9 @@ class Profile(Result):
 
     @property
     def drifted(self) -> bool:
-        """Whether the log no longer keeps to the profile given as against."""
-        return bool((self.json.get("drift") or {}).get("drifted"))
+        """Whether the log fails to show that it keeps to the profile given as against."""
+        drift = self.json.get("drift")
+        return drift is not None and not drift.get("holds", not drift["drifted"])
 
 
 class Replay(Result):

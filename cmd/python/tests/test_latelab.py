@@ -21,6 +21,7 @@ import polars as pl
 import pyarrow as pa
 import xgboost
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
 import latelab
 
@@ -61,6 +62,27 @@ class PackageTest(unittest.TestCase):
 
     def assert_as_plain(self, result: latelab.Run) -> None:
         pd.testing.assert_frame_equal(result.summary, self.plain.summary, check_exact=True)
+
+    def test_retrain_fits_a_clone_on_the_served_rows(self) -> None:
+        train = {"from": "2025-04-01", "to": "2025-07-01", "every": "1mo"}
+        schedules = {"monthly": {"train": train, "test": {"from": "2025-08-01", "to": "2025-10-01", "every": "1mo"}}}
+        study = {**STUDY, "schedules": schedules, "policies": ["dropped"], "watermarks": [0], "metric": "log_loss"}
+        names = ["lines", "spend"]
+        served = {}
+        for part, cutoffs in schedules["monthly"].items():
+            only = {**study, "metric": "roc_auc", "schedules": {"monthly": {"test": cutoffs}}}
+            served[part] = latelab.run(only, log="shop.parquet", export_rows=True).table("rows/served")
+        model = LogisticRegression(C=0.01).fit(self.truth[names], self.truth.label)
+        fitted = model.coef_.copy()
+        again = LogisticRegression(C=0.01).fit(served["train"][names], served["train"].label)
+        losses = [log_loss(g.label, again.predict_proba(g[names])) for _, g in served["test"].groupby("cutoff")]
+
+        study["remedies"] = ["retrain"]
+        remedies = latelab.run(study, log="shop.parquet", model=model).remedies
+        self.assertAlmostEqual(remedies.metric_after.item(), sum(losses) / len(losses), places=6)
+        self.assertEqual(model.coef_.tolist(), fitted.tolist())
+        with self.assertRaisesRegex(latelab.LatelabError, "needs an estimator with a fit method"):
+            latelab.run(study, log="shop.parquet", model=lambda rows: model.predict_proba(rows[names])[:, 1])
 
     def test_summary_is_the_commands(self) -> None:
         study = self.plain.json["study"]

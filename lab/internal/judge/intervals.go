@@ -96,7 +96,7 @@ func (a *account) figure(c cost, part int) outage.Figure {
 	default:
 		weights = a.sc.truth(0).whole.weights()
 	}
-	f := outage.Figure{Mean: a.means.at(c.points(), part) / scale, Draws: a.means.part(c.draws(), part, parts)}
+	f := outage.Figure{OfMetric: ofMetric, Mean: a.means.at(c.points(), part) / scale, Draws: a.means.part(c.draws(), part, parts)}
 	if weights != nil {
 		f.Slices = redraw.Series{Values: a.means.part(c.cells(), part, parts), Weights: weights}
 	}

@@ -24,8 +24,9 @@ const (
 
 // A Figure is one cost of a pipeline, with all that its interval is made from.
 type Figure struct {
-	Mean  float64   // over seeds
-	Draws []float64 // the mean over seeds in each redraw of the entities; nil if there are none
+	OfMetric bool      // it is not a share of rows
+	Mean     float64   // over seeds
+	Draws    []float64 // the mean over seeds in each redraw of the entities; nil if there are none
 	// Seeds holds each seed's own value, and SeedVariance is the mean of their [Variance]s.
 	Seeds        []float64
 	SeedVariance float64
@@ -96,7 +97,11 @@ func (m Method) figure(f Figure) redraw.Figure {
 	if m.Over == results.OverSeeds {
 		return redraw.Figure{Series: redraw.Series{Values: f.Seeds}, BySeed: true, Models: m.models, Counted: f.counted()}
 	}
-	return redraw.Figure{Series: f.Slices, Memory: m.memory}
+	figure := redraw.Figure{Series: f.Slices, Memory: m.memory}
+	if f.OfMetric {
+		figure.Worse = m.exposure.Worse(m.lookBack == 0)
+	}
+	return figure
 }
 
 func (m Method) estimate(f Figure) redraw.Estimate {
@@ -162,6 +167,6 @@ func (m Method) Series(p results.Pipeline, differ, change Figure) (results.Serie
 	d, c := m.figure(differ), m.figure(change)
 	return results.Series{
 		Pipeline: p, Over: cmp.Or(m.Over, results.OverTime), MetricChange: c.Values, DifferShare: d.Values,
-		ChangeWeights: c.Weights, DifferWeights: d.Weights, Memory: d.Memory, Models: d.Models, ChangeCounted: c.Counted, DifferCounted: d.Counted,
+		ChangeWeights: c.Weights, DifferWeights: d.Weights, Memory: d.Memory, Models: d.Models, ChangeCounted: c.Counted, DifferCounted: d.Counted, ChangeWorse: c.Worse,
 	}, m.Over != "" || m.Sliced
 }

@@ -126,6 +126,7 @@ func (p *Planner) Plan(sc Schedule, k int, policy study.Policy, watermark study.
 		plan.Over = results.OverTime
 		plan.exposure.Outages += x.Outages
 		plan.exposure.Countless = plan.exposure.Countless || x.Countless
+		plan.exposure.Unequal = max(plan.exposure.Unequal, x.Unequal)
 		plan.lookBack = max(plan.lookBack, job.lookBackInSlices())
 	}
 	if sc.ByTime {
