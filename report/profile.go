@@ -72,8 +72,14 @@ func (v profileView) outOfOrder() int64 {
 }
 
 // otherDoubts leaves out the one that the verdict states.
-func (v profileView) otherDoubts() results.Doubts {
-	return slices.DeleteFunc(slices.Clone(v.Doubts), func(d results.Doubt) bool { return v.Caveat != nil && d.Sentence == v.Caveat.Sentence })
+func (v profileView) otherDoubts() (others results.Doubts) {
+	for _, d := range v.Doubts {
+		if v.Caveat == nil || d.Sentence != v.Caveat.Sentence {
+			d.Sentence = capital(d.Sentence)
+			others = append(others, d)
+		}
+	}
+	return others
 }
 
 // filters says which rows were picked. It is empty if all were.

@@ -117,7 +117,7 @@ func (v profileView) watermarkAdvice() profileAdvice {
 	if w.MaxAheadS > 0 {
 		job += fmt.Sprintf(", with events over %s ahead set aside", span.SecondsWords(w.MaxAheadS))
 	}
-	a := profileAdvice{grid.Strong, fmt.Sprintf("Watermark: %s, which loses %s of events on Flink%s.", job, text.Percent(w.LostShare), v.terms()), []string{
+	a := profileAdvice{grid.Strong, fmt.Sprintf("Watermark: %s, which on Flink loses %s of events%s.", job, text.Percent(w.LostShare), v.terms()), []string{
 		"It is latelab tune's advice for any window. Run that for your own engine and window, and for the code."}}
 	if w.NeedsS != nil {
 		a.tone, a.headline = grid.Warn, fmt.Sprintf("%s It takes %s more of the log to tell whether that holds.", a.headline, span.SecondsWords(*w.NeedsS))

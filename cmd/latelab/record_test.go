@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -13,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -61,8 +63,8 @@ func TestOneTopicSavedInEachWay(t *testing.T) {
 	figures := func(log, prefix string) map[string]json.RawMessage {
 		flags := strings.ReplaceAll(" --event-time $sent --arrival-time $arrived --key $device", "$", prefix)
 		var all map[string]json.RawMessage
-		require(t, json.Unmarshal([]byte(execute(t, dir, "latelab replay '"+log+"'"+flags+" --engine flink --window tumbling:1m --watermark 5s --json")), &all))
-		for _, about := range []string{"log", "notes", "warnings", "doubts"} {
+		require(t, json.Unmarshal([]byte(execute(t, dir, "latelab replay '"+log+"'"+flags+" --engine flink --window tumbling:1m --watermark 5s --partition= --offset= --json")), &all))
+		for _, about := range []string{"log", "notes", "warnings", "doubts", "inferred", "event_time", "arrival_time", "key"} {
 			delete(all, about)
 		}
 		return all
@@ -79,6 +81,37 @@ func TestOneTopicSavedInEachWay(t *testing.T) {
 	} {
 		if diff := cmp.Diff(want, figures(log, prefix)); diff != "" {
 			t.Errorf("%s:\n%s", log, diff)
+		}
+	}
+}
+
+func TestACheckGoesByWhatARecordingKnowsOfItsTopic(t *testing.T) {
+	t.Parallel()
+	cluster, events, _ := startBroker(t)
+	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.RecordPartitioner(kgo.ManualPartitioner()))
+	require(t, err)
+	defer client.Close()
+	for _, c := range []struct {
+		topic, policy string
+		partitions    int32
+		passes        bool
+	}{{"whole", "delete", 1, true}, {"silent", "delete", 2, false}, {"compacted", "compact", 1, false}} {
+		require(t, cluster.CreateTopic(c.topic, c.partitions, map[string]string{"cleanup.policy": c.policy}))
+		var records []*kgo.Record
+		for n := range int64(1200) {
+			at := time.Unix(1_770_000_000+n, 0)
+			records = append(records, &kgo.Record{Topic: c.topic, Key: fmt.Append(nil, n), Timestamp: at, Value: fmt.Appendf(nil, `{"at":%d}`, at.UnixMilli()-100)})
+		}
+		require(t, client.ProduceSync(t.Context(), records...).FirstErr())
+		dir := t.TempDir()
+		execute(t, dir, "latelab record "+strings.TrimSuffix(events, "events")+c.topic+" --out dump.parquet")
+		check := exec.Command("latelab", "replay", "dump.parquet", "--engine", "flink", "--window", "tumbling:1m", "--watermark", "5s", "--max-lost", "1%")
+		check.Dir = dir
+		if said, err := check.CombinedOutput(); (err == nil) != c.passes || check.ProcessState.ExitCode() == 2 {
+			t.Errorf("%s: %v\n%s", c.topic, err, said)
+		}
+		if said := execute(t, dir, "latelab profile dump.parquet"); strings.HasPrefix(said, "Cannot tell") != (c.policy == "compact") {
+			t.Errorf("%s: profile says\n%s", c.topic, said)
 		}
 	}
 }

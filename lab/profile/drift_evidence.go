@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -30,7 +31,7 @@ func lackOfEvidence(saved, p *results.Profile, d *results.Drift) (reasons []stri
 		add("the log has %s, and it takes %s to see a drift.", text.Plural(is.Events, "event"), text.Count(int64(math.Ceil(need))))
 	}
 	if silent := silentGroups(saved, p, d.Period); silent != nil {
-		add("nothing comes from %s in the log's last part, or at all, so its late events cannot be seen.", text.List(silent, "or"))
+		add("%s %s fell silent before the log's end, or has no events, so what is late there cannot be seen.", cmp.Or(p.Settings.By, "group"), text.List(silent, "and"))
 	}
 	// An event whose clock is ahead is in time however late it is.
 	if now, then := float64(is.Negative)/float64(is.Events), float64(was.Negative)/float64(max(was.Events, 1)); now > then+0.25 {
