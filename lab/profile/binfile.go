@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,8 @@ import (
 )
 
 const maxHistogramBytes = 16 << 20
+
+var lineEnd = regexp.MustCompile(` *(\r\n?|\n)`)
 
 // HistogramOptions say how to read a histogram. Both may be empty.
 type HistogramOptions struct {
@@ -51,7 +54,7 @@ func (o HistogramOptions) Read(r io.Reader) (HistogramFile, error) {
 	if err != nil {
 		return HistogramFile{}, err
 	}
-	data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	data = lineEnd.ReplaceAll(data, []byte("\n"))
 	var h HistogramFile
 	edges := &edgeReader{stated: unitsPerSecond(o.Unit)}
 	switch start := bytes.TrimSpace(data); {

@@ -31,7 +31,7 @@ func sameHistogram() map[string]string {
 		"JSON buckets":     `{"buckets": {"+Inf": 100, "0.5": 90, "2": 99}}`,
 		"query": `{"status": "success", "data": {"resultType": "vector", "result": [{"metric": {"le": "+Inf"}, "value": [1.5, "100"]},
 			{"metric": {"le": "0.5"}, "value": [1.5, "90"]}, {"metric": {"le": "2.0"}, "value": [1.5, "99"]}]}}`,
-		"federated":        "lag_bucket{le=\"+Inf\"} 100\nlag_bucket{le=\"2\"} 99\nlag_bucket{le=\"0.5\"} 90",
+		"federated":        "lag_bucket{le=\"+Inf\"} 100  \nlag_bucket{le=\"2\"} 99\nlag_bucket{le=\"0.5\"} 90",
 		"carriage returns": "a{le=\"0.5\"} 90\ra{le=\"2\"} 99\ra{le=\"+Inf\"} 100\r",
 		"quoted names": `{"a.b_bucket",le="0.5","k.8"="x"} 90
 {"a.b_bucket","k.8"="x",le="2"} 99

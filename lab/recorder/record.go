@@ -112,10 +112,10 @@ func Run(ctx context.Context, w io.Writer, o Options) (outcome Outcome, err erro
 		return outcome, err
 	}
 	settings, err := loadSettings(o.Config, o.SchemaRegistry)
+	defer func() { err = settings.conceal(err) }()
 	if err != nil {
 		return outcome, err
 	}
-	defer func() { err = settings.conceal(err) }()
 	schemas, err := newRegistry(settings)
 	if err != nil {
 		return outcome, err

@@ -19,6 +19,7 @@ import (
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"software.sslmate.com/src/go-pkcs12"
 
 	"github.com/latelab/latelab/lab/recorder"
@@ -88,6 +89,22 @@ func TestSASL(t *testing.T) {
 	t.Setenv("KAFKA_SASL_PASSWORD", password)
 	t.Setenv("KAFKA_SASL_MECHANISM", "PLAIN")
 	tryConfig(t, c, kcat+"sasl.password=hunter3", "")
+}
+
+func TestNoErrorRepeatsAPassword(t *testing.T) {
+	c, registry := start(t), startRegistry(t)
+	c.produce(&kgo.Record{Value: []byte("\x00\x00\x00\x00\x01\x00")})
+	for _, o := range []recorder.Options{
+		{Topic: c.topic + "?password=hunter3"},
+		{Topic: c.topic, SchemaRegistry: registry + "?token=hunter3"},
+		{Topic: c.topic, SchemaRegistry: strings.Replace(registry, "//", "//hunter3@", 1)},
+		{Topic: c.topic, SchemaRegistry: strings.Replace(registry, "//", "//me:hunter3/x@", 1)},
+		{Topic: c.topic, Config: "sasl.password=hunter3"},
+	} {
+		if r := run(t.Context(), t, o); r.err == nil || strings.Contains(r.err.Error(), "hunter") {
+			t.Errorf("got %v", r.err)
+		}
+	}
 }
 
 func TestTLS(t *testing.T) {

@@ -18,6 +18,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/latelab/latelab/internal/text"
 )
@@ -38,7 +40,10 @@ func loadSettings(path, registry string) (settings, error) {
 	if err != nil {
 		return s, err
 	}
-	if s.file, err = parseProperties(string(content)); err != nil {
+	if content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content); err == nil {
+		s.file, err = parseProperties(string(content))
+	}
+	if err != nil {
 		return s, fmt.Errorf("%s: %w", path, err)
 	}
 	return s, nil
@@ -95,7 +100,7 @@ func (s settings) get(keys ...string) string {
 var kcatLine = regexp.MustCompile(`(?m)^\s*(sasl\.(username|password)|ssl\.(ca|certificate|key)\.location)\s*=.*`)
 
 func parseProperties(content string) (map[string]string, error) {
-	content = strings.ReplaceAll(strings.TrimPrefix(content, "\ufeff"), "\r\n", "\n")
+	content = strings.ReplaceAll(content, "\r\n", "\n")
 	content = kcatLine.ReplaceAllStringFunc(content, func(line string) string { return strings.ReplaceAll(line, `\`, `\\`) })
 	file, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(content + "\n"))
 	if err != nil {
