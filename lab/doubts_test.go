@@ -223,3 +223,11 @@ watermarks: [0]`).Run(context.Background(), lab.Options{})
 		}
 	}
 }
+
+func TestArrivalsThatHideLatenessAreRefused(t *testing.T) {
+	_, err := write(t, t.TempDir(), `log: {path: log.csv, epoch_unit: s, event_time: t, arrival_time: t}
+features: {n: {agg: count}}
+schedules: {s: {test: {from: 1970-01-01T00:01, to: 1970-01-01T00:01}}}
+watermarks: [0]`, "log.csv", "t\n0\n99\n").Run(t.Context(), lab.Options{})
+	refused(t, err, "no event can be late")
+}

@@ -29,6 +29,7 @@ func (r *reading) account(a feed.Account) error {
 	}
 	r.doubt(a.Doubts...)
 	r.noteClocks(a.Clocks)
+	source.Blind = r.feed.Blind()
 	meanings := map[string]string{"never": "never arriving", "on_time": "arriving as they happen"}
 	switch choice := source.MissingArrival; {
 	case a.Undated.Rows == 0 || choice == "skip" || source.ArrivalTime == "":

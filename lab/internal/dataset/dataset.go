@@ -81,6 +81,8 @@ type Source struct {
 	Until int64
 	// First and Last are the oldest and the newest event time, placeholders aside.
 	First, Last int64
+	// Blind says why the logged arrivals cannot show lateness. It is empty if they can.
+	Blind string
 	// Untimed counts the rows that would be events if they had a time.
 	Untimed int64
 	// Lags holds the logged lags of up to 50,000 units, in the order of their events.

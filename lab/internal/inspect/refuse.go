@@ -22,9 +22,14 @@ func CheckPlan(ctx context.Context, r *runner.Runner) error {
 	return cmp.Or(checkTimes(r), checkOutages(r), checkLabelsKnown(r), frame.CheckSpelling(ctx, r.Study, r.Data))
 }
 
-// checkTimes refuses a log of which so much has no time that the rest cannot stand for it.
+// checkTimes refuses a log of which so much has no time that the rest cannot stand for it, or whose arrivals hide lateness.
 func checkTimes(r *runner.Runner) error {
 	for _, source := range r.Data.Sources {
+		for k := range source.Delays {
+			if source.Blind != "" && !source.Delays[k].Value.Simulated() {
+				return r.Study.Errorf(source.Key+".arrival_time", "%s. Or take this out, and simulate delays", source.Blind)
+			}
+		}
 		if rows := source.Untimed + source.Report.Log.Events; source.Report.Log.Sample == 0 && source.Untimed > max(1, rows/10) {
 			return r.Study.Errorf(source.Key+".event_time", "%s of %s have no %s, so the rest cannot stand for the log: check the column, or leave them out with %s.where, as in %s != nil",
 				text.Count(source.Untimed), text.Plural(rows, "event"), source.EventTime, source.Key, source.EventTime)
