@@ -28,7 +28,7 @@ func (s *source) tune(ctx context.Context, fixClocks bool) (_ *results.Watermark
 		EventTime: s.Options.EventTime, ArrivalTime: s.Options.ArrivalTime, Offset: s.Offset, Partition: s.Options.Partition, SentTime: s.SentTime, Where: s.Selection.Where,
 	}}
 	if fixClocks {
-		job.Key = s.Options.Key
+		job.Key = s.Key
 	}
 	maxLost := math.Round((100-s.Rule.Percentile)*1e9) / 1e11
 	t, err := stream.Tune(ctx, s.Log, stream.Options{
