@@ -44,7 +44,7 @@ func (t Terminal) Tuning(tuning *results.Tuning, verbose bool) error {
 		}
 		if len(u.Settings) > 0 {
 			s.Heading("Settings")
-			printSettings(s, u.Settings)
+			printSettings(s, u.Settings[:min(len(u.Settings), 1)]) // the page has any other API
 		}
 	})
 }

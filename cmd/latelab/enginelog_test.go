@@ -1,144 +1,177 @@
 package main
 
 import (
-	"encoding/csv"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/latelab/latelab/internal/span"
 )
 
 // The key's name would end a string or a name in each language, and holds a Java escape.
-const awkwardKey = "user's `key`.\"x\" \\u000a 键"
+const awkwardKey = "user's `key`/\"x\" \\u000a 键"
 
-// An engineColumn has a type of Flink SQL's.
-type engineColumn struct{ Name, Type string }
+// A timeSpelling is a way in which a value writes a time: it gives the fields for a name.
+type timeSpelling func(name string, t time.Time) map[string]any
 
-// A timeSpelling is a way in which a log writes its event times.
-type timeSpelling struct {
-	columns []engineColumn
-	cells   func(time.Time) []string
+func spelledAs(cell func(time.Time) any) timeSpelling {
+	return func(name string, t time.Time) map[string]any { return map[string]any{name: cell(t)} }
 }
 
-func spelledAs(name, sqlType string, cell func(time.Time) string) timeSpelling {
-	return timeSpelling{[]engineColumn{{name, sqlType}}, func(t time.Time) []string { return []string{cell(t)} }}
+func instants() timeSpelling {
+	return spelledAs(func(t time.Time) any { return t.In(time.FixedZone("", 19800)).Format(time.RFC3339Nano) })
 }
 
-func instants(name string) timeSpelling {
-	return spelledAs(name, "TIMESTAMP_LTZ(3)", func(t time.Time) string {
-		return t.In(time.FixedZone("", 7200)).Format("2006-01-02T15:04:05.000Z07:00")
+func epochs(unit time.Duration) timeSpelling {
+	return spelledAs(func(t time.Time) any {
+		if unit == time.Second {
+			return json.Number(fmt.Sprintf("%d.%03d", t.Unix(), t.UnixMilli()%1000))
+		}
+		return t.UnixNano() / int64(unit)
 	})
 }
 
-func epochs(name string, unit time.Duration) timeSpelling {
-	if unit == time.Second {
-		return spelledAs(name, "DOUBLE", func(t time.Time) string { return fmt.Sprintf("%d.%03d", t.Unix(), t.UnixMilli()%1000) })
-	}
-	return spelledAs(name, "BIGINT", func(t time.Time) string { return strconv.FormatInt(t.UnixNano()/int64(unit), 10) })
+func localTimes() timeSpelling {
+	return spelledAs(func(t time.Time) any { return t.Format("2006-01-02T15:04:05.000") })
 }
 
-func wallClock(zone string, t time.Time) string {
+func datesAndTimes() timeSpelling {
+	return func(name string, t time.Time) map[string]any {
+		return map[string]any{name: t.Format(time.DateOnly), "clock": t.Format("15:04:05.000")}
+	}
+}
+
+// in spells the wall clock of a zone as if it were UTC.
+func (s timeSpelling) in(zone string) timeSpelling {
 	location, _ := span.Zone(zone) // a wrong name panics below
-	return t.In(location).Format("2006-01-02T15:04:05.000")
-}
-
-func localTimes(name, zone string) timeSpelling {
-	return spelledAs(name, "TIMESTAMP(3)", func(t time.Time) string { return wallClock(zone, t) })
-}
-
-func datesAndTimes(zone string) timeSpelling {
-	return timeSpelling{[]engineColumn{{"Date", "STRING"}, {"Time", "STRING"}}, func(t time.Time) []string { return strings.Split(wallClock(zone, t), "T") }}
-}
-
-func (s timeSpelling) flag() string {
-	var names []string
-	for _, c := range s.columns {
-		names = append(names, c.Name)
+	return func(name string, t time.Time) map[string]any {
+		_, east := t.In(location).Zone()
+		return s(name, t.Add(time.Duration(east)*time.Second))
 	}
-	return strings.Join(names, "+")
 }
 
-// A burst is the rows of one log that arrive at one moment.
+// A burst is the records of one topic that arrive at one moment. They are in the order of
+// their event times, so a watermark that moves while a job reads them makes no difference.
 type burst struct {
-	Step       int
-	Side       string
-	RestMillis int // how long a real engine then hears nothing
-	Rows       [][]string
+	records []*kgo.Record
+	newest  time.Time
 }
 
-// An engineLog is a seeded log or, for a join, two. A row's id is its place in its log.
+// An engineLog is a seeded log or, for a join, two.
 type engineLog struct {
-	Columns []engineColumn
-	Bursts  []burst
+	bursts []burst
+	// The last bursts close all before them. They have the times from horizon on, and the ids from closingID.
+	horizon   time.Time
+	closingID int
 }
 
-// newEngineLog makes a burst for each side in each second. Event times go on by
-// the case's pace in each, and lag by about twice that. They cross the night on
-// which Europe's clocks go forward. The last bursts lie far ahead, and close all before them.
-func newEngineLog(c engineCase) engineLog {
-	log := engineLog{Columns: append([]engineColumn{{"id", "BIGINT"}, {"got", "BIGINT"}, {"part", "BIGINT"}, {awkwardKey, "STRING"}, {"group", "STRING"}}, c.times.columns...)}
-	random := rand.New(rand.NewPCG(1, 2))
-	start, arrivals := time.Date(2026, 3, 29, 1, 0, 0, 0, time.UTC).Add(-4*c.pace), time.Date(2026, 6, 1, 0, 0, 0, 500e6, time.UTC)
-	steps, size, closing := 10, 14, 2
-	if c.oneByOne {
-		steps, size = 60, 1
-	}
-	sides, ids := []string{"left"}, map[string]int{}
-	if c.joins() {
-		sides = append(sides, "right")
-	}
+// newEngineLog makes a burst for each side at each of the case's paces, whose event times lag
+// by about twice that. They cross the night on which Europe's clocks go forward. Each burst
+// has records that a job must skip, and rows that show whether it heeds the case's flags.
+func newEngineLog(c engineCase, name string) (log engineLog) {
+	const steps, closing = 6, 2
+	random, ids := rand.New(rand.NewPCG(1, 2)), map[string]int{}
+	start := time.Date(2026, 3, 29, 1, 0, 0, 0, time.UTC).Add(-3 * c.pace)
+	log.horizon = start.Add(30 * c.pace)
 	for step := range steps + closing {
-		for s, side := range sides {
-			b, now := burst{Step: step, Side: side}, start.Add(time.Duration(step)*c.pace)
-			if step >= steps {
-				now = now.Add(time.Duration(step) * 20 * c.pace)
-			}
-			arrival := arrivals.Add(time.Duration(step) * time.Second)
-			if c.engine != "spark" { // where the sides do not share a batch, a tick lies between them
-				arrival = arrival.Add(time.Duration(s) * 450 * time.Millisecond)
-			}
-			for i := range size {
-				at := now.Add(-time.Duration(2 * random.ExpFloat64() * float64(c.pace))).Truncate(c.pace / 4).Add(time.Duration(random.IntN(3)-1) * time.Millisecond)
-				partition := i % max(1, c.partitions)
-				if c.silence && step == 0 {
-					// Both partitions stand at one time, so it makes no difference which goes idle first.
-					at, partition, b.RestMillis = now, i%2, 1500
-				} else if c.silence {
-					arrival = arrivals.Add(time.Duration(5+step) * time.Second)
+		if step == steps {
+			log.closingID = ids["left"]
+		}
+		for s, side := range c.sides() {
+			now := start.Add(time.Duration(step+40*max(step+1-steps, 0)) * c.pace)
+			b, arrival := burst{newest: now}, now.Add(time.Duration(1+s)*c.pace/4+50*time.Millisecond)
+			add := func(at time.Time, kind string, key any) {
+				value := map[string]any{"id": ids[side], awkwardKey: key, "shop": map[string]any{"group": fmt.Sprint("g,", random.IntN(2))}, "kind": kind, "amount": 3 + random.IntN(5), "note": nil}
+				skew := time.Duration(0)
+				if c.has("--sent-time") && random.IntN(3) > 0 {
+					skew = time.Duration(random.IntN(7)-3) * time.Hour
+					maps.Copy(value, c.times("sent", arrival.Add(skew)))
 				}
-				key := fmt.Sprint("k", random.IntN(c.keys))
-				row := []string{strconv.Itoa(ids[side]), strconv.FormatInt(arrival.UnixMilli(), 10), strconv.Itoa(partition), key, fmt.Sprint("g", random.IntN(2))}
-				b.Rows = append(b.Rows, append(row, c.times.cells(at)...))
+				if maps.Copy(value, c.times("at", at.Add(skew))); at.IsZero() {
+					value["at"] = nil
+				}
+				r := &kgo.Record{Topic: name + "-" + side, Timestamp: arrival, Headers: []kgo.RecordHeader{{Key: "kind", Value: []byte(kind)}}}
+				if text, ok := key.(string); ok {
+					r.Key, r.Partition = []byte(text), int32(text[len(text)-1])%int32(c.partitions)
+				}
+				if c.has("--idle") && step > 0 {
+					r.Partition = 0
+				}
+				if kind != "tombstone" {
+					r.Value, _ = json.Marshal(value) // it holds only texts and numbers
+				}
+				b.records = append(b.records, r)
 				ids[side]++
 			}
-			log.Bursts = append(log.Bursts, b)
+			if step == 1 {
+				add(now, "tombstone", "k0")
+				add(time.Time{}, "sale", "k0")
+			}
+			if c.has("--max-ahead") && step == 2 {
+				add(now.Add(1000*c.pace), "sale", "k0")
+			}
+			if c.has("--where "+aSale) && step > 0 {
+				add(now.Add(9*c.pace), "test", "k0")
+			}
+			times := make([]time.Time, 14)
+			for i := range times {
+				if times[i] = now; step > 0 && step < steps && i > 0 {
+					times[i] = now.Add(-time.Duration((0.3 + 2*random.ExpFloat64()) * float64(c.pace))).Truncate(c.pace / 4).Add(time.Duration(random.IntN(3)-1) * time.Millisecond)
+				}
+			}
+			slices.SortFunc(times, time.Time.Compare)
+			for i, at := range times {
+				switch {
+				case step == 0 || step >= steps: // all keys speak, and so all partitions and tasks
+					add(at, "sale", fmt.Sprint("k", i%c.keys))
+				case i == 9 && c.partitions == 1:
+					add(at, "sale", nil)
+				default:
+					add(at, "sale", fmt.Sprint("k", random.IntN(c.keys)))
+				}
+			}
+			if c.has("--filter") && side == "left" {
+				b.newest = now.Add(c.pace / 2)
+				add(b.newest, "refund", "k0")
+			}
+			log.bursts = append(log.bursts, b)
 		}
 	}
 	return log
 }
 
-// save writes left.csv and right.csv.
-func (log engineLog) save(t *testing.T, dir string) {
-	var header []string
-	for _, c := range log.Columns {
-		header = append(header, c.Name)
-	}
-	for _, side := range []string{"left", "right"} {
-		records := [][]string{header}
-		for _, b := range log.Bursts {
-			if b.Side == side {
-				records = append(records, b.Rows...)
-			}
+func (log engineLog) records(side string) (all []*kgo.Record) {
+	for _, b := range log.bursts {
+		if strings.HasSuffix(b.records[0].Topic, side) {
+			all = append(all, b.records...)
 		}
-		var content strings.Builder
-		if err := csv.NewWriter(&content).WriteAll(records); err != nil {
+	}
+	return all
+}
+
+// saveDump writes a topic's records as kcat -J prints them.
+func saveDump(t *testing.T, dir, side string, records []*kgo.Record) {
+	var dump strings.Builder
+	offsets, text := map[int32]int{}, func(b []byte) *string {
+		if b == nil {
+			return nil
+		}
+		return new(string(b))
+	}
+	for _, r := range records {
+		if err := json.NewEncoder(&dump).Encode(map[string]any{"topic": r.Topic, "partition": r.Partition, "offset": offsets[r.Partition], "tstype": "logappend",
+			"ts": r.Timestamp.UnixMilli(), "headers": []string{"kind", string(r.Headers[0].Value)}, "key": text(r.Key), "payload": text(r.Value)}); err != nil {
 			t.Fatal(err)
 		}
-		writeFile(t, filepath.Join(dir, side+".csv"), content.String())
+		offsets[r.Partition]++
 	}
+	writeFile(t, filepath.Join(dir, side+".jsonl"), dump.String())
 }

@@ -6,7 +6,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
-	"maps"
+	"hash/crc32"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,139 +14,212 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"text/template"
 	"time"
 
 	gocmp "github.com/google/go-cmp/cmp"
 
-	"github.com/latelab/latelab/internal/testenv"
+	"github.com/latelab/latelab/internal/testenv/broker"
+	"github.com/latelab/latelab/results"
 	"github.com/latelab/latelab/results/settings"
 )
 
 // An engineCase is a job, and the kind of log that it is run on.
 type engineCase struct {
-	engine, flags string
-	times         timeSpelling
-	key           []string // nil for the awkward one; empty for none
-	pace          time.Duration
-	keys          int  // distinct values of the key
-	partitions    int  // that all speak in every burst
-	silence       bool // a second partition speaks only at the start
-	oneByOne      bool // each burst is one event
+	name string
+	// flags have ~ for a space within one. KEY is the awkward key.
+	flags      string
+	times      timeSpelling
+	pace       time.Duration
+	keys       int // distinct values of the key
+	partitions int
+	api        int // the place of the code among those that tune gives
 }
 
-func (c engineCase) joins() bool { return strings.Contains(c.flags, "--join") }
+func (c engineCase) has(flag string) bool { return strings.Contains(c.flags, flag) }
 
-func engineCases() map[string]engineCase {
-	const london, kolkata, days = "Europe/London", "Asia/Kolkata", 12 * time.Hour
-	const join = "--join right.csv --between=-20s,40s --right-watermark 30s"
-	odd, both := "sent `at`.\"utc\"", []string{awkwardKey, "group"}
-	ms, dedup := epochs("row_time", time.Millisecond), "--dedup group"
-	return map[string]engineCase{
-		"flink tumbling":         {engine: "flink", flags: "--window tumbling:1m", times: instants(odd), partitions: 3},
-		"flink without timer":    {engine: "flink", flags: "--window tumbling:1m --watermark-interval 0", times: ms, key: []string{}, oneByOne: true},
-		"flink idle":             {engine: "flink", flags: "--window tumbling:1m+15s --idle 1200ms", times: epochs("t", time.Second), silence: true},
-		"flink hopping":          {engine: "flink", flags: "--window sliding:200s/100s+10s --watermark-interval 50ms", times: epochs("t", time.Microsecond), key: both, pace: time.Minute},
-		"flink lateness":         {engine: "flink", flags: "--window tumbling:1m --lateness 20s", times: epochs("t", time.Nanosecond)},
-		"flink sessions":         {engine: "flink", flags: "--window session:20s --time-zone " + london, times: localTimes("select", london), keys: 12},
-		"flink days":             {engine: "flink", flags: "--window tumbling:1d --time-zone " + kolkata, times: datesAndTimes(kolkata), pace: days},
-		"flink join":             {engine: "flink", flags: join, times: instants(odd), key: both},
-		"flink-sql summer time":  {engine: "flink-sql", flags: "--window tumbling:1d --time-zone " + london, times: localTimes(odd, london), pace: days},
-		"flink-sql two days":     {engine: "flink-sql", flags: "--window sliding:2d/1d --time-zone " + london, times: instants("sent `at`"), pace: days},
-		"flink-sql shifts":       {engine: "flink-sql", flags: "--window tumbling:1d+6h", times: instants(odd), pace: days},
-		"flink-sql join":         {engine: "flink-sql", flags: join, times: instants(odd)},
-		"flink-sql left join":    {engine: "flink-sql", flags: join + " --join-kind left", times: ms, keys: 12},
-		"flink-sql dedup":        {engine: "flink-sql", flags: dedup, times: instants("sent"), keys: 40},
-		"spark tumbling":         {engine: "spark", flags: "--window tumbling:1m", times: instants(odd), key: both},
-		"spark hopping":          {engine: "spark", flags: "--window sliding:1m/20s+5s", times: epochs("t", time.Second), key: []string{}},
-		"spark sessions":         {engine: "spark", flags: "--window session:20s", times: epochs("t", time.Nanosecond), keys: 12},
-		"spark days":             {engine: "spark", flags: "--window tumbling:1d --time-zone " + kolkata, times: datesAndTimes(kolkata), pace: days},
-		"spark updates":          {engine: "spark", flags: "--window tumbling:30s --emit updates --time-zone " + london, times: localTimes("select", london)},
-		"spark join":             {engine: "spark", flags: join, times: instants(odd), key: both},
-		"spark left join":        {engine: "spark", flags: join + " --join-kind left", times: epochs("t", time.Microsecond), keys: 12},
-		"spark dedup":            {engine: "spark", flags: dedup, times: ms, keys: 40},
-		"spark dedup with times": {engine: "spark", flags: dedup + " --dedup sent.at", times: instants("sent.at")},
+func (c engineCase) sides() []string {
+	if c.has("--join ") {
+		return []string{"left", "right"}
 	}
+	return []string{"left"}
+}
+
+// These keep the rows of kind sale, and between them have each operator that is translated.
+const (
+	aSale     = `headers.kind~!=~"test"&&(payload.note==nil||payload.note>"z")&&payload.amount*2-1~in~1..99&&not(payload.amount%10/2>=4.5)`
+	notRefund = `upper(payload.KIND)~in~["SALE","it's"]&&(payload.kind~startsWith~"sa"~or~payload.kind~contains~"\\")&&payload.kind~endsWith~"le"&&abs(payload.note??-1)==1`
+	guards    = " --where " + aSale + " --filter " + notRefund + " --sent-time payload.sent --max-ahead 1h"
+
+	london, kolkata, days = "Europe/London", "Asia/Kolkata", 12 * time.Hour
+
+	minutes = "--key KEY --window tumbling:1m"
+	byGroup = " --window tumbling:30s --group-by payload.shop.group"
+	join    = "--key KEY --join right.jsonl --between=-20s,40s"
+	dedup   = "--dedup KEY --dedup payload.amount"
+	withIDs = " --where payload.id>=0" // for SQL, which declares only the fields that it reads
+)
+
+func dataStreamCases() []engineCase {
+	return []engineCase{
+		{name: "guards", flags: minutes + guards},
+		{name: "after the source", flags: "--key key --window sliding:200s/100s+10s --watermark-at after --parallelism 3", times: instants(), partitions: 3, keys: 6, pace: time.Minute},
+		{name: "idle", flags: "--window tumbling:1m+15s --idle 1s --parallelism 1", times: epochs(time.Second), partitions: 2},
+		{name: "lateness with no timer", flags: minutes + " --key payload.shop.group --lateness 20s --watermark-interval 0", times: epochs(time.Nanosecond)},
+		{name: "sessions", flags: "--key KEY --window session:20s --time-zone " + london, times: localTimes().in(london), keys: 12},
+		{name: "days", flags: "--key KEY --window tumbling:1d --event-time payload.at+payload.clock --time-zone " + kolkata, times: datesAndTimes().in(kolkata), pace: days},
+		{name: "join", flags: join + " --right-watermark 30s --event-time-zone " + kolkata, times: epochs(time.Microsecond).in(kolkata)},
+		{name: "join and windows", flags: join + byGroup},
+		{name: "in SQL", flags: minutes, api: 1},
+	}
+}
+
+// sqlCases begins with those that also run on Flink 1.20.
+func sqlCases() []engineCase {
+	return []engineCase{
+		{name: "guards", flags: "--key key --window tumbling:1m --value payload.amount" + guards, times: instants()},
+		{name: "summer time", flags: "--key KEY --window sliding:2d/1d --time-zone " + london, times: localTimes().in(london), pace: days},
+		{name: "shifts by a wall clock", flags: "--window tumbling:1d+6h --parallelism 2 --event-time-zone " + kolkata, times: epochs(time.Second).in(kolkata), pace: days, partitions: 2},
+		{name: "sessions", flags: "--key KEY --key payload.shop.group --window session:20s --watermark-interval 0", times: epochs(time.Nanosecond), keys: 6},
+		{name: "left join", flags: join + " --join-kind left --right-where payload.id>=0" + withIDs, keys: 12},
+		{name: "join and windows", flags: join + byGroup},
+		{name: "dedup", flags: dedup + withIDs, keys: 12},
+		{name: "dedup and windows", flags: dedup + byGroup, keys: 12},
+	}
+}
+
+func sparkCases() []engineCase {
+	return []engineCase{
+		{name: "guards", flags: "--key key --window sliding:1m/20s+5s --value payload.amount --max-offsets 100" + guards, times: instants()},
+		{name: "sessions", flags: "--key KEY --window session:20s --event-time-zone " + kolkata, times: epochs(time.Nanosecond).in(kolkata), keys: 12},
+		{name: "updates of days", flags: "--window tumbling:1d --emit updates --event-time payload.at+payload.clock --time-zone " + kolkata, times: datesAndTimes().in(kolkata), pace: days},
+		{name: "left join", flags: join + " --join-kind left", times: epochs(time.Second), keys: 12},
+		{name: "join and windows", flags: join + byGroup},
+		{name: "dedup", flags: dedup, keys: 12},
+		{name: "dedup and windows", flags: "--dedup KEY --dedup payload.at" + byGroup},
+	}
+}
+
+func streamsCases() []engineCase {
+	return []engineCase{
+		{name: "guards", flags: minutes + guards, times: instants()},
+		{name: "three tasks", flags: minutes + " --key payload.shop.group --tasks 3 --emit final", keys: 6},
+		{name: "no key", flags: "--window sliding:1m/20s", times: epochs(time.Second)},
+		{name: "sessions by its own key", flags: "--key key --window session:20s --emit final", keys: 12, partitions: 3},
+		{name: "left join", flags: join + " --join-kind left --tasks 2", keys: 12},
+		{name: "join and windows", flags: "--key key --join right.jsonl --between=-20s,40s --emit final" + byGroup},
+	}
+}
+
+func beamCases() []engineCase {
+	return []engineCase{
+		{name: "guards", flags: minutes + guards, times: instants()},
+		{name: "lateness", flags: "--key key --window sliding:1m/30s+5s --lateness 20s", keys: 12},
+		{name: "sessions", flags: "--key KEY --window session:20s", keys: 6},
+		{name: "summer time", flags: "--window tumbling:1d --time-zone " + london, times: localTimes().in(london), pace: days},
+	}
+}
+
+// TestCodeOnRealEngines runs the code that tune prints, unedited, on each engine and a real
+// broker. It must send what replay sends, with a watermark that loses events.
+func TestCodeOnRealEngines(t *testing.T) {
+	b := broker.Start(t)
+	t.Run("Flink", func(t *testing.T) {
+		h := javaHarness(t, b, "flink", "FlinkHarness")
+		t.Run("DataStream", h.runs("flink", dataStreamCases()))
+		t.Run("SQL", h.runs("flink-sql", sqlCases()))
+		t.Run("journey", h.journey("flink", "--key value.shop.group --watermark-interval 50ms"))
+	})
+	t.Run("Flink 1.20", func(t *testing.T) {
+		h := javaHarness(t, b, "flink-1.20", "FlinkHarness")
+		t.Run("DataStream", h.runs("flink", dataStreamCases()[:1]))
+		t.Run("SQL", h.runs("flink-sql", sqlCases()[:3]))
+	})
+	t.Run("Kafka Streams", func(t *testing.T) {
+		h := javaHarness(t, b, "kafka", "StreamsHarness")
+		h.runs("kafka", streamsCases())(t)
+		t.Run("journey", h.journey("kafka", "--key key --emit final"))
+		t.Run("cold start", h.coldStart)
+	})
+	t.Run("Spark", func(t *testing.T) { sparkHarness(t, b).runs("spark", sparkCases())(t) })
+	t.Run("Beam", func(t *testing.T) { javaHarness(t, b, "beam", "BeamHarness").runs("beam", beamCases())(t) })
+}
+
+func (c engineCase) withDefaults() engineCase {
+	c.pace, c.keys, c.partitions = cmp.Or(c.pace, 40*time.Second), cmp.Or(c.keys, 3), cmp.Or(c.partitions, 1)
+	if c.times == nil {
+		c.times = epochs(time.Millisecond)
+	}
+	return c
 }
 
 // arguments returns what tune and replay are both given.
-func (c engineCase) arguments() []string {
-	args := append(strings.Fields(c.flags), "left.csv", "--engine", c.engine, "--event-time", c.times.flag(), "--arrival-time", "got")
-	keyFlag := "--key"
-	if strings.Contains(c.flags, "--dedup") {
-		keyFlag = "--dedup"
+func (c engineCase) arguments(engine string) []string {
+	args := []string{"left.jsonl", "--engine", engine}
+	for _, word := range strings.Fields(c.flags) {
+		if word == "KEY" {
+			word = "payload." + awkwardKey
+		}
+		args = append(args, strings.ReplaceAll(word, "~", " "))
 	}
-	if c.key == nil {
-		c.key = []string{awkwardKey}
+	if !c.has("--event-time ") {
+		args = append(args, "--event-time", "payload.at")
 	}
-	for _, column := range c.key {
-		args = append(args, keyFlag, column)
-	}
-	if c.partitions > 0 || c.silence {
-		args = append(args, "--partition", "part")
-	}
-	if c.engine == "spark" {
-		return append(args, "--trigger", "1s")
-	}
-	if !strings.Contains(c.flags, "--watermark-interval") {
-		args = append(args, "--watermark-interval", "200ms")
+	if engine == "spark" {
+		args = append(args, "--trigger", "100ms")
+	} else if strings.HasPrefix(engine, "flink") && !c.has("--watermark-interval") {
+		args = append(args, "--watermark-interval", "50ms")
 	}
 	return args
 }
 
-// An engineRun is one API's code for a case. It is saved as case.json for a harness.
-type engineRun struct {
-	engineLog
-	API, Code string
-	Class     string // into which DataStream code is compiled
-	Joins     bool
+// jobName is that of a test's class and group, and begins those of its topics.
+func jobName(t *testing.T) string { return fmt.Sprint("Job", crc32.ChecksumIEEE([]byte(t.Name()))) }
 
-	name, dir string
-	want      []string
-}
-
-// TestSettingsOnRealEngines runs the code that tune prints, unedited, on Flink and
-// Spark. They must send what replay sends, with a watermark that loses events.
-func TestSettingsOnRealEngines(t *testing.T) {
-	t.Run("Flink", func(t *testing.T) {
-		jars, classes := testenv.Flink(t), t.TempDir()
-		runs := engineRuns(t, "flink")
-		compileFlinkJobs(t, jars, classes, runs)
-		checkEngineRuns(t, runs, "java", "-Xmx1500m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Djava.io.tmpdir="+t.TempDir(),
-			"-cp", classes+string(filepath.ListSeparator)+jars, "FlinkHarness")
-	})
-	t.Run("Spark", func(t *testing.T) {
-		python := testenv.PySpark(t)
-		checkEngineRuns(t, engineRuns(t, "spark"), python, filepath.Join(testenv.Root(t), "cmd/latelab/testdata/engines/spark_harness.py"))
-	})
-}
-
-func engineRuns(t *testing.T, engine string) (runs []engineRun) {
-	cases := engineCases()
-	for _, name := range slices.Sorted(maps.Keys(cases)) {
-		c := cases[name]
-		if !strings.HasPrefix(c.engine, engine) {
-			continue
-		}
-		c.pace, c.keys = cmp.Or(c.pace, 40*time.Second), cmp.Or(c.keys, 3)
-		log, dir := newEngineLog(c), t.TempDir()
-		log.save(t, dir)
-		settings, watermark := tuned(t, dir, c)
-		want := replayed(t, dir, c, watermark)
-		for _, s := range settings {
-			if s.API == "Flink SQL" && strings.Contains(c.flags, "--lateness") {
-				continue // SQL has none, as its text says
-			}
-			run := engineRun{log, s.API, s.Code, fmt.Sprint("Job", len(runs)), c.joins(), name + ", in " + s.API, t.TempDir(), want}
-			content, err := json.Marshal(run)
-			if err != nil {
-				t.Fatal(err)
-			}
-			writeFile(t, filepath.Join(run.dir, "case.json"), string(content))
-			runs = append(runs, run)
+func (h *harness) runs(engine string, cases []engineCase) func(*testing.T) {
+	return func(t *testing.T) {
+		for _, c := range cases {
+			t.Run(c.name, func(t *testing.T) {
+				c, dir := c.withDefaults(), t.TempDir()
+				log := newEngineLog(c, jobName(t))
+				for _, side := range c.sides() {
+					saveDump(t, dir, side, log.records(side))
+					h.Create(t, jobName(t)+"-"+side, c.partitions)
+				}
+				args := c.arguments(engine)
+				answer := tuned(t, dir, args)
+				want := replayed(t, dir, c, log, append(args, answer.flags(engine, answer.Deploy.WatermarkS)...))
+				if slices.Equal(want, replayed(t, dir, c, log, append(args, answer.flags(engine, 12*c.pace.Seconds())...))) {
+					t.Errorf("it proves nothing, as a wait of %v s loses nothing", answer.Deploy.WatermarkS)
+				}
+				h.start(t, jobName(t), answer.Settings[c.api].Text)
+				if diff := gocmp.Diff(want, h.play(t, c, log)); diff != "" {
+					t.Errorf("the engine sends other results (-replay +engine):\n%s", diff)
+				}
+			})
 		}
 	}
-	return runs
+}
+
+// play sends each burst once the job has dealt with the last, and returns what the job sent.
+func (h *harness) play(t *testing.T, c engineCase, log engineLog) []string {
+	for i, b := range log.bursts {
+		h.Produce(t, b.records...)
+		if h.do(t, "settle", b.newest.UnixMilli()); i == 0 && c.has("--idle") {
+			time.Sleep(2 * time.Second)
+		}
+	}
+	return log.beforeClosing(c, h.sent(t))
+}
+
+func (log engineLog) beforeClosing(c engineCase, lines []string) []string {
+	limit := int64(log.closingID)
+	if c.has("--window") {
+		limit = log.horizon.UnixMilli()
+	}
+	return slices.DeleteFunc(lines, func(line string) bool {
+		first, _ := strconv.ParseInt(strings.Fields(line)[0], 10, 64)
+		return first >= limit
+	})
 }
 
 func latelabOutput(t *testing.T, dir string, args ...string) []byte {
@@ -161,106 +234,58 @@ func latelabOutput(t *testing.T, dir string, args ...string) []byte {
 	return out
 }
 
-// tuned returns the settings that tune prints, and their watermark.
-func tuned(t *testing.T, dir string, c engineCase) (codes []settings.Code, watermark string) {
-	budget := "20%"
-	if strings.Contains(c.flags, "--window") {
-		budget = "4%" // or no delay at all would do
+type tuneAnswer struct {
+	Deploy   results.Advice
+	Settings []settings.Code
+}
+
+// tuned asks for a job that may lose much, so that it does lose some.
+func tuned(t *testing.T, dir string, args []string) (answer tuneAnswer) {
+	if err := json.Unmarshal(latelabOutput(t, dir, append([]string{"tune", "--max-lost", "25%", "--period", "1000d", "--json"}, args...)...), &answer); err != nil || len(answer.Settings) == 0 {
+		t.Fatalf("no code: %v", err)
 	}
-	var answer struct {
-		Deploy struct {
-			WatermarkS float64 `json:"watermark_s"`
+	return answer
+}
+
+// flags are those of the advised job, with a wait.
+func (a tuneAnswer) flags(engine string, waitS float64) []string {
+	flags := []string{"--watermark", fmt.Sprint(waitS, "s")}
+	if engine == "kafka" {
+		flags[0] = "--lateness"
+	}
+	for flag, seconds := range map[string]float64{"--idle": a.Deploy.IdleS, "--max-ahead": a.Deploy.MaxAheadS} {
+		if seconds > 0 {
+			flags = append(flags, flag, fmt.Sprint(seconds, "s"))
 		}
-		Settings []settings.Code `json:"settings"`
 	}
-	if err := json.Unmarshal(latelabOutput(t, dir, append([]string{"tune", "--max-lost", budget, "--json"}, c.arguments()...)...), &answer); err != nil || answer.Settings == nil {
-		t.Fatalf("%s: no settings: %v", c.flags, err)
-	}
-	return answer.Settings, fmt.Sprint(answer.Deploy.WatermarkS, "s")
+	return flags
 }
 
 // replayed returns what replay sends, in the harnesses' words.
-func replayed(t *testing.T, dir string, c engineCase, watermark string) []string {
-	table, columns := "windows.csv", []string{"start", "count"}
-	if c.joins() {
+func replayed(t *testing.T, dir string, c engineCase, log engineLog, args []string) (lines []string) {
+	table, columns := "sent.csv", []string{"row"}
+	if c.has("--window") {
+		table, columns = "windows.csv", []string{"start", "count"}
+	} else if c.has("--join") {
 		table, columns = "pairs.csv", []string{"left_row", "right_row"}
-	} else if strings.Contains(c.flags, "--dedup") {
-		table, columns = "sent.csv", []string{"row"}
 	}
-	sent := func(watermark string) (lines []string) {
-		latelabOutput(t, dir, append([]string{"replay", "--watermark", watermark, "--out", "out"}, c.arguments()...)...)
-		content, _ := os.ReadFile(filepath.Join(dir, "out", table))
-		records, err := csv.NewReader(bytes.NewReader(content)).ReadAll()
-		if err != nil || len(records) < 2 {
-			t.Fatalf("%s: %s has no rows: %v", c.flags, table, err)
+	latelabOutput(t, dir, append([]string{"replay", "--out", "out"}, args...)...)
+	content, _ := os.ReadFile(filepath.Join(dir, "out", table))
+	records, err := csv.NewReader(bytes.NewReader(content)).ReadAll()
+	if err != nil || len(records) < 2 {
+		t.Fatalf("%s has no rows: %v", table, err)
+	}
+	for _, record := range records[1:] {
+		var cells []string
+		for _, name := range columns {
+			cell := record[slices.Index(records[0], name)]
+			if start, err := time.Parse(time.RFC3339, cell); err == nil {
+				cell = strconv.FormatInt(start.UnixMilli(), 10)
+			}
+			cells = append(cells, cell)
 		}
-		for _, record := range records[1:] {
-			var cells []string
-			for _, name := range columns {
-				cell := record[slices.Index(records[0], name)]
-				if start, err := time.Parse(time.RFC3339, cell); err == nil {
-					cell = strconv.FormatInt(start.UnixMilli(), 10)
-				}
-				cells = append(cells, cell)
-			}
-			lines = append(lines, strings.Join(cells, " "))
-		}
-		return slices.Sorted(slices.Values(lines))
+		lines = append(lines, strings.Join(cells, " "))
 	}
-	lines := sent(watermark)
-	if slices.Equal(lines, sent((20 * c.pace).String())) {
-		t.Errorf("%s on %s proves nothing, as a watermark of %s loses nothing", c.flags, c.engine, watermark)
-	}
-	return lines
-}
-
-func compileFlinkJobs(t *testing.T, jars, classes string, runs []engineRun) {
-	sources, _ := filepath.Glob("testdata/engines/*.java")
-	job := template.Must(template.ParseFiles("testdata/engines/Job.java.tmpl"))
-	for _, run := range runs {
-		if run.API == "Flink DataStream" {
-			var java strings.Builder
-			if err := job.Execute(&java, run); err != nil {
-				t.Fatal(err)
-			}
-			sources = append(sources, filepath.Join(run.dir, run.Class+".java"))
-			writeFile(t, sources[len(sources)-1], java.String())
-		}
-	}
-	if said, err := exec.Command("javac", append([]string{"-proc:none", "-encoding", "UTF-8", "-d", classes, "-cp", jars}, sources...)...).CombinedOutput(); err != nil {
-		t.Fatalf("javac: %v\n%s", err, said)
-	}
-	services := filepath.Join(classes, "META-INF", "services")
-	if err := os.MkdirAll(services, 0o700); err != nil {
-		t.Fatal(err)
-	}
-	writeFile(t, filepath.Join(services, "org.apache.flink.table.factories.Factory"), "FeedTable\n")
-}
-
-// checkEngineRuns starts a harness once, for all the runs.
-func checkEngineRuns(t *testing.T, runs []engineRun, harness string, args ...string) {
-	for _, run := range runs {
-		args = append(args, run.dir)
-	}
-	cmd := exec.CommandContext(t.Context(), harness, args...)
-	cmd.Dir, cmd.Env = t.TempDir(), append(os.Environ(), "SPARK_LOCAL_IP=127.0.0.1")
-	said, err := cmd.CombinedOutput()
-	if err != nil {
-		t.Errorf("%s: %v", harness, err)
-	}
-	for _, run := range runs {
-		t.Run(run.name, func(t *testing.T) {
-			sent, err := os.ReadFile(filepath.Join(run.dir, "sent.txt"))
-			if err != nil {
-				t.Fatalf("%v. The code was:\n%s", err, run.Code)
-			}
-			got := strings.Split(strings.TrimSuffix(string(sent), "\n"), "\n")
-			if diff := gocmp.Diff(run.want, slices.Sorted(slices.Values(got))); diff != "" {
-				t.Errorf("the engine sends other results (-replay +engine):\n%s\nThe code was:\n%s", diff, run.Code)
-			}
-		})
-	}
-	if t.Failed() {
-		t.Logf("%s said:\n%s", harness, said)
-	}
+	slices.Sort(lines)
+	return log.beforeClosing(c, lines)
 }

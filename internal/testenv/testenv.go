@@ -73,14 +73,24 @@ func Python(t testing.TB) string {
 	return path
 }
 
-// Flink returns the class path of Apache Flink, which a JDK on PATH can run.
-func Flink(t testing.TB) string {
+// Jars returns the class path of one of the sets that .ci/jars fetches, which a JDK on PATH can run.
+func Jars(t testing.TB, set string) string {
 	t.Helper()
-	dir := os.Getenv("LATELAB_FLINK")
-	if _, err := exec.LookPath("javac"); dir == "" || err != nil {
-		missing(t, "needs a JDK, and LATELAB_FLINK: the folder that holds Flink's lib, such as pyflink of conda-forge's apache-flink-libraries")
+	dir := os.Getenv("LATELAB_JARS")
+	_, unfetched := os.Stat(filepath.Join(dir, set, "ready"))
+	if _, err := exec.LookPath("javac"); dir == "" || err != nil || unfetched != nil {
+		missing(t, "needs a JDK, and LATELAB_JARS: a folder that .ci/jars has filled")
 	}
-	return filepath.Join(dir, "lib", "*")
+	return filepath.Join(dir, set, "*")
+}
+
+// Java returns the command of a JVM that is set to start quickly, and to leave no files.
+func Java(t testing.TB, classPath string, args ...string) *exec.Cmd {
+	dir := t.TempDir()
+	quick := []string{"-Xmx2g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Dfile.encoding=UTF-8", "-Djava.io.tmpdir=" + dir, "-cp", classPath}
+	cmd := exec.CommandContext(t.Context(), "java", append(quick, args...)...)
+	cmd.Dir = dir
+	return cmd
 }
 
 // PySpark returns the path of a Python with pyspark, which a Java on PATH can run.

@@ -64,7 +64,7 @@ func Tune(ctx context.Context, log *eventlog.Log, o Options) (*results.Tuning, e
 		t.Notes = append(t.Notes, fmt.Sprintf("At any watermark, %s with no usable time count as lost.", text.Plural(n, "row")))
 	}
 	if t.Deploy != nil {
-		code, err := in.Code(t.Job)
+		code, err := in.Code(ctx, t.Job)
 		if t.Settings = append(t.Settings, code...); err != nil {
 			return nil, err
 		}

@@ -2,99 +2,98 @@ package settings
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/latelab/latelab/internal/span"
 )
 
-func beam(j spec) Code {
-	row := jsonRow()
-	c := &code{dialect: row.dialect}
-	c.sayGiven("read is a KafkaIO.Read<String, JsonNode> of values", j, j.Input)
-	c.say("Instant and Duration are Joda's. Put this in a static method, as Beam serializes the lambdas.")
-	if j.Idle > 0 {
-		c.say("KafkaIO cannot do what was simulated: it has no idle timeout, so a silent partition holds this watermark for good, not for %s.", span.Exact(j.Idle))
-		c.say("Simulate KafkaIO's own rule instead, which follows the clock while a partition is silent.")
-	} else {
-		beamWatermark(c, j, row)
-		beamWindows(c, j, row)
+func beamLacks(j job) string {
+	switch {
+	case j.Idle > 0:
+		return "KafkaIO has no idle timeout. Simulate its own rule instead, which follows the clock while a partition is silent."
+	case j.hops() || j.Window.Offset%span.Day != 0:
+		return lacksZones(j)
 	}
-	later := "An event is dropped once the watermark has passed the end of its window."
-	if j.Lateness > 0 {
-		later = fmt.Sprintf("Until the watermark is %s past the end of a window, a late event sends a late pane. Later ones are dropped.", span.Exact(j.Lateness))
-	}
-	if !j.KafkaIO {
-		later += " KafkaIO's withCreateTime is another rule: with no backlog it follows the clock, and so drops events that lag steadily."
-	}
-	return Code{API: "Beam", Text: c.String(), LaterEvents: later}
+	return ""
 }
 
-func beamWatermark(c *code, j spec, row javaRow) {
-	delay := jodaDuration(j.Input.Watermark)
-	c.add("SerializableFunction<KafkaRecord<String, JsonNode>, Instant> eventTime = record -> {")
-	c.add("    JsonNode row = record.getKV().getValue();")
-	c.add("    return new Instant(%s);", row.millis(j.Input.EventTime))
+func beam(c *code, j job) (later string) {
+	const record = "KafkaRecord<String, JsonNode>"
+	r := &javaReader{input: j.inputs[0], row: "record.getKV().getValue()", recordKey: beamRecordKey, keepsRecord: true,
+		timestamp: "record.getTimestamp()", topic: "record.getTopic()", partition: "record.getPartition()", offset: "record.getOffset()", headers: "record.getHeaders()"}
+	c.sayGiven(j, javaTopic, "pipeline", "a KafkaIO.Read<String, JsonNode> read")
+	c.add("Instant skip = BoundedWindow.TIMESTAMP_MIN_VALUE; // Joda's")
+	c.add("SerializableFunction<%s, Instant> eventTime = record -> {", record)
+	r.readTime(c, "    ", r.row, "return skip", true)
+	c.add("    return new Instant(time);")
 	c.add("};")
-	c.add("TimestampPolicyFactory<String, JsonNode> watermarks = (partition, previous) ->")
+	c.add("var events = pipeline.apply(read.withTopics(List.of(%s)).withTimestampPolicyFactory((partition, previous) ->", r.topics())
 	if j.KafkaIO {
-		c.add("    new CustomTimestampPolicyWithLimitedDelay<>(eventTime, %s, previous);", delay)
+		c.add("    new CustomTimestampPolicyWithLimitedDelay<>(eventTime, %s, previous)))", jodaDuration(r.delay))
 	} else {
 		c.add(`    new TimestampPolicy<String, JsonNode>() {
-        Instant watermark = previous.orElse(BoundedWindow.TIMESTAMP_MIN_VALUE);
-        @Override public Instant getTimestampForRecord(PartitionContext context, KafkaRecord<String, JsonNode> record) {
+        Instant watermark = previous.orElse(skip);
+        public Instant getTimestampForRecord(PartitionContext context, %s record) {
             Instant time = eventTime.apply(record), trailing = time.minus(%s);
             if (trailing.isAfter(watermark)) watermark = trailing;
             return time;
         }
-        @Override public Instant getWatermark(PartitionContext context) { return watermark; }
-    };`, delay)
+        public Instant getWatermark(PartitionContext context) { return watermark; }
+    }))`, record, jodaDuration(r.delay))
 	}
-	c.add("PCollection<JsonNode> events = pipeline.apply(read.withTimestampPolicyFactory(watermarks).withoutMetadata()).apply(Values.create());")
-}
-
-func beamWindows(c *code, j spec, row javaRow) {
-	if j.Window.isZero() {
-		return
-	}
-	windows := beamWindowFn(j.Window)
-	if windows == "" {
-		c.say("%s", j.Window.lacksZones("Beam"))
-		return
-	}
-	for i, key := range j.Input.keys() {
-		selector := `"all"`
-		if len(key) > 0 {
-			selector = strings.Join(each(key, row.textOf), ` + "\0" + `)
+	c.chain("apply(Filter.by(record -> eventTime.apply(record).isAfter(skip)));")
+	for i, key := range j.windowKeys() {
+		c.add("var %s = events", numbered("windows", i))
+		if r.filter != "" {
+			c.chain("apply(Filter.by(record -> %s))", java(r.carried).condition(r.filter, r.Topic))
 		}
-		c.add("PCollection<KV<String, JsonNode>> %s = events", numbered("windows", i))
-		c.chain("apply(WithKeys.of((JsonNode row) -> %s).withKeyType(TypeDescriptors.strings()))", selector)
-		c.chain("apply(Window.<KV<String, JsonNode>>into(%s)", windows)
+		c.chain("apply(WithKeys.of((%s record) -> %s).withKeyType(TypeDescriptors.strings()))", record, r.keyText(key))
+		c.chain("apply(Window.<KV<String, %s>>into(%s)", record, beamWindows(j))
 		if j.Lateness > 0 {
 			c.add("        .withAllowedLateness(%s).accumulatingFiredPanes()", jodaDuration(j.Lateness))
 		}
 		c.end(");")
 	}
+	if j.Lateness > 0 {
+		return fmt.Sprintf("For %s more, a late event sends a late pane. Later ones are dropped.", span.Exact(j.Lateness))
+	}
+	return "Later events are dropped."
 }
 
-// beamWindowFn returns "" if Beam has no such windows.
-func beamWindowFn(w Window) string {
-	offset, fixed := w.epochOffset()
+func beamRecordKey(f field) string {
+	if f.path != "" { // parsing it would take a checked exception
+		return "TRANSLATE_THIS(" + javaString("key."+f.path) + ")"
+	}
+	return `Objects.toString(record.getKV().getKey(), "")`
+}
+
+func beamWindows(j job) string {
+	w := j.Window
+	offset, fixed := j.epochOffset()
 	windows := "FixedWindows.of(" + jodaDuration(w.Size) + ")"
 	switch {
 	case w.Gap > 0:
 		return "Sessions.withGapDuration(" + jodaDuration(w.Gap) + ")"
-	case !fixed && (w.hops() || w.Offset%span.Day != 0):
-		return ""
 	case !fixed:
 		first := time.Unix(0, 0).UTC().Add(w.Offset)
 		return fmt.Sprintf("CalendarWindows.days(%d).withTimeZone(DateTimeZone.forID(%s)).withStartingDay(%d, %d, %d)",
-			w.Size/span.Day, javaString(w.Zone), first.Year(), first.Month(), first.Day())
-	case w.hops():
+			w.Size/span.Day, javaString(j.Zone.String()), first.Year(), first.Month(), first.Day())
+	case j.hops():
 		windows = fmt.Sprintf("SlidingWindows.of(%s).every(%s)", jodaDuration(w.Size), jodaDuration(w.Slide))
 	}
 	if offset > 0 {
 		windows += ".withOffset(" + jodaDuration(offset) + ")"
 	}
 	return windows
+}
+
+func jodaDuration(d time.Duration) string {
+	n, unit := wholeUnits(d)
+	switch {
+	case d == 0:
+		return "Duration.ZERO"
+	case unit == "Millis":
+		return fmt.Sprintf("Duration.millis(%s)", javaLong(n))
+	}
+	return fmt.Sprintf("Duration.standard%s(%s)", unit, javaLong(n))
 }

@@ -2,92 +2,115 @@ package settings
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/policies"
 )
 
-func dataStream(j spec) Code {
-	row := flinkRow()
-	c := &code{dialect: row.dialect}
-	for _, in := range j.inputs() {
-		c.sayGiven(in.camel("source")+" is a Source of Rows", j, in.Stream)
+func dataStream(c *code, j job) (later string) {
+	c.sayGiven(j, javaTopic, "env", "brokers", "group")
+	if j.Timer() > 0 && j.Timer() != policies.DefaultInterval {
+		c.add("env.getConfig().setAutoWatermarkInterval(%s);", javaLong(j.Timer().Milliseconds()))
 	}
-	if j.Interval > 0 {
-		c.add("env.getConfig().setAutoWatermarkInterval(%s);", javaLong(j.Interval.Milliseconds()))
+	if j.Parallelism > 0 {
+		c.add("env.setParallelism(%d);", j.Parallelism)
 	}
-	for _, in := range j.inputs() {
-		// Given to the source, the strategy keeps a watermark for each partition.
-		c.add("WatermarkStrategy<Row> %s = WatermarkStrategy.<Row>forBoundedOutOfOrderness(%s)", in.camel("watermarks"), javaDuration(in.Watermark))
-		c.chain("withTimestampAssigner((row, recordTime) -> %s)", row.millis(in.EventTime))
-		if j.Idle > 0 {
-			c.chain("withIdleness(%s)", javaDuration(j.Idle))
+	c.add("ObjectMapper json = new ObjectMapper();")
+	readers := each(j.inputs, func(in input) *javaReader { return consumerRecordReader(in, flinkRecordKey) })
+	stages, left := new(code), readers[0]
+	rows := left.camel("events")
+	if left.filter != "" {
+		stages.add("%s = %[1]s.filter(row -> %s);", rows, java(left.carried).condition(left.filter, left.Topic))
+	}
+	later = "Later events are dropped; sideOutputLateData collects them."
+	if j.Joins() {
+		flinkJoin(stages, j, left, readers[1])
+		rows, later = "pairs", "Later events are dropped, even if their partners are held; sideOutputLeftLateData and sideOutputRightLateData collect them."
+	}
+	for i, key := range j.windowKeys() {
+		stages.add("var %s = %s.keyBy(row -> %s)", numbered("windows", i), rows, left.keyText(key))
+		stages.chain("window(%s)", flinkWindows(j))
+		if j.Lateness > 0 {
+			stages.chain("allowedLateness(%s)", javaDuration(j.Lateness))
+			later = fmt.Sprintf("For %s more, each late event sends its window again. Later ones are dropped.", span.Exact(j.Lateness))
 		}
-		c.end(";")
-		c.add("DataStream<Row> %s = env.fromSource(%s, %s, %q);", in.camel("events"), in.camel("source"), in.camel("watermarks"), in.snake("events"))
+		stages.end(";")
 	}
-	later := "An event is dropped once the watermark has passed the end of its window; sideOutputLateData collects such events instead."
-	switch {
-	case j.Join != nil && j.Join.Left, j.Dedup != nil:
-		c.say("DataStream has no left interval join and no deduplication by event time: use Flink SQL.")
-	case j.Join != nil:
-		keyType, left := flinkKey(j.Input.Key)
-		_, right := flinkKey(j.Join.Right.Key)
-		c.add("KeyedStream.IntervalJoined<Row, Row, %s> pairs = leftEvents.keyBy(%s)", keyType, left)
-		c.chain("intervalJoin(rightEvents.keyBy(%s))", right)
-		c.chain("between(%s, %s);", javaDuration(j.Join.Lower), javaDuration(j.Join.Upper))
-		later = "An event behind the lesser of the two watermarks is dropped, even if its partner is still held; sideOutputLeftLateData and sideOutputRightLateData collect such events instead."
-	case !j.Window.isZero():
-		flinkWindows(c, j)
+	for _, r := range readers {
+		flinkSource(c, j, r)
 	}
-	if j.Lateness > 0 {
-		later = fmt.Sprintf("Until the watermark is %s past the end of a window, each late event sends that window again. Later ones are dropped; sideOutputLateData collects them instead.", span.Exact(j.Lateness))
-	}
-	return Code{API: "Flink DataStream", Text: c.String(), LaterEvents: later}
+	c.lines = append(c.lines, stages.lines...)
+	return later
 }
 
-func flinkWindows(c *code, j spec) {
-	w := j.Window
-	offset, fixed := w.epochOffset()
-	if !fixed {
-		c.say("%s", w.lacksZones("DataStream"))
-		return
+func flinkRecordKey(f field) string {
+	text := "new String(record.key(), StandardCharsets.UTF_8)"
+	if f.path != "" {
+		text = jsonText("json.readTree(record.key())", f)
 	}
-	lengths := javaDuration(w.Size)
-	if w.hops() {
-		lengths += ", " + javaDuration(w.Slide)
+	return `(record.key() == null ? "" : ` + text + ")"
+}
+
+// flinkSource skips records as they are read, since any later they would have moved the watermark.
+func flinkSource(c *code, j job, r *javaReader) {
+	source, watermarks := r.camel("source"), r.camel("watermarks")
+	c.add("var %s = KafkaSource.<JsonNode>builder().setBootstrapServers(brokers).setGroupId(group).setTopics(%s)", source, r.topics())
+	c.chain("setDeserializer(new KafkaRecordDeserializationSchema<JsonNode>() {")
+	c.add("        public void deserialize(ConsumerRecord<byte[], byte[]> record, Collector<JsonNode> out) throws IOException {")
+	r.readTime(c, strings.Repeat(" ", 12), "record.value() == null ? null : json.readTree(record.value())", "return", true)
+	c.add(`            out.collect(((ObjectNode) row).put("$time", time));`)
+	c.add("        }")
+	c.add("        public TypeInformation<JsonNode> getProducedType() { return TypeInformation.of(JsonNode.class); }")
+	c.add("    }).build();")
+
+	if j.Timer() > 0 {
+		c.add("var %s = WatermarkStrategy.<JsonNode>forBoundedOutOfOrderness(%s)", watermarks, javaDuration(r.delay))
+	} else {
+		c.add("var %s = WatermarkStrategy.<JsonNode>forGenerator(context -> new BoundedOutOfOrdernessWatermarks<JsonNode>(%s) {", watermarks, javaDuration(r.delay))
+		c.add("        public void onEvent(JsonNode row, long time, WatermarkOutput out) { super.onEvent(row, time, out); onPeriodicEmit(out); }")
+		c.add("    })")
 	}
-	if offset > 0 {
+	c.chain(`withTimestampAssigner((row, recordTime) -> row.get("$time").asLong())`)
+	if j.Idle > 0 {
+		c.chain("withIdleness(%s)", javaDuration(j.Idle))
+	}
+	c.end(";")
+	if j.WatermarkAt == policies.AfterSource {
+		c.add("DataStream<JsonNode> %s = env.fromSource(%s, WatermarkStrategy.noWatermarks(), %q).assignTimestampsAndWatermarks(%s);", r.camel("events"), source, r.snake("events"), watermarks)
+	} else {
+		c.add("DataStream<JsonNode> %s = env.fromSource(%s, %s, %q);", r.camel("events"), source, watermarks, r.snake("events"))
+	}
+}
+
+func flinkJoin(c *code, j job, left, right *javaReader) {
+	keyed := func(r *javaReader) string {
+		rows := r.camel("events")
+		if key := r.key(); len(key) > 0 {
+			rows += ".filter(row -> !" + r.keyIsNull(key) + ")"
+		}
+		return rows + ".keyBy(row -> " + r.keyText(r.key()) + ")"
+	}
+	c.add("DataStream<JsonNode> pairs = %s", keyed(left))
+	c.chain("intervalJoin(%s)", keyed(right))
+	c.chain("between(%s, %s)", javaDuration(j.Join.Lower), javaDuration(j.Join.Upper))
+	c.chain("process(new ProcessJoinFunction<JsonNode, JsonNode, JsonNode>() {")
+	c.add("        public void processElement(JsonNode left, JsonNode right, Context context, Collector<JsonNode> out) {")
+	c.add("            out.collect(%s);", joinedRow)
+	c.add("        }")
+	c.add("    });")
+}
+
+func flinkWindows(j job) string {
+	if j.Window.Gap > 0 {
+		return "EventTimeSessionWindows.withGap(" + javaDuration(j.Window.Gap) + ")"
+	}
+	assigner, lengths := "Tumbling", javaDuration(j.Window.Size)
+	if j.hops() {
+		assigner, lengths = "Sliding", lengths+", "+javaDuration(j.Window.Slide)
+	}
+	if offset, _ := j.epochOffset(); offset > 0 {
 		lengths += ", " + javaDuration(offset)
 	}
-	assigner := "TumblingEventTimeWindows.of(" + lengths + ")"
-	if w.Gap > 0 {
-		assigner = "EventTimeSessionWindows.withGap(" + javaDuration(w.Gap) + ")"
-	} else if w.hops() {
-		assigner = "SlidingEventTimeWindows.of(" + lengths + ")"
-	}
-	for i, key := range j.Input.keys() {
-		keyType, selector := flinkKey(key)
-		c.add("WindowedStream<Row, %s, TimeWindow> %s = events", keyType, numbered("windows", i))
-		c.chain("keyBy(%s)", selector)
-		c.chain("window(%s)", assigner)
-		if j.Lateness > 0 {
-			c.chain("allowedLateness(%s)", javaDuration(j.Lateness))
-		}
-		c.end(";")
-	}
-}
-
-// flinkKey returns the Java type of a key, and the arguments of keyBy.
-func flinkKey(columns []string) (keyType, selector string) {
-	fields := each(columns, flinkRow().textOf)
-	switch len(fields) {
-	case 0:
-		return "String", `row -> "all", Types.STRING`
-	case 1:
-		return "String", "row -> " + fields[0] + ", Types.STRING"
-	}
-	types := slices.Repeat([]string{"Types.STRING"}, len(fields))
-	return "Row", fmt.Sprintf("row -> Row.of(%s), Types.ROW(%s)", strings.Join(fields, ", "), strings.Join(types, ", "))
+	return assigner + "EventTimeWindows.of(" + lengths + ")"
 }

@@ -1,4 +1,5 @@
-// Package settings writes the code that sets a job up on its engine.
+// Package settings writes a job as code for its engine. The code reads JSON records
+// from Kafka, and has every stage, guard and setting of the job.
 package settings
 
 import (
@@ -10,6 +11,7 @@ import (
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/policies"
 )
 
 // A Code is what to write in one of an engine's APIs to get a job. Its code
@@ -25,66 +27,111 @@ type Code struct {
 	Schedule string `json:"schedule,omitempty"`
 }
 
-func engineWriters() map[string]func(spec) []Code {
-	return map[string]func(spec) []Code{
-		"flink":     flinkSettings,
-		"flink-sql": func(j spec) []Code { return []Code{flinkSQL(j)} },
-		"spark":     func(j spec) []Code { return []Code{pySpark(j)} },
-		"kafka":     func(j spec) []Code { return []Code{kafkaStreams(j)} },
-		"beam":      func(j spec) []Code { return []Code{beam(j)} },
-	}
+// A writer writes jobs in one API.
+type writer struct {
+	api, comment string
+	// lacks says what a job has that the API has not, or returns "".
+	lacks func(job) string
+	// write adds the code, and says what becomes of later events.
+	write func(*code, job) (later string)
 }
 
-// code returns the code that sets the job up, once for each API of its
-// engine. It returns nil for an engine that has no API, such as plain.
-func (j spec) code() []Code {
-	if engineWriters()[j.Engine] == nil {
-		return nil
-	}
-	all := engineWriters()[j.Engine](j.inMilliseconds())
-	for i := range all {
-		if j.Backfill > 0 {
-			all[i].LaterEvents += fmt.Sprintf(" The figures also count on a batch job of yours that puts dropped events back every %s.", span.Exact(j.Backfill))
+// writers returns an engine's own writer, and then those that can write some of its jobs too.
+func writers(engine string) []writer {
+	return map[string][]writer{
+		"flink":     {{"Flink DataStream", "//", lacksZones, dataStream}, {"Flink SQL", "--", sqlLacksOfDataStream, sqlLikeDataStream}},
+		"flink-sql": {{"Flink SQL", "--", flinkSQLLacks, flinkSQL}},
+		"spark":     {{"Spark Structured Streaming", "#", sparkLacks, pySpark}},
+		"kafka":     {{"Kafka Streams", "//", streamsLacks, kafkaStreams}},
+		"beam":      {{"Beam", "//", beamLacks, beam}},
+	}[engine]
+}
+
+// For returns a job's code in its engine's own API, and then in any other that does the same.
+// It takes the job's topic, and for a join the right one too. The plain engine has no code.
+func For(of policies.Job, topics ...Topic) (all []Code) {
+	j := newJob(of, topics)
+	for i, w := range writers(j.Engine) {
+		c, later := &code{comment: w.comment}, ""
+		switch lack := w.lacks(j); {
+		case lack == "":
+			later = w.write(c, j)
+		case i > 0:
+			continue
+		default:
+			c.say("%s cannot do what was simulated: %s", w.api, lack)
 		}
+		if j.FixClocks {
+			c.say("The figures count on event times from which each key's clock offset has been taken. This code does not do that.")
+		}
+		if j.Backfill > 0 {
+			later += fmt.Sprintf(" The figures also count on a batch job of yours that puts dropped events back every %s.", span.Exact(j.Backfill))
+		}
+		all = append(all, Code{API: w.api, Text: strings.Join(c.lines, "\n"), LaterEvents: strings.TrimSpace(later)})
 	}
 	return all
 }
 
-// flinkSettings adds SQL where it can do as DataStream does.
-func flinkSettings(j spec) []Code {
-	if j.Join != nil {
-		return []Code{dataStream(j)}
-	}
-	return []Code{dataStream(j), flinkSQL(j)}
+// A job is one with the topics that it reads.
+type job struct {
+	policies.Job
+	inputs []input
 }
 
-// inMilliseconds rounds the job's waits up to the steps in which engines count.
-func (j spec) inMilliseconds() spec {
-	lengths := []*time.Duration{&j.Input.Watermark, &j.Lateness, &j.Idle, &j.Interval, &j.Trigger, &j.Window.Size, &j.Window.Slide, &j.Window.Gap}
-	if j.Join != nil {
-		j.Join = new(*j.Join)
-		lengths = append(lengths, &j.Join.Right.Watermark)
+// An input is one of a job's topics, and what the job does before its first stage.
+type input struct {
+	Topic
+	side          string // left, right, or empty if it is the only one
+	where, filter string
+	delay, ahead  time.Duration
+}
+
+func newJob(of policies.Job, topics []Topic) job {
+	// Engines count in milliseconds, and a wait is never made shorter.
+	for _, d := range []*time.Duration{&of.Watermark, &of.Join.RightWatermark, &of.Lateness, &of.Idle, &of.Interval, &of.Trigger, &of.Window.Size, &of.Window.Slide, &of.Window.Gap} {
+		if *d > 0 {
+			*d = (*d + time.Millisecond - 1).Truncate(time.Millisecond)
+		}
 	}
-	for _, d := range lengths {
-		*d = (*d + time.Millisecond - 1).Truncate(time.Millisecond)
+	j := job{of, []input{{Topic: topics[0], where: of.Where, filter: of.Filter, delay: of.Watermark, ahead: of.MaxAhead}}}
+	if j.Joins() {
+		j.inputs[0].side = "left"
+		j.inputs = append(j.inputs, input{Topic: topics[1], side: "right", where: of.Join.Right.Where, delay: of.RightDelay(), ahead: of.MaxAhead})
 	}
 	return j
 }
 
-// An input is one of a job's streams, with the word that begins its names in code.
-type input struct {
-	Stream
-	side string // left, right, or empty if it is the only one
-}
-
-func (j spec) inputs() []input {
-	if j.Join == nil {
-		return []input{{j.Input, ""}}
+// key returns the fields by which an input is joined.
+func (in input) key() []field {
+	if len(in.Keys) == 0 {
+		return nil
 	}
-	return []input{{j.Input, "left"}, {j.Join.Right, "right"}}
+	return in.fields(in.Keys[0])
 }
 
-// camel names one of the input's variables in Java: source, leftSource.
+// windowKeys returns the fields of each key by which the job has windows.
+func (j job) windowKeys() [][]field {
+	switch in := j.inputs[0]; {
+	case !j.Windowed():
+		return nil
+	case len(in.GroupBy) > 0:
+		return [][]field{in.fields(in.GroupBy)}
+	case len(in.Keys) == 0:
+		return [][]field{nil}
+	default:
+		return each(in.Keys, in.fields)
+	}
+}
+
+func (in input) eventTime() timeField { return in.timeField(in.EventTime) }
+
+func (in input) arrival() timeField { return in.timeField(in.Arrival) }
+
+func (in input) sent() (at timeField, read bool) {
+	return in.timeField(in.Sent), len(in.Sent.Names) > 0
+}
+
+// camel names one of the input's variables in Java: events, leftEvents.
 func (in input) camel(noun string) string {
 	if in.side == "" {
 		return noun
@@ -92,10 +139,8 @@ func (in input) camel(noun string) string {
 	return in.side + strings.ToUpper(noun[:1]) + noun[1:]
 }
 
-// snake names one of the input's variables or tables: source, left_source.
+// snake names one of the input's variables or tables: events, left_events.
 func (in input) snake(noun string) string { return strings.TrimPrefix(in.side+"_"+noun, "_") }
-
-func (s Stream) keys() [][]string { return append([][]string{s.Key}, s.moreKeys...) }
 
 // numbered names the results of the i-th key: windows, windows2.
 func numbered(name string, i int) string {
@@ -105,96 +150,10 @@ func numbered(name string, i int) string {
 	return name + strconv.Itoa(i+1)
 }
 
-// newColumn names a column for the event time that is none of those in use.
-func (j spec) newColumn() string {
-	used := j.Dedup
-	for _, in := range j.inputs() {
-		used = slices.Concat(used, in.EventTime.Names, slices.Concat(in.keys()...))
-	}
-	name := "row_time"
-	for slices.ContainsFunc(used, func(u string) bool { return strings.EqualFold(u, name) }) {
-		name += "_"
-	}
-	return name
-}
-
-func (w Window) isZero() bool { return w.Size == 0 && w.Gap == 0 }
-
-func (w Window) step() time.Duration {
-	if w.Slide > 0 {
-		return w.Slide
-	}
-	return w.Size
-}
-
-func (w Window) hops() bool { return w.step() < w.Size }
-
-// zoned reports whether the windows begin by a zone's clocks, and not by UTC.
-func (w Window) zoned() bool {
-	return w.Size > 0 && w.Size%span.Day == 0 && w.step()%span.Day == 0 && w.Zone != "" && w.Zone != "UTC"
-}
-
-// epochOffset returns how long after the epoch's the windows start. There is no
-// one such length in a zone whose clocks still change.
-func (w Window) epochOffset() (offset time.Duration, fixed bool) {
-	offset = w.Offset
-	if w.zoned() {
-		zone, err := span.Zone(w.Zone)
-		if err != nil {
-			return 0, false
-		}
-		// The year is fixed, so that a run's report is the same whenever it is drawn.
-		start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).In(zone)
-		_, east := start.Zone()
-		for week := range 52 {
-			if _, later := start.AddDate(0, 0, 7*week).Zone(); later != east {
-				return 0, false
-			}
-		}
-		offset -= time.Duration(east) * time.Second
-	}
-	if step := w.step(); step > 0 {
-		offset = (offset%step + step) % step
-	}
-	return offset, true
-}
-
-// lacksZones says that an API cannot have the windows, whose zone changes its clocks.
-func (w Window) lacksZones(api string) string {
-	return fmt.Sprintf("%s cannot do what was simulated: windows of days in %s, whose clocks change. Simulate days in UTC, or use flink-sql.", api, w.Zone)
-}
-
-func (c TimeColumn) split() bool { return len(c.Names) > 1 }
-
-func (c TimeColumn) local() bool { return c.split() || c.Form == LocalTime }
-
-func (c TimeColumn) instant() bool { return !c.split() && (c.Form == InstantTime || c.Form == "") }
-
-func (c TimeColumn) name() string {
-	if len(c.Names) == 0 {
-		return "event_time"
-	}
-	return c.Names[0]
-}
-
-func (c TimeColumn) zone() string {
-	if c.Zone == "" {
-		return "UTC"
-	}
-	return c.Zone
-}
-
-// A dialect is how one API's language writes comments, and what it calls the types of times.
-type dialect struct {
-	comment        string
-	quote          func(name string) string
-	instant, local string
-}
-
-// code gathers the lines of a setting.
+// code gathers the lines of a job.
 type code struct {
-	dialect
-	lines []string
+	comment string
+	lines   []string
 }
 
 func (c *code) add(format string, args ...any) {
@@ -209,53 +168,37 @@ func (c *code) end(with string) { c.lines[len(c.lines)-1] += with }
 
 func (c *code) say(format string, args ...any) { c.add(c.comment+" "+format, args...) }
 
-func (c *code) String() string { return strings.Join(c.lines, "\n") }
-
-// sayGiven says what the code takes for granted of a stream's rows, which holder names.
-func (c *code) sayGiven(holder string, j spec, s Stream) {
-	at, units := s.EventTime, map[TimeForm]string{EpochSeconds: "seconds", EpochMillis: "milliseconds", EpochMicros: "microseconds", EpochNanos: "nanoseconds"}
-	form := "is a number of " + units[at.Form] + " since 1970"
-	switch {
-	case at.split():
-		form = "and " + c.quote(at.Names[1]) + " are an ISO date and time of day"
-	case at.local():
-		form = "is " + c.local
-	case at.instant():
-		form = "is " + c.instant
-	}
-	c.say("%s with the log's columns; %s %s.", holder, c.quote(at.name()), form)
-	if slices.ContainsFunc(slices.Concat(at.Names, s.Key, j.Dedup), func(name string) bool { return strings.Contains(name, ".") }) {
-		c.say("A dot is part of a column's name here, so flatten nested fields first.")
-	}
-	if s.Where != "" {
-		c.say("It holds only the rows where %s: others would move the watermark.", c.quote(s.Where))
-	}
-	if j.MaxAhead > 0 {
-		c.say("It holds no event whose time is more than %s ahead of its arrival.", span.Exact(j.MaxAhead))
-	}
-}
-
-func (c *code) names(columns []string) string { return text.List(each(columns, c.quote), "and") }
-
-func each(names []string, spell func(string) string) []string {
-	spelled := make([]string, len(names))
-	for i, name := range names {
-		spelled[i] = spell(name)
-	}
-	return spelled
-}
-
-// wholeUnits gives d in the longest unit that divides it, named as Java does.
-func wholeUnits(d time.Duration) (int64, string) {
-	for _, u := range []struct {
-		length time.Duration
-		name   string
-	}{{span.Day, "Days"}, {time.Hour, "Hours"}, {time.Minute, "Minutes"}, {time.Second, "Seconds"}} {
-		if d != 0 && d%u.length == 0 {
-			return int64(d / u.length), u.name
+// sayGiven lists the names that the code takes as given, with that of each topic that the
+// log does not name, and says what it expects of the records.
+func (c *code) sayGiven(j job, topic func(input) string, given ...string) {
+	times := ""
+	for _, in := range j.inputs {
+		if len(in.Names) == 0 {
+			given = append(given, topic(in))
+		}
+		if in.eventTime().written() {
+			times = ", with ISO 8601 times"
 		}
 	}
-	return d.Milliseconds(), "Millis"
+	c.say("Given %s. Values are JSON%s.", text.List(given, "and"), times)
+	for _, in := range j.inputs {
+		if _, sent := in.sent(); (sent || in.ahead > 0) && !in.arrival().builtIn() {
+			c.say("If records do not hold %q, use their LogAppendTime.", in.Arrival.Names[0])
+		}
+	}
 }
 
-func backticks(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+func each[From, To any](all []From, convert func(From) To) []To {
+	converted := make([]To, len(all))
+	for i, one := range all {
+		converted[i] = convert(one)
+	}
+	return converted
+}
+
+func appendNew[T comparable](all []T, one T) []T {
+	if slices.Contains(all, one) {
+		return all
+	}
+	return append(all, one)
+}

@@ -2,193 +2,159 @@ package settings
 
 import (
 	"fmt"
+	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/latelab/latelab/internal/span"
 )
 
-func flinkSQL(j spec) Code {
-	c := &code{dialect: dialect{"--", strconv.Quote, "a TIMESTAMP_LTZ(3)", "a TIMESTAMP or a DATE"}}
-	setting := Code{API: "Flink SQL", LaterEvents: "A window aggregation drops an event once the watermark has passed the end of its window, and has no side output."}
-	if lack := sqlLack(j); lack != "" {
-		c.say("Flink SQL cannot do what was simulated: %s", lack)
-		setting.Text = c.String()
-		return setting
-	}
-	for _, in := range j.inputs() {
-		c.sayGiven(in.snake("source")+" is a table", j, in.Stream)
-	}
-	// Windows begin by the session's clocks, whatever their size.
-	zone := "UTC"
-	if _, fixed := j.Window.epochOffset(); !fixed {
-		zone = j.Window.Zone
-	}
-	c.add("SET 'table.local-time-zone' = '%s';", zone)
-	if j.Interval > 0 {
-		c.add("SET 'pipeline.auto-watermark-interval' = '%d ms';", j.Interval.Milliseconds())
-	}
-	if j.Idle > 0 {
-		c.add("SET 'table.exec.source.idle-timeout' = '%d ms';", j.Idle.Milliseconds())
-	}
-	for _, in := range j.inputs() {
-		sqlTable(c, j, in)
-	}
-	switch {
-	case j.Join != nil:
-		sqlJoin(c, j)
-		setting.LaterEvents = "No row is dropped for being late, but a late row misses the partners that the watermark has swept away."
-	case j.Dedup != nil:
-		c.add("SELECT * FROM (")
-		c.add("  SELECT *, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY %s ASC) AS copy_number FROM events", strings.Join(each(j.Dedup, backticks), ", "), sqlRowTime(j, j.Input))
-		c.add(") WHERE copy_number = 1;")
-		setting.LaterEvents = "A row behind the watermark is dropped, even if it is the first of its kind."
-	case !j.Window.isZero():
-		sqlWindows(c, j)
-	}
-	setting.Text = c.String()
-	return setting
+// This file spells what Flink SQL and Spark have in common. Both declare each
+// field of the value as text, which takes any JSON value whether or not it is quoted.
+
+// An sqlReader gathers what the code reads of one input's records.
+type sqlReader struct {
+	input
+	quote func(string) string
+	place func(field) string // a field, as the record has it
+	used  []field
+	named []field // those that the stages need as columns
 }
 
-// sqlLack says what the job has that Flink SQL has not, if anything.
-func sqlLack(j spec) string {
-	w := j.Window
-	switch _, fixed := w.epochOffset(); {
-	case j.Lateness > 0:
-		return "it has no allowed lateness. Use DataStream, or simulate flink-sql."
-	case w.hops() && w.Size%w.Slide != 0:
-		return "the size of its hopping windows is a multiple of their slide. Use DataStream."
-	case !fixed && w.Offset > 0:
-		return fmt.Sprintf("with an offset in %s, whose clocks change, its windows lose rows that came in time (FLINK-36664). Simulate them in UTC.", w.Zone)
-	}
-	return ""
+// text spells a field, with the empty text as a null.
+func (r *sqlReader) text(f field) string { return "NULLIF(" + r.raw(f) + ", '')" }
+
+func (r *sqlReader) raw(f field) string {
+	r.used = appendNew(r.used, f)
+	return r.place(f)
 }
 
-// sqlShift is how far the event time is moved back, so that the windows need no
-// offset. Flink 2.2 buffers rows until the watermark passes a multiple of the
-// slide. So with an offset, or in a zone whose clocks never change, a window can
-// close on rows that came in time, and lose them.
-func sqlShift(j spec) time.Duration {
-	offset, _ := j.Window.epochOffset()
-	return offset
+// column returns the name under which the stages find a field.
+func (r *sqlReader) column(f field) string {
+	r.used, r.named = appendNew(r.used, f), appendNew(r.named, f)
+	if f.part == inValue && len(f.steps()) > 1 { // apart from any field with underscores in its name
+		return strings.Join(f.steps(), "__")
+	}
+	return f.name()
 }
 
-// sqlRowTime names the column that has a stream's watermark: the log's own if it
-// will do. Flink refuses one with a dot in its name, as if it were nested.
-func sqlRowTime(j spec, s Stream) string {
-	if s.EventTime.instant() && sqlShift(j) == 0 && !strings.Contains(s.EventTime.name(), ".") {
-		return backticks(s.EventTime.name())
-	}
-	return j.newColumn()
+func (r *sqlReader) quotedColumn(f field) string { return backticks(r.column(f)) }
+
+// timeText spells a time that is written out.
+func (r *sqlReader) timeText(at timeField) string {
+	return strings.Join(each(at.fields, r.text), " || ' ' || ")
 }
 
-func sqlTable(c *code, j spec, in input) {
-	rowTime := sqlRowTime(j, in.Stream)
-	c.add("CREATE TEMPORARY TABLE %s (", in.snake("events"))
-	if shift := sqlShift(j); shift > 0 {
-		c.add("  -- The time is moved, since windows with an offset or a steady zone lose rows that came in time (FLINK-36664).")
-		c.add("  %s AS %s - %s,", rowTime, sqlInstant(in.EventTime), sqlInterval(shift))
-	} else if rowTime == j.newColumn() {
-		c.add("  %s AS %s,", rowTime, sqlInstant(in.EventTime))
+// count spells a time that is a count, as a whole number of a unit with so many decimal places of a second.
+func (r *sqlReader) count(at timeField, digits int) string {
+	count := "CAST(" + r.text(at.fields[0]) + " AS DECIMAL(28, 7))"
+	if more := digits - at.form.digits(); more > 0 {
+		count += " * 1" + strings.Repeat("0", more)
+	} else if more < 0 {
+		count += " / 1" + strings.Repeat("0", -more)
 	}
-	c.add("  WATERMARK FOR %s AS %[1]s - %s", rowTime, sqlInterval(in.Watermark))
-	if j.Engine == "flink" {
-		c.end(" - " + sqlInterval(time.Millisecond) + " -- DataStream waits 1 ms more")
-	}
-	c.add(") LIKE %s (EXCLUDING WATERMARKS);", in.snake("source"))
+	return "CAST(" + count + " AS BIGINT)"
 }
 
-// sqlInstant spells a time as a TIMESTAMP_LTZ.
-func sqlInstant(at TimeColumn) string {
-	column := backticks(at.name())
-	if at.instant() {
-		return column
+// guarded spells the event time, and the conditions on which a record is read at all.
+// since spells a time as a count of some unit since 1970.
+func (r *sqlReader) guarded(since func(timeField) string, unit time.Duration) (eventTime string, conditions []string) {
+	if r.where != "" {
+		conditions = append(conditions, r.language().condition(r.where, r.Topic))
 	}
-	if at.local() {
-		const pattern = "'yyyy-MM-dd HH:mm:ss.SSS'"
-		if at.split() {
-			column = fmt.Sprintf("CAST(%s AS STRING) || ' ' || CAST(%s AS STRING)", column, backticks(at.Names[1]))
+	eventTime = since(r.eventTime())
+	if sent, shifts := r.sent(); shifts {
+		eventTime = fmt.Sprintf("%s + COALESCE(%s - %s, 0)", eventTime, since(r.arrival()), since(sent))
+	}
+	if r.ahead > 0 {
+		conditions = append(conditions, fmt.Sprintf("%s <= %s + %d", eventTime, since(r.arrival()), r.ahead/unit))
+	}
+	return eventTime, conditions
+}
+
+func (r *sqlReader) language() language {
+	formats := commonFormats()
+	maps.Copy(formats, map[string]string{
+		"null": "%s IS NULL", "present": "%s IS NOT NULL", "number": "CAST(%s AS DOUBLE)", "truth": "CAST(%s AS BOOLEAN)",
+		"&&": "%s AND %s", "||": "(%s OR %s)", "!": "NOT (%s)", "if": "CASE WHEN %s THEN %s ELSE %s END", "==": "%s = %s", "!=": "%s <> %s",
+		"/": "(CAST(%s AS DOUBLE) / %s)", "%": "(%[1]s - %[2]s * CAST(%[1]s / %[2]s AS BIGINT))", "abs": "ABS(%s)", "lower": "LOWER(%s)", "upper": "UPPER(%s)",
+		"contains": "POSITION(%[2]s IN %[1]s) > 0", "startsWith": "POSITION(%[2]s IN %[1]s) = 1", "endsWith": "RIGHT(%[1]s, CHAR_LENGTH(%[2]s)) = %[2]s",
+	})
+	for _, operator := range []string{"==", "!=", "<", "<=", ">", ">="} {
+		formats["text"+operator] = formats[operator]
+	}
+	return language{r.text, r.quote, formats}
+}
+
+// schema declares the fields of the value that have been used. nested is the format of a type with fields.
+func (r *sqlReader) schema(nested string) []string {
+	var paths [][]string
+	for _, f := range r.used {
+		if f.part == inValue {
+			paths = append(paths, f.steps())
 		}
-		return fmt.Sprintf("TO_TIMESTAMP_LTZ(DATE_FORMAT(CAST(%s AS TIMESTAMP(3)), %s), %[2]s, '%s')", column, pattern, at.zone())
 	}
-	millis := map[TimeForm]string{
-		EpochSeconds: "CAST(ROUND(%s * 1e6, 0) AS BIGINT) / 1000",
-		EpochMillis:  "CAST(%s AS BIGINT)",
-		EpochMicros:  "CAST(%s AS BIGINT) / 1000",
-		EpochNanos:   "CAST(%s AS BIGINT) / 1000000",
-	}
-	return "TO_TIMESTAMP_LTZ(" + fmt.Sprintf(millis[at.Form], column) + ", 3)"
+	return declare(paths, nested)
 }
 
-func sqlWindows(c *code, j spec) {
-	w := j.Window
-	bounds := "window_start, window_end"
-	if shift := sqlShift(j); shift > 0 {
-		bounds = fmt.Sprintf("window_start + %s AS window_start, window_end + %[1]s AS window_end", sqlInterval(shift))
-	}
-	for _, key := range j.Input.keys() {
-		columns := each(key, backticks)
-		function, table, lengths := "TUMBLE", "events", []string{sqlInterval(w.Size)}
-		if w.Gap > 0 {
-			function, lengths = "SESSION", []string{sqlInterval(w.Gap)}
-			if len(key) > 0 {
-				table += " PARTITION BY (" + strings.Join(columns, ", ") + ")"
-			}
-		} else if w.hops() {
-			function, lengths = "HOP", slices.Insert(lengths, 0, sqlInterval(w.Slide))
+func declare(paths [][]string, nested string) (fields []string) {
+	var names []string
+	inner := map[string][][]string{}
+	for _, path := range paths {
+		if names = appendNew(names, path[0]); len(path) > 1 {
+			inner[path[0]] = append(inner[path[0]], path[1:])
 		}
-		c.add("SELECT %s, COUNT(*)", strings.Join(append([]string{bounds}, columns...), ", "))
-		c.add("FROM TABLE(%s(TABLE %s, DESCRIPTOR(%s), %s))", function, table, sqlRowTime(j, j.Input), strings.Join(lengths, ", "))
-		c.add("GROUP BY %s;", strings.Join(append([]string{"window_start", "window_end"}, columns...), ", "))
 	}
+	return each(names, func(name string) string {
+		if inner[name] == nil {
+			return backticks(name) + " STRING"
+		}
+		return backticks(name) + " " + fmt.Sprintf(nested, strings.Join(declare(inner[name], nested), ", "))
+	})
 }
 
-func sqlJoin(c *code, j spec) {
-	kind := "JOIN"
-	if j.Join.Left {
-		kind = "LEFT JOIN"
-	}
-	left, right := "l."+sqlRowTime(j, j.Input), "r."+sqlRowTime(j, j.Join.Right)
-	c.add("SELECT * FROM left_events l %s right_events r", kind)
-	c.add("ON %s;", strings.Join(joinConditions(j, left, right, sqlInterval), "\n  AND "))
+func (r *sqlReader) uses(p part) bool {
+	return slices.ContainsFunc(r.used, func(f field) bool { return f.part == p })
 }
 
-// joinConditions spells in SQL when the tables l and r match, given their event times.
-func joinConditions(j spec, left, right string, interval func(time.Duration) string) []string {
-	var conditions []string
-	for i, column := range j.Input.Key[:min(len(j.Input.Key), len(j.Join.Right.Key))] {
-		conditions = append(conditions, fmt.Sprintf("l.%s = r.%s", backticks(column), backticks(j.Join.Right.Key[i])))
+// rowTime names the column that has the watermark, apart from any of the log's.
+func (j job) rowTime() string {
+	name := "row_time"
+	for _, in := range j.inputs {
+		columns := slices.Concat(slices.Collect(maps.Keys(in.Numbers)), in.EventTime.Names, slices.Concat(in.Keys...))
+		for slices.ContainsFunc(in.fields(columns), func(f field) bool { return strings.EqualFold(f.steps()[0], name) }) {
+			name += "_"
+		}
+	}
+	return name
+}
+
+// joinConditions spells when the tables l and r match. The empty text is a null, which matches nothing.
+func joinConditions(j job, left, right *sqlReader, interval func(time.Duration) string) (conditions []string) {
+	for i, f := range left.key() {
+		conditions = append(conditions, fmt.Sprintf("NULLIF(l.%s, '') = r.%s", left.quotedColumn(f), right.quotedColumn(right.key()[i])))
 	}
 	bound := func(d time.Duration) string {
 		if d < 0 {
-			return left + " - " + interval(-d)
+			return "l." + j.rowTime() + " - " + interval(-d)
 		}
-		return left + " + " + interval(d)
+		return "l." + j.rowTime() + " + " + interval(d)
 	}
-	return append(conditions, right+" >= "+bound(j.Join.Lower), right+" <= "+bound(j.Join.Upper))
+	return append(conditions, "r."+j.rowTime()+" >= "+bound(j.Join.Lower), "r."+j.rowTime()+" <= "+bound(j.Join.Upper))
 }
 
-// sqlInterval spells d as one literal. Flink SQL refuses a field of more than
-// two digits, such as INTERVAL '240' SECOND, unless it counts days.
-func sqlInterval(d time.Duration) string {
-	n, unit := wholeUnits(d)
-	days := int64(d / span.Day)
-	dayField := "DAY"
-	if days > 99 {
-		dayField = fmt.Sprintf("DAY(%d)", len(strconv.FormatInt(days, 10)))
-	}
-	switch {
-	case d == 0:
-		return "INTERVAL '0' SECOND"
-	case unit == "Days":
-		return fmt.Sprintf("INTERVAL '%d' %s", n, dayField)
-	case unit != "Millis" && n <= 99:
-		return fmt.Sprintf("INTERVAL '%d' %s", n, strings.ToUpper(strings.TrimSuffix(unit, "s")))
-	case d < 100*time.Second:
-		return fmt.Sprintf("INTERVAL '%.3f' SECOND", d.Seconds())
-	}
-	clock := time.Time{}.Add(d % span.Day).Format("15:04:05.000")
-	return fmt.Sprintf("INTERVAL '%d %s' %s TO SECOND(3)", days, clock, dayField)
+// dedupFields returns those of a deduplication's id, apart from the event time.
+func (in input) dedupFields() []field {
+	return in.fields(slices.DeleteFunc(slices.Clone(in.Dedup), func(column string) bool { return column == strings.Join(in.EventTime.Names, "+") }))
 }
+
+// aggregates spells what each window gives.
+func aggregates(j job, r *sqlReader) []string {
+	if j.Value == "" {
+		return []string{"COUNT(*) AS events"}
+	}
+	return []string{"COUNT(*) AS events", "SUM(CAST(NULLIF(" + r.quotedColumn(r.field(r.spell(j.Value))) + ", '') AS DOUBLE)) AS total"}
+}
+
+func backticks(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }
+
+func dotted(f field) string { return strings.Join(each(f.steps(), backticks), ".") }

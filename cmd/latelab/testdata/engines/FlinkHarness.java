@@ -1,69 +1,44 @@
-import java.nio.file.*;
+import com.fasterxml.jackson.databind.JsonNode;
 import java.time.*;
 import java.util.*;
 import java.util.concurrent.*;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.regex.*;
-import org.apache.flink.api.common.eventtime.WatermarkStrategy;
-import org.apache.flink.api.common.typeinfo.*;
-import org.apache.flink.api.connector.source.Source;
+import org.apache.flink.api.common.functions.MapFunction;
+import org.apache.flink.api.common.state.CheckpointListener;
+import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.configuration.Configuration;
 import org.apache.flink.core.execution.JobClient;
 import org.apache.flink.streaming.api.datastream.*;
 import org.apache.flink.streaming.api.environment.*;
-import org.apache.flink.streaming.api.functions.co.ProcessJoinFunction;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
 import org.apache.flink.streaming.api.functions.windowing.WindowFunction;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.apache.flink.table.api.*;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
-import org.apache.flink.types.Row;
-import org.apache.flink.util.Collector;
 
-/**
- * Runs the code of each folder's case on a local cluster, and writes what it sends to sent.txt: a window's
- * start and count, or the ids of a pair or of a row. DataStream code has been compiled into a class of its own.
- */
-public class FlinkHarness {
-    public static void main(String[] folders) throws Exception {
-        ExecutorService pool = Executors.newFixedThreadPool(3); // a case mostly waits for its timer
-        for (String folder : folders) {
-            pool.execute(() -> {
-                try {
-                    run(folder);
-                } catch (Exception | AssertionError e) {
-                    System.err.println(folder + " failed:");
-                    e.printStackTrace();
-                }
-            });
-        }
-        pool.shutdown();
-        System.exit(pool.awaitTermination(6, TimeUnit.MINUTES) ? 0 : 1);
-    }
+/** Runs DataStream or SQL code on a local cluster. */
+public class FlinkHarness extends Harness {
+    static final String IMPORTS = """
+        import java.io.IOException;
+        import java.time.Duration;
+        import org.apache.flink.api.common.eventtime.*;
+        import org.apache.flink.api.common.typeinfo.TypeInformation;
+        import org.apache.flink.connector.kafka.source.KafkaSource;
+        import org.apache.flink.connector.kafka.source.reader.deserializer.KafkaRecordDeserializationSchema;
+        import org.apache.flink.streaming.api.datastream.DataStream;
+        import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
+        import org.apache.flink.streaming.api.functions.co.ProcessJoinFunction;
+        import org.apache.flink.streaming.api.windowing.assigners.*;
+        import org.apache.flink.util.Collector;
+        import org.apache.kafka.clients.consumer.ConsumerRecord;
+        """;
+    static final AtomicInteger checkpoints = new AtomicInteger();
+    JobClient running;
+    Future<?> ended;
+    long timer;
 
-    static void run(String folder) throws Exception {
-        Case played = Case.at(folder);
-        StreamExecutionEnvironment env = loopbackEnvironment();
-        DataStream<String> results;
-        if (played.json.get("API").asText().equals("Flink SQL")) {
-            results = sql(env, folder);
-        } else {
-            Job job = (Job) Class.forName(played.json.get("Class").asText()).getConstructor().newInstance();
-            results = job.build(env, feed(folder, "left"), feed(folder, "right"));
-        }
-        results.map(line -> Case.at(folder).sent.add(line)).sinkTo(new DiscardingSink<>());
-        JobClient running = env.executeAsync();
-        try {
-            running.getJobExecutionResult().get(90, TimeUnit.SECONDS);
-        } catch (TimeoutException e) {
-            running.cancel();
-            throw new AssertionError("it stands at burst " + played.turn + ", after these ticks: " + played.ticks);
-        }
-        Files.write(Path.of(folder, "sent.txt"), played.sent);
-    }
-
-    static Feed<Row> feed(String folder, String side) { return new Feed<>(folder, side, Case.at(folder).rowType, row -> row); }
-
-    static StreamExecutionEnvironment loopbackEnvironment() {
+    void start(String code) throws Exception {
         Configuration conf = new Configuration();
         for (String key : List.of("rest.address", "rest.bind-address", "jobmanager.rpc.address", "jobmanager.bind-host", "taskmanager.host", "taskmanager.bind-host")) {
             conf.setString(key, "127.0.0.1");
@@ -72,61 +47,71 @@ public class FlinkHarness {
         conf.setString("web.cancel.enable", "false");
         conf.setString("parallelism.default", "1");
         conf.setString("restart-strategy.type", "none");
-        conf.setString("execution.checkpointing.interval", "20 ms");
-        conf.setString("pipeline.auto-watermark-interval", "10 ms"); // for code that sets none
-        return new LocalStreamEnvironment(conf) {
-            @Override
-            public <T> DataStreamSource<T> fromSource(Source<T, ?, ?> source, WatermarkStrategy<T> strategy, String name, TypeInformation<T> type) {
-                return super.fromSource(source, ((Feed<T>) source).counting(strategy), name, type);
-            }
-        };
+        conf.setString("execution.checkpointing.interval", "100 ms");
+        StreamExecutionEnvironment env = new LocalStreamEnvironment(conf);
+        if (code.startsWith("--")) sql(env, code);
+        else run(IMPORTS, "StreamExecutionEnvironment env", code, "FlinkHarness.keep(" + (code.contains("var windows") ? "windows" : "pairs") + ");", env);
+        timer = env.getConfig().getAutoWatermarkInterval();
+        running = env.executeAsync();
+        ended = running.getJobExecutionResult();
     }
 
-    /** Runs the statements as Flink's SQL client would, and returns the rows of the last. */
-    static DataStream<String> sql(StreamExecutionEnvironment env, String folder) {
-        Case played = Case.at(folder);
+    /** Waits until the source has sent on all its records, its timer has fired, and a checkpoint has then passed through the whole job. */
+    void settle(long newest) throws Exception {
+        await(() -> ended.isDone() && ended.get() != null || committedAll());
+        Thread.sleep(2 * timer);
+        int before = checkpoints.get();
+        await(() -> ended.isDone() && ended.get() != null || checkpoints.get() > before + 1);
+    }
+
+    void stop() throws Exception {
+        if (running != null && !ended.isDone()) running.cancel().get();
+        await(() -> ended == null || ended.isDone());
+    }
+
+    /** Runs the statements as Flink's SQL client would, and keeps the rows of the last. */
+    static void sql(StreamExecutionEnvironment env, String code) {
         StreamTableEnvironment tables = StreamTableEnvironment.create(env);
         tables.getConfig().set("table.local-time-zone", "Asia/Kathmandu"); // the code must not count on the session's
-        Schema.Builder columns = Schema.newBuilder();
-        played.json.get("Columns").forEach(c -> columns.column(c.get("Name").asText(), c.get("Type").asText()));
-        Map.of("source", "left", "left_source", "left", "right_source", "right").forEach((name, side) ->
-            tables.createTemporaryTable(name, TableDescriptor.forConnector("feed").schema(columns.build()).option("folder", folder).option("side", side).build()));
-        String[] statements = played.json.get("Code").asText().split(";(\n|$)");
+        var given = Map.of("brokers", brokers, "group", name, "topic", name + "-left", "left_topic", name + "-left", "right_topic", name + "-right");
+        String[] statements = Pattern.compile("\\$\\{(\\w+)}").matcher(code).replaceAll(found -> given.get(found.group(1))).split(";(\n|$)");
         for (String statement : Arrays.copyOf(statements, statements.length - 1)) {
             Matcher set = Pattern.compile("(?m)^SET '(.*)' = '(.*)'$").matcher(statement);
             if (set.find()) tables.getConfig().set(set.group(1), set.group(2));
             else tables.executeSql(statement);
         }
+        env.configure(tables.getConfig().getConfiguration());
         Table query = tables.sqlQuery(statements[statements.length - 1]);
         List<String> names = query.getResolvedSchema().getColumnNames();
-        if (!names.contains("window_start")) {
-            Table ids = query.select(names.stream().filter(n -> n.matches("id0?")).map(Expressions::$).toArray(ApiExpression[]::new));
-            return tables.toDataStream(ids).map(row -> row.getField(0) + (row.getArity() == 1 ? "" : " " + Objects.toString(row.getField(1), "")));
-        }
         String zone = tables.getConfig().getLocalTimeZone().getId();
-        return tables.toDataStream(query).map(row ->
-            row.<LocalDateTime>getFieldAs(0).atZone(ZoneId.of(zone)).toInstant().toEpochMilli() + " " + row.getField(row.getArity() - 1));
+        int count = names.indexOf("events");
+        if (count >= 0) {
+            keepLines(tables.toDataStream(query).map(row -> row.<LocalDateTime>getFieldAs(0).atZone(ZoneId.of(zone)).toInstant().toEpochMilli() + " " + row.getField(count)));
+        } else {
+            Table ids = query.select(names.stream().filter(n -> n.matches("id0?")).map(Expressions::$).toArray(ApiExpression[]::new));
+            keepLines(tables.toDataStream(ids).map(row -> row.getField(0) + (row.getArity() == 1 ? "" : " " + Objects.toString(row.getField(1), ""))));
+        }
     }
 
-    interface Job {
-        DataStream<String> build(StreamExecutionEnvironment env, Source<Row, ?, ?> left, Source<Row, ?, ?> right);
-    }
-
-    static <K> DataStream<String> lines(WindowedStream<Row, K, TimeWindow> windows) {
-        WindowFunction<Row, String, K, TimeWindow> count = (key, window, rows, out) -> {
+    public static void keep(WindowedStream<JsonNode, String, TimeWindow> windows) {
+        WindowFunction<JsonNode, String, String, TimeWindow> count = (key, window, rows, out) -> {
             int n = 0;
-            for (Row row : rows) n++;
+            for (JsonNode row : rows) n++;
             out.collect(window.getStart() + " " + n);
         };
-        return windows.apply(count, Types.STRING);
+        keepLines(windows.apply(count, Types.STRING));
     }
 
-    static <K> DataStream<String> lines(KeyedStream.IntervalJoined<Row, Row, K> pairs) {
-        return pairs.process(new ProcessJoinFunction<Row, Row, String>() {
-            @Override
-            public void processElement(Row left, Row right, Context context, Collector<String> out) {
-                out.collect(left.getField("id") + " " + right.getField("id"));
-            }
-        });
+    public static void keep(DataStream<JsonNode> pairs) {
+        keepLines(pairs.map(row -> row.get("id") + " " + row.at("/$right/id")));
+    }
+
+    static void keepLines(DataStream<String> lines) {
+        lines.map(new Keeper()).setParallelism(1).sinkTo(new DiscardingSink<>()).setParallelism(1);
+    }
+
+    static class Keeper implements MapFunction<String, Boolean>, CheckpointListener {
+        public Boolean map(String line) { return sent.add(line); }
+        public void notifyCheckpointComplete(long id) { checkpoints.incrementAndGet(); }
     }
 }

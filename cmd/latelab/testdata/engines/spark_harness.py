@@ -1,65 +1,36 @@
-"""Runs the code of each folder's case on a local Spark, and writes what it sends to sent.txt.
+"""Runs printed code on a local Spark, as Harness.java does on the other engines.
 
-The rows that arrive together are one file, and each file is one micro-batch. All
-files are there from the start, so Spark runs no empty batch between them.
+The arguments are the connector's jars, the broker, and the folder of the code.
 """
 
-import json
-import os
 import sys
-import time
 import traceback
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.types import DoubleType, LongType, StringType, StructType
-
-NUMBERS = {"BIGINT": (LongType(), int), "DOUBLE": (DoubleType(), float)}
-TEXT = (StringType(), str)
-
-
-def stream(spark: SparkSession, folder: Path, columns: list[dict[str, str]], batches: dict[int, list[tuple[str, list[str]]]]) -> DataFrame:
-    files = folder / "batches"
-    files.mkdir()
-    start = time.time() - len(batches)
-    for i, rows in enumerate(batches.values()):
-        records = [{"side": side} | {c["Name"]: NUMBERS.get(c["Type"], TEXT)[1](cell) for c, cell in zip(columns, row)} for side, row in rows]
-        path = files / f"{i}.json"
-        path.write_text("\n".join(map(json.dumps, records)))
-        os.utime(path, (start + i, start + i))  # files are read in this order
-    schema = StructType().add("side", StringType())
-    for column in columns:
-        schema.add(column["Name"], NUMBERS.get(column["Type"], TEXT)[0])
-    return spark.readStream.schema(schema).option("maxFilesPerTrigger", 1).json(str(files))
+from pyspark.sql.streaming import StreamingQuery
 
 
 def lines(results: DataFrame) -> list[str]:
-    if "count" in results.columns:
-        windows = results.select(F.unix_millis(results[0]["start"]), "count").collect()
+    if "events" in results.columns:
+        windows = results.select(F.unix_millis(results[0]["start"]), "events").collect()
         return [f"{start} {count}" for start, count in windows]
-    ids = [i for i, name in enumerate(results.columns) if name == "id"]
-    return [" ".join("" if row[i] is None else str(row[i]) for i in ids) for row in results.collect()]
+    sides = ["l.", "r."] if results.columns.count("record_value") > 1 else [""]
+    ids = results.select([F.get_json_object(F.col(side + "record_value").cast("string"), "$.id") for side in sides])
+    return [" ".join(cell or "" for cell in row) for row in ids.collect()]
 
 
-def run(spark: SparkSession, folder: Path) -> None:
-    case = json.loads((folder / "case.json").read_text(encoding="utf-8"))
-    batches: dict[int, list[tuple[str, list[str]]]] = {}
-    for burst in case["Bursts"]:
-        batches.setdefault(burst["Step"], []).extend((burst["Side"], row) for row in burst["Rows"])
-    rows = stream(spark, folder, case["Columns"], batches)
-    given = {"source": rows, "left_source": rows.where("side = 'left'"), "right_source": rows.where("side = 'right'")}
-    exec(case["Code"], given)  # noqa: S102
-    sent: list[str] = []
-    query = given["writer"].option("checkpointLocation", str(folder / "state")).foreachBatch(lambda results, _: sent.extend(lines(results))).start()
-    query.processAllAvailable()
-    query.stop()
-    (folder / "sent.txt").write_text("".join(line + "\n" for line in sent))
+def start(spark: SparkSession, brokers: str, folder: Path, name: str, sent: list[str]) -> StreamingQuery:
+    given = {"spark": spark, "brokers": brokers, "topic": name + "-left", "left_topic": name + "-left", "right_topic": name + "-right"}
+    exec((folder / f"{name}.txt").read_text(encoding="utf-8"), given)  # noqa: S102
+    writer = given["writer"].option("checkpointLocation", str(folder / name))
+    return writer.foreachBatch(lambda results, _: sent.extend(lines(results))).start()
 
 
-def main() -> None:
+def main(jars: str, brokers: str, folder: str) -> None:
     settings = {
+        "spark.driver.extraClassPath": ":".join(str(jar) for jar in Path(jars).parent.glob("*.jar") if "kafka" in jar.name or "pool" in jar.name),
         "spark.ui.enabled": "false",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
@@ -73,12 +44,24 @@ def main() -> None:
     }
     spark = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
     spark.sparkContext.setLogLevel("ERROR")
-    with ThreadPoolExecutor(2) as pool:
-        for folder, done in [(name, pool.submit(run, spark, Path(name))) for name in sys.argv[1:]]:
-            if error := done.exception():
-                print(folder, "failed:", *traceback.format_exception(error), file=sys.stderr)
+    sent: list[str] = []
+    for command, *words in map(str.split, sys.stdin):
+        try:
+            if command == "start":
+                sent.clear()
+                start(spark, brokers, Path(folder), words[0], sent)
+            for query in spark.streams.active:
+                if command == "settle":  # the first may end on an answer from before the records came
+                    query.processAllAvailable()
+                    query.processAllAvailable()
+                elif command == "stop":
+                    query.stop()
+            print("> ok", ";".join(sent) if command == "sent" else "", flush=True)
+        except Exception:  # noqa: BLE001
+            traceback.print_exc(file=sys.stdout)
+            print("> failed", flush=True)
     spark.stop()
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

@@ -1,23 +1,50 @@
 package events
 
 import (
-	"cmp"
+	"context"
+	"slices"
+	"strings"
 
+	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/results/settings"
 )
 
 // Code returns the code that sets a fitted job up on its engine.
-func (in *Input) Code(job policies.Job) ([]settings.Code, error) {
+func (in *Input) Code(ctx context.Context, job policies.Job) ([]settings.Code, error) {
 	if !in.Timed() && job.Interval == policies.Zero {
 		job.Interval = in.Job.Interval // the real job has its timer, even where the log could not show it
 	}
 	var topics []settings.Topic
-	var failure error
 	for _, s := range in.sides() {
-		eventTime, err := s.Log.TimeColumn(s.columns.EventTime)
-		topics, failure = append(topics, settings.Topic{EventTime: eventTime, Keys: [][]string{s.spell(s.columns.Key)}}), cmp.Or(failure, err)
+		topic, err := s.topic(ctx)
+		if err != nil {
+			return nil, err
+		}
+		topics = append(topics, topic)
 	}
 	topics[0].Dedup, topics[0].GroupBy = in.left.spell(job.Dedup.Columns), in.left.spell(job.GroupBy)
-	return settings.For(job, topics...), failure
+	return settings.For(job, topics...), nil
+}
+
+// topic says where the records of a log's topic hold what the job reads.
+func (s *side) topic(ctx context.Context) (t settings.Topic, err error) {
+	t = settings.Topic{Layout: s.Log.Layout(ctx), Keys: [][]string{s.spell(s.columns.Key)}, Numbers: map[string]bool{}}
+	for _, c := range s.Log.Columns() {
+		t.Numbers[c.Name] = c.Kind == eventlog.Number
+	}
+	for _, partition := range s.partitions() {
+		if comma := strings.LastIndexByte(partition, ','); s.OwnPartitions() && comma > 0 && !slices.Contains(t.Names, partition[:comma]) {
+			t.Names = append(t.Names, partition[:comma])
+		}
+	}
+	for column, name := range map[*settings.TimeColumn]string{&t.EventTime: s.columns.EventTime, &t.Arrival: s.columns.ArrivalTime, &t.Sent: s.columns.SentTime} {
+		if name == "" || name == policies.None {
+			continue
+		}
+		if *column, err = s.Log.TimeColumn(name); err != nil {
+			return t, err
+		}
+	}
+	return t, nil
 }
