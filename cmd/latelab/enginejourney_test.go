@@ -60,7 +60,7 @@ func (h *harness) coldStart(t *testing.T) {
 	latelabOutput(t, dir, "record", "kafka://"+h.Addr+"/"+topic, "--out", "topic.parquet")
 	args := strings.Fields("topic.parquet --event-time value.at --arrival-time timestamp --key value.product --engine kafka --window tumbling:1m")
 	answer := tuned(t, dir, args)
-	var model struct{ Summary struct{ Lost float64 } }
+	var model struct{ Lost float64 }
 	if err := json.Unmarshal(latelabOutput(t, dir, append(append([]string{"replay", "--cold-start", "--json"}, args...), answer.flags("kafka", answer.Deploy.WatermarkS)...)...), &model); err != nil {
 		t.Fatal(err)
 	}
@@ -68,8 +68,8 @@ func (h *harness) coldStart(t *testing.T) {
 	h.start(t, jobName(t), answer.Settings[0].Text)
 	h.do(t, "settle", 0)
 	lost := float64(events - len(h.sent(t))) // with the cache off, each event that counts sends an update
-	t.Logf("the job lost %.0f of %d events, and replay says %.0f", lost, events, model.Summary.Lost)
-	if lost < events/4 || math.Abs(model.Summary.Lost-lost) > 0.15*lost {
+	t.Logf("the job lost %.0f of %d events, and replay says %.0f", lost, events, model.Lost)
+	if lost < events/4 || math.Abs(model.Lost-lost) > 0.15*lost {
 		t.Error("that is too few to show anything, or not within 15%")
 	}
 }
