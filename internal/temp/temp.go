@@ -1,5 +1,5 @@
-// Package temp makes the files in which a command keeps what does not fit in
-// memory. The system removes them when the process ends, however it ends.
+// Package temp is where a command keeps what does not fit in memory: on a [Shelf],
+// which is a file that the system removes when the process ends, however it ends.
 package temp
 
 import (

@@ -35,6 +35,22 @@ func TestNothingIsLeftOver(t *testing.T) {
 	_ = f.Close()
 }
 
+func TestAShelfGivesBackEachItem(t *testing.T) {
+	s := NewShelf(t.TempDir())
+	defer s.Close()
+	first, _ := s.PutBytes([]byte("first"))
+	kept, err := Keep(s, &[]int{1, 2})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if back, err := first.Bytes(); err != nil || string(back) != "first" {
+		t.Errorf("read %q: %v", back, err)
+	}
+	if back, err := kept.Get(); err != nil || len(*back) != 2 || (*back)[1] != 2 {
+		t.Errorf("read %v: %v", back, err)
+	}
+}
+
 func TestErrorsNameTheFolderAndTheWayOut(t *testing.T) {
 	missing := filepath.Join(t.TempDir(), "missing")
 	if err := Check(missing); err == nil || !strings.Contains(err.Error(), missing) || !strings.Contains(err.Error(), "--temp-dir") {

@@ -31,7 +31,7 @@ const (
 // A spool keeps rows in a temporary file until the last has come, for only then
 // are the columns and their types known.
 type spool struct {
-	file    *temp.File
+	shelf   *temp.Shelf
 	live    bool
 	rawKeys bool
 	count   int64
@@ -55,14 +55,12 @@ type column struct {
 // A lane is the rows of one partition, in order: blocks in the file, and then rows.
 type lane struct {
 	partition int32
-	blocks    []block
+	blocks    []temp.Item
 	rows      []byte
 
 	reading []byte // what is left of the block at hand
 	head    row
 }
-
-type block struct{ at, size int64 }
 
 type row struct {
 	timestamp, timestampType, offset, received int64
@@ -70,14 +68,13 @@ type row struct {
 }
 
 func newSpool(dir string, live bool) (*spool, error) {
-	file, err := temp.Create(dir)
-	s := &spool{file: file, live: live, lanes: map[int32]*lane{}, byName: map[string]*column{}}
+	s := &spool{shelf: temp.NewShelf(dir), live: live, lanes: map[int32]*lane{}, byName: map[string]*column{}}
 	s.column([]byte(keyColumn))
 	s.column([]byte(decodedKeyColumn))
-	return s, err
+	return s, temp.Check(dir) // now, and not after an hour of recording
 }
 
-func (s *spool) close() { _ = s.file.Close() } // nothing in it is needed any more
+func (s *spool) close() { s.shelf.Close() }
 
 func (s *spool) begin() { s.cells, s.isTooWide = s.cells[:0], false }
 
@@ -151,11 +148,11 @@ func (s *spool) end(r *kgo.Record, received time.Time) error {
 	if s.count++; len(l.rows) < blockSize {
 		return nil
 	}
-	at, packed := s.file.Size(), s2.Encode(nil, l.rows)
-	if _, err := s.file.Write(packed); err != nil {
+	block, err := s.shelf.PutBytes(s2.Encode(nil, l.rows))
+	if err != nil {
 		return err
 	}
-	l.blocks, l.rows = append(l.blocks, block{at, int64(len(packed))}), l.rows[:0]
+	l.blocks, l.rows = append(l.blocks, block), l.rows[:0]
 	return nil
 }
 
@@ -173,12 +170,12 @@ func takeBytes(data *[]byte) []byte {
 }
 
 // next moves a lane's head on, and reports whether there was another row.
-func (l *lane) next(file *temp.File) (_ bool, err error) {
+func (l *lane) next() (bool, error) {
 	switch {
 	case len(l.reading) > 0:
 	case len(l.blocks) > 0:
-		packed := make([]byte, l.blocks[0].size)
-		if _, err := file.ReadAt(packed, l.blocks[0].at); err != nil {
+		packed, err := l.blocks[0].Bytes()
+		if err != nil {
 			return false, err
 		}
 		if l.reading, err = s2.Decode(nil, packed); err != nil {
@@ -238,7 +235,7 @@ func (s *spool) writeParquet(w io.Writer, topic eventlog.Topic) error {
 	out.SetMetadata(eventlog.TopicKey, string(facts))
 	var lanes laneHeap
 	for _, l := range s.lanes {
-		if _, err := l.next(s.file); err != nil { // each has a row
+		if _, err := l.next(); err != nil { // each has a row
 			return err
 		}
 		heap.Push(&lanes, l)
@@ -248,7 +245,7 @@ func (s *spool) writeParquet(w io.Writer, topic eventlog.Topic) error {
 		if err := s.writeRow(out, topic.Name, lanes[0], carried, cells); err != nil {
 			return err
 		}
-		if more, err := lanes[0].next(s.file); err != nil {
+		if more, err := lanes[0].next(); err != nil {
 			return err
 		} else if more {
 			heap.Fix(&lanes, 0)

@@ -1,96 +1,17 @@
-// Package shelf puts plain values aside in a temporary file, until they are needed.
+// Package shelf names the temporary store of package temp.
 package shelf
 
-import (
-	"bufio"
-	"bytes"
-	"encoding/gob"
-	"io"
-	"sync"
+import "github.com/latelab/latelab/internal/temp"
 
-	"github.com/latelab/latelab/internal/temp"
+// These are those of package temp.
+type (
+	Shelf        = temp.Shelf
+	Item         = temp.Item
+	Value[T any] = temp.Value[T]
 )
 
-// A Shelf is one temporary file, made when it is first written to. It may be
-// used from several goroutines at once.
-type Shelf struct {
-	dir  string
-	mu   sync.Mutex
-	file *temp.File
-	size int64
-}
+// New is [temp.NewShelf].
+func New(dir string) *Shelf { return temp.NewShelf(dir) }
 
-// New returns an empty shelf in a folder, or in the system's if dir is empty.
-func New(dir string) *Shelf { return &Shelf{dir: dir} }
-
-// An Item is some bytes on a shelf.
-type Item struct {
-	file     *temp.File
-	at, size int64
-}
-
-// Put stores what write writes.
-func (s *Shelf) Put(write func(io.Writer) error) (item Item, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.file == nil {
-		if s.file, err = temp.Create(s.dir); err != nil {
-			return item, err
-		}
-	}
-	buffered := bufio.NewWriterSize(s.file, 64<<10)
-	if err = write(buffered); err == nil {
-		err = buffered.Flush()
-	}
-	item = Item{s.file, s.size, s.file.Size() - s.size}
-	s.size += item.size
-	return item, err
-}
-
-// Reader reads the item from its start.
-func (i Item) Reader() io.Reader { return bufio.NewReader(io.NewSectionReader(i.file, i.at, i.size)) }
-
-// Size returns the bytes that have been put on the shelf.
-func (s *Shelf) Size() int64 {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.size
-}
-
-// Close gives up the shelf's file.
-func (s *Shelf) Close() {
-	if s != nil && s.file != nil {
-		_ = s.file.Close() // nothing in it is needed any more
-	}
-}
-
-// A Value is a T that is held in memory, or lies on a shelf.
-type Value[T any] struct {
-	held *T
-	item Item
-}
-
-// Keep puts v on the shelf. A nil shelf leaves it in memory.
-func Keep[T any](s *Shelf, v *T) (Value[T], error) {
-	if s == nil {
-		return Value[T]{held: v}, nil
-	}
-	var encoded bytes.Buffer
-	if err := gob.NewEncoder(&encoded).Encode(v); err != nil {
-		return Value[T]{}, err
-	}
-	item, err := s.Put(func(w io.Writer) error {
-		_, err := encoded.WriteTo(w)
-		return err
-	})
-	return Value[T]{item: item}, err
-}
-
-// Get returns the value. An empty slice in it may come back as nil.
-func (v Value[T]) Get() (*T, error) {
-	if v.held != nil {
-		return v.held, nil
-	}
-	value := new(T)
-	return value, gob.NewDecoder(v.item.Reader()).Decode(value)
-}
+// Keep is [temp.Keep].
+func Keep[T any](s *Shelf, v *T) (Value[T], error) { return temp.Keep(s, v) }

@@ -3,6 +3,7 @@ package spill
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 
@@ -64,10 +65,9 @@ func (r *Reader) nextOfRuns() bool {
 func (s *Sorter) merge() (*Reader, error) {
 	r := &Reader{}
 	r.runs.Tie = func(a, b *run) bool { return cmp.Or(bytes.Compare(a.key, b.key), a.number-b.number) < 0 }
-	buffer := min(max(s.memory/4/int64(len(s.runEnds)), 4<<10), 256<<10)
-	start := int64(0)
-	for number, end := range s.runEnds {
-		next := &run{number: number, file: s.file, at: start, end: end, buffer: make([]byte, buffer)}
+	buffer := min(max(s.memory/4/int64(len(s.runs)), 4<<10), 256<<10)
+	for number, stored := range s.runs {
+		next := &run{number: number, from: stored.Reader(), buffer: make([]byte, buffer)}
 		more, err := next.advance()
 		if err != nil {
 			return nil, err
@@ -75,7 +75,6 @@ func (s *Sorter) merge() (*Reader, error) {
 		if more {
 			r.runs.Push(next.due(), next)
 		}
-		start = end
 	}
 	return r, nil
 }
@@ -85,8 +84,7 @@ type run struct {
 	number     int
 	key, value []byte
 
-	file           io.ReaderAt
-	at, end        int64
+	from           io.Reader
 	buffer, unread []byte
 }
 
@@ -100,17 +98,16 @@ func (r *run) advance() (bool, error) {
 			r.unread = r.unread[size:]
 			return true, nil
 		}
-		if r.at == r.end {
-			return false, nil
-		}
 		if len(r.unread) == len(r.buffer) {
 			r.buffer = make([]byte, 2*len(r.buffer))
 		}
 		kept := copy(r.buffer, r.unread)
-		wanted := int(min(int64(len(r.buffer)-kept), r.end-r.at))
-		if _, err := r.file.ReadAt(r.buffer[kept:kept+wanted], r.at); err != nil {
+		read, err := r.from.Read(r.buffer[kept:])
+		if read == 0 && errors.Is(err, io.EOF) {
+			return false, nil
+		} else if read == 0 && err != nil {
 			return false, fmt.Errorf("reading sorted records back from their temporary file: %w", err)
 		}
-		r.at, r.unread = r.at+int64(wanted), r.buffer[:kept+wanted]
+		r.unread = r.buffer[:kept+read]
 	}
 }

@@ -4,9 +4,9 @@
 package spill
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
+	"io"
 	"slices"
 
 	"github.com/latelab/latelab/internal/temp"
@@ -28,7 +28,6 @@ const (
 // keys keep the order in which they were added.
 type Sorter struct {
 	memory int64
-	dir    string
 	count  int64
 
 	// The records that are not yet in a run.
@@ -37,30 +36,24 @@ type Sorter struct {
 	items, room []rank.Item
 	held        int64 // bytes
 
-	file    *temp.File
-	runEnds []int64
-	sealed  bool
+	shelf  *temp.Shelf
+	runs   []temp.Item
+	sealed bool
 }
 
 // NewSorter returns a sorter that holds about so many bytes, and spills into
 // dir, or into the system's temporary folder if that is empty.
-func NewSorter(memory int64, dir string) *Sorter { return &Sorter{memory: memory, dir: dir} }
+func NewSorter(memory int64, dir string) *Sorter {
+	return &Sorter{memory: memory, shelf: temp.NewShelf(dir)}
+}
 
 // Len returns the number of records added.
 func (s *Sorter) Len() int64 { return s.count }
 
-// DiskBytes returns the size of the temporary file.
-func (s *Sorter) DiskBytes() int64 {
-	if s.file == nil {
-		return 0
-	}
-	return s.file.Size()
-}
-
 // Close frees the memory and the file. It does nothing to a nil Sorter.
 func (s *Sorter) Close() {
 	if s != nil {
-		_ = s.file.Close() // its contents are no longer wanted
+		s.shelf.Close()
 		*s = Sorter{}
 	}
 }
@@ -152,23 +145,18 @@ func rising(items []rank.Item) bool {
 	return true
 }
 
-// spill writes the records in memory to the file, as one sorted run.
-func (s *Sorter) spill() (err error) {
-	if s.file == nil {
-		if s.file, err = temp.Create(s.dir); err != nil {
-			return err
-		}
-	}
+// spill puts the records in memory on the shelf, as one sorted run.
+func (s *Sorter) spill() error {
 	s.sort()
-	w := bufio.NewWriterSize(s.file, 4*blockSize)
-	for _, item := range s.items {
-		record := s.record(item)
-		_, _, size := splitRecord(record)
-		if _, err := w.Write(record[:size]); err != nil {
-			return err
+	run, err := s.shelf.Put(func(w io.Writer) (err error) {
+		for k := 0; k < len(s.items) && err == nil; k++ {
+			record := s.record(s.items[k])
+			_, _, size := splitRecord(record)
+			_, err = w.Write(record[:size])
 		}
-	}
-	if err := w.Flush(); err != nil {
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	for _, block := range s.blocks {
@@ -177,7 +165,7 @@ func (s *Sorter) spill() (err error) {
 		}
 	}
 	clear(s.blocks)
-	s.runEnds = append(s.runEnds, s.file.Size())
+	s.runs = append(s.runs, run)
 	s.blocks, s.items, s.held = s.blocks[:0], s.items[:0], 0
 	return nil
 }
@@ -190,14 +178,14 @@ func (s *Sorter) Read() (*Reader, error) {
 			return nil, err
 		}
 	}
-	if s.file == nil {
+	if s.runs == nil {
 		return &Reader{sorter: s}, nil
 	}
 	return s.merge()
 }
 
 func (s *Sorter) seal() error {
-	if s.file == nil {
+	if s.runs == nil {
 		s.sort()
 	} else {
 		if err := s.spill(); err != nil {

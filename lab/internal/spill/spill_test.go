@@ -52,7 +52,7 @@ func TestSorterEqualsAStableSort(t *testing.T) {
 				t.Fatalf("seed %d: too many records, or %v", seed, reader.Err())
 			}
 		}
-		if s.DiskBytes() > 0 {
+		if s.runs != nil {
 			spilled++
 		}
 		s.Close()
