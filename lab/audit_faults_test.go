@@ -156,6 +156,35 @@ func TestAuditOfPlantedFaults(t *testing.T) {
 	t.Logf("of %d faults, %d are named and %d placed", faulty, named, placed)
 }
 
+// With a threshold and weights, a fault costs the amounts of the fraud that it lets through.
+func TestAuditPricesAFaultByWeightAndThreshold(t *testing.T) {
+	dir, log, table := t.TempDir(), "id,card,t,a,amount,fraud\n", "id,recent\n"
+	for k := range 400 { // each card pays twice, and the second payment of every tenth is fraud
+		second, fraud, logged := k%2, 0, k%2
+		if k%20 == 1 {
+			fraud = 1
+		}
+		if k == 21 || k == 41 {
+			logged = 0
+		}
+		log += fmt.Sprintf("p%d,c%d,%d,%[3]d,%d,%d\n", k, k/2, 1000*(k/2)+second, k, fraud)
+		table += fmt.Sprintf("p%d,%d\n", k, logged)
+	}
+	study := write(t, dir, seconds+`, id: id, entity: card}
+features: {recent: {agg: count, over: 1m, default: 0}}
+label: {column: fraud}
+model: {kind: formula, score: recent}
+metric: {kind: recall, threshold: 1, weight: amount}
+schedules: {s: {test: {at: events, from: 1970-01-01}}}
+policies: [kept]
+watermarks: [0]`, "log.csv", log, "served.csv", table)
+	audit := must(audited(t, study, filepath.Join(dir, "served.csv")))(t)
+	f := audit.Features[0]
+	if audit.Matches || f.ScoresMoved != 2 || *f.MoreFlips != 2 || math.Abs(*f.MetricChange+(21.0+41)/3820) > 1e-12 {
+		t.Errorf("got %+v, at a cost of %v", f, *f.MetricChange)
+	}
+}
+
 func falseCause(f results.AuditedFeature, planted fault, at place) string {
 	switch p := f.Pattern; {
 	case f.Feature != bankFeatures[planted.feature]:

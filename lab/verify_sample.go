@@ -26,12 +26,12 @@ func (w workload) within(limit workload) bool {
 // verifyLimits say what is verified whole, and how large a sample of anything more is.
 type verifyLimits struct{ whole, sample workload }
 
-// limitsFor takes some seconds for each pipeline at most, and a third of the memory.
+// limitsFor allows each pipeline some tens of seconds at most, and a third of the memory.
 func limitsFor(s *study.Study, memory float64) verifyLimits {
 	perFeature := float64(len(s.Features))
 	rows, events := memory/6/(400+80*perFeature), memory/6/(200+16*perFeature)
 	return verifyLimits{
-		whole:  workload{min(rows, 2e6), min(events, 5e6), 2e9},
+		whole:  workload{min(rows, 2e6), min(events, 5e6), 1e9},
 		sample: workload{min(rows, 5e4), min(events, 5e5), 2e8},
 	}
 }

@@ -148,7 +148,11 @@ func (v auditView) finding(f results.AuditedFeature) string {
 		where = ", all where " + f.Where.String() + where
 	}
 	if f.Verdict == results.AuditLateness {
-		return fmt.Sprintf("%s differs from every pipeline%s, as if production waited for another time.", f.Feature, where)
+		k := slices.IndexFunc(v.Features, func(g results.AuditedFeature) bool { return g.Feature == f.Feature })
+		if own := slices.IndexFunc(v.Pipelines, func(p results.AuditedPipeline) bool { return p.Shares[k] == 1 }); own >= 0 {
+			return fmt.Sprintf("Production's features wait for different times: %s is as %s serves it, and others are not.", f.Feature, pipelineWords(v.Pipelines[own]))
+		}
+		return fmt.Sprintf("%s is not as %s serves it%s, as if production waited for another time.", f.Feature, pipelineWords(v.Nearest), where)
 	}
 	return fmt.Sprintf("%s is wrong in %s of rows%s, and lateness does not explain it.", f.Feature, text.Percent(float64(f.RowsUnexplained)/float64(v.Rows)), where)
 }
@@ -156,7 +160,9 @@ func (v auditView) finding(f results.AuditedFeature) string {
 // consequence says what a fault costs, and what to do.
 func (v auditView) consequence(f results.AuditedFeature) string {
 	effects := []string{"It differs in " + text.Plural(f.RowsDiffer, "row")}
-	if f.ScoresMoved > 0 {
+	if flips := int(math.Round(*cmp.Or(f.MoreFlips, new(0.0)))); flips > 0 {
+		effects = append(effects, "flips "+text.Plural(flips, "more decision"))
+	} else if f.ScoresMoved > 0 {
 		effects = append(effects, "moves scores")
 	}
 	switch {
@@ -171,7 +177,7 @@ func (v auditView) consequence(f results.AuditedFeature) string {
 	case f.Pattern != nil:
 		advice = f.Pattern.Advice
 	case f.Verdict == results.AuditLateness:
-		advice = "Add production's policy and watermark to the study."
+		advice = "Check that the study has production's policy and watermark, for each source."
 	}
 	return strings.TrimSpace(text.List(effects, "and") + ". " + advice)
 }

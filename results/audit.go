@@ -73,10 +73,12 @@ type AuditedFeature struct {
 	Until *time.Time    `json:"until"`
 	Where *AuditedWhere `json:"where"`
 	// MetricChange is what this feature's logged values alone do to the nearest pipeline's metric.
-	MetricChange *float64         `json:"metric_change"`
-	Pattern      *AuditedPattern  `json:"pattern,omitempty"`
-	Examples     []AuditedExample `json:"examples,omitempty"`
-	Days         []AuditedDay     `json:"days,omitempty"`
+	MetricChange *float64 `json:"metric_change"`
+	// MoreFlips is what they add to its decisions that are not the true ones, if the metric has alerts.
+	MoreFlips *float64         `json:"more_flips"`
+	Pattern   *AuditedPattern  `json:"pattern,omitempty"`
+	Examples  []AuditedExample `json:"examples,omitempty"`
+	Days      []AuditedDay     `json:"days,omitempty"`
 }
 
 // Faulty reports whether the feature fails the audit.
@@ -145,4 +147,5 @@ type AuditedCost struct {
 	MetricChange *float64 `json:"metric_change"`
 	ChangeLow    *float64 `json:"ci_low"`
 	ChangeHigh   *float64 `json:"ci_high"`
+	Flips        *float64 `json:"flips"` // the rows whose decision is not the true one
 }

@@ -142,12 +142,18 @@ func (a *auditor) price(ctx context.Context) error {
 	r.Study.Draws = new(0)
 	for k, faulty := range a.logged {
 		if f := &a.Features[k]; f.Faulty() && a.NearestCost.MetricChange != nil {
-			if alone, _, _ := costWith(func(_ int32, feature int) bool { return feature == faulty }); alone.MetricChange != nil {
-				f.MetricChange = new(*alone.MetricChange - *a.NearestCost.MetricChange)
-			}
+			alone, _, _ := costWith(func(_ int32, feature int) bool { return feature == faulty })
+			f.MetricChange, f.MoreFlips = minus(alone.MetricChange, a.NearestCost.MetricChange), minus(alone.Flips, a.NearestCost.Flips)
 		}
 	}
 	return ctx.Err()
+}
+
+func minus(a, b *float64) *float64 {
+	if a == nil || b == nil {
+		return nil
+	}
+	return new(*a - *b)
 }
 
 func costOf(s results.Summary) results.AuditedCost {
@@ -160,5 +166,6 @@ func costOf(s results.Summary) results.AuditedCost {
 	return results.AuditedCost{
 		RowsDiffer: s.RowsDiffer, DifferLow: known(s.Differ.Low), DifferHigh: known(s.Differ.High),
 		MetricTrue: known(s.MetricTrue), MetricChange: known(s.MetricChange), ChangeLow: known(s.Change.Low), ChangeHigh: known(s.Change.High),
+		Flips: known(s.Flips),
 	}
 }
