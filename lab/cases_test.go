@@ -85,7 +85,7 @@ func TestWaitingHasAPrice(t *testing.T) {
 features: {events: {agg: count}}
 schedules:
 	s: {test: {from: 1970-01-01T00:00:20, to: 1970-01-01T00:00:20}, answer: on_time}
-policies: [kept, dropped, {kind: corrected, lateness: 1s}, flink]
+policies: [kept, dropped, {kind: corrected, lateness: 1s}, {kind: flink, interval: 0}]
 window: 10s
 watermarks: [0, 5s]`, "log.csv", log.String()), lab.Options{})
 	if got := values(t, run, ""); got != "[20 18 15 16 15 17 15 17 12]" {

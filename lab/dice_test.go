@@ -212,14 +212,20 @@ func (d *maker) delay() string {
 
 func (d dice) policy(name string) string {
 	partitions, lateness, idle := d.maybe(", partition: link"), d.maybe(", lateness: "+d.steps(1, 6)), d.maybe(", idle: "+d.steps(1, 4))
-	timer := d.pick("", ", interval: 200ms", ", interval: 999ms", ", interval: "+d.steps(1, 3))
+	timer := d.pick("", ", interval: 0", ", interval: 999ms", ", interval: "+d.steps(1, 3))
+	timer += d.pick("", "", ", parallelism: 2", ", parallelism: 5") + d.sometimes(3, ", watermark_at: after")
 	keys := d.pick(
 		"dropped", "corrected, lateness: "+d.steps(1, 6),
 		"flink"+lateness+partitions+idle+timer, "flink-sql"+partitions+idle+timer,
 		"beam"+lateness+partitions+d.pick(idle, ", kafka_io: true"),
-		"spark, trigger: "+d.steps(1, 3), "kafka"+partitions,
+		"spark, trigger: "+d.steps(1, 3), "kafka"+partitions+d.groupBy(),
 	)
 	return fmt.Sprintf("{name: %s, kind: %s%s}", name, keys, d.sometimes(3, ", backfill: "+d.steps(4, 16)))
+}
+
+// groupBy lets Kafka Streams repartition, unless the study may have several keys, which verify refuses.
+func (d dice) groupBy() string {
+	return d.pick("", "", ", tasks: 3", ", group_by_key: true")
 }
 
 // label returns the keys of a label of 0 and 1, and of the table of rows if there is one.

@@ -39,7 +39,7 @@ type Stream struct {
 
 // events returns the stream's events, but for their turns. With no entities, all have one key.
 func (s *Stream) events() timeline.Events {
-	e := timeline.Events{Time: s.Time, Arrival: s.Arrival, Key: s.Entity, Partition: s.Partition}
+	e := timeline.Events{Time: s.Time, Arrival: s.Arrival, Key: s.Entity, Partition: s.Partition, Task: s.Partition}
 	if e.Key == nil {
 		e.Key = make([]int32, len(e.Time))
 	}

@@ -1,7 +1,6 @@
 package policies
 
 import (
-	"math"
 	"time"
 
 	"github.com/latelab/latelab/internal/setting"
@@ -22,44 +21,33 @@ func (j Job) InStudy(window, watermark time.Duration) (Job, error) {
 	return j, j.Validate()
 }
 
-// NewRecorder starts the timeline of a job that [Job.InStudy] gave.
-func (j Job) NewRecorder(rules timeline.Rules, interest *timeline.Interest) *timeline.Recorder {
-	r, tasks := j.Traits(), 1
-	if r.Tasks() {
-		tasks = j.Partitions
-	}
-	return timeline.NewRecorder(rules, j.Lateness.Microseconds(), tasks, r.initial == 0, interest)
-}
-
 // Plan makes a job a [Policy], with the stream's tumbling windows for each entity.
 //
 // The result for a cutoff is sent when the engine would close a window that
 // ends there, in its slowest task if it has several. It counts the events
 // before the cutoff that the engine had accepted by then.
 func (j Job) Plan(s *Stream, watermark time.Duration) (Plan, error) {
-	job, err := j.InStudy(s.Window, watermark)
-	if err != nil {
-		return Plan{}, err
-	}
-	job.Zone, job.Window.Offset, job.Partitions = s.Zone, s.Offset, 0
+	j.Zone, j.Window.Offset, j.Partitions = s.Zone, s.Offset, 0
 	for _, p := range s.Partition {
-		job.Partitions = max(job.Partitions, int(p)+1)
+		j.Partitions = max(j.Partitions, int(p)+1)
 	}
 	rules := timeline.Rules{Windows: s.windows(), Lateness: j.Lateness.Microseconds(), Backfill: span.Grid{Size: j.Backfill, Zone: s.Zone}}
-	recorder := job.NewRecorder(rules, nil)
-	tracker, err := NewTracker(job, recorder.Rose)
+	follower, err := j.Follow([]time.Duration{watermark}, rules, nil)
 	if err != nil {
 		return Plan{}, err
 	}
 	events := s.events()
 	events.Turn = make([]uint32, len(s.Time))
 	for turn, i := range s.Order() {
-		event := s.event(i)
+		partition := timeline.Place(s.Partition, int(i))
 		events.Turn[i] = uint32(turn)
-		recorder.Take(event.Arrival, uint32(turn), event.Partition, func() int64 { return tracker.Push(event) })
+		follower.Take(Record{Time: s.Time[i], Arrival: s.Arrival[i], Turn: uint32(turn), Partition: partition, Task: partition})
 	}
-	tracker.Finish()
-	t := recorder.Timeline()
+	timelines, err := follower.Finish()
+	if err != nil {
+		return Plan{}, err
+	}
+	t := &timelines[0]
 	plan := Plan{
 		First:  func(from int, cutoffs []int64) { t.First(rules, events, 0, from, cutoffs) },
 		Sent:   t.Sent,
@@ -72,11 +60,5 @@ func (j Job) Plan(s *Stream, watermark time.Duration) (Plan, error) {
 	return plan, nil
 }
 
-// event returns event i with no key or value.
-func (s *Stream) event(i int32) Event {
-	e := Event{Time: s.Time[i], Arrival: s.Arrival[i], Value: math.NaN()}
-	if s.Partition != nil {
-		e.Partition = s.Partition[i]
-	}
-	return e
-}
+// Lead returns how far the engine's mark is beyond the newest event time less the delay.
+func (r Traits) Lead() time.Duration { return span.Duration(r.ahead) }

@@ -1,6 +1,10 @@
 package policies
 
-import "github.com/latelab/latelab/internal/span"
+import (
+	"cmp"
+
+	"github.com/latelab/latelab/internal/span"
+)
 
 // A valve combines the marks of Flink's source subtasks. It differs from the rule
 // within one subtask only with an idle timeout: a subtask that returns from idleness
@@ -73,9 +77,9 @@ func (t *tracker) lay(job Job, in input) {
 // OnlyKey is the key of every event in a job that has no other.
 const OnlyKey = "all"
 
-// TaskOf returns the partition, of so many, to which Kafka's producer sends a key.
+// TaskOf returns the partition, of so many, to which Kafka's producer sends a key. No key is [OnlyKey].
 func TaskOf(key string, partitions int) int32 {
-	return int32(murmur2(key) & 0x7fffffff % uint32(partitions))
+	return int32(murmur2(cmp.Or(key, OnlyKey)) & 0x7fffffff % uint32(partitions))
 }
 
 // murmur2 is Austin Appleby's MurmurHash2, with Kafka's seed.

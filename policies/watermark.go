@@ -15,7 +15,7 @@ import (
 type Tracker struct {
 	tracker
 	rose func(at, closed int64)
-	last int64 // the mark when rose was last called
+	last int64 // the mark at its highest
 }
 
 // NewTracker starts a job, whose window it ignores. It calls rose, which may be nil,
@@ -34,7 +34,7 @@ func NewTracker(job Job, rose func(at, closed int64)) (*Tracker, error) {
 // Push takes the next event to arrive, and returns the closed that it meets in its task.
 func (t *Tracker) Push(e Event) (closed int64) {
 	t.arrive(&e)
-	closed = span.Add(t.markOf(e.Partition), -t.rules.past)
+	closed = span.Add(max(t.markOf(e.Partition), t.last), -t.rules.past) // a restart that forgets the mark mends no window
 	if eventTime := t.rules.eventTime(e.Time); e.Filtered {
 		t.overhear(&e, e.Partition)
 	} else if !t.setsAside(&e, eventTime) {
@@ -47,8 +47,10 @@ func (t *Tracker) Push(e Event) (closed int64) {
 func (t *Tracker) Finish() { t.drain() }
 
 func (t *Tracker) follow(int32, int64) {
-	if t.mark > t.last && t.rose != nil {
-		t.last = t.mark
+	if t.mark <= t.last {
+		return
+	}
+	if t.last = t.mark; t.rose != nil {
 		t.rose(t.now, span.Add(t.mark, -t.rules.past))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/latelab/latelab/internal/span"
@@ -127,7 +128,6 @@ func (v *runView) scheduleWords(s results.Schedule) string {
 }
 
 func (v *runView) policyWords(p results.Policy) string {
-	engines := map[string]string{"flink": "Flink", "flink-sql": "Flink SQL", "spark": "Spark", "kafka": "Kafka Streams", "beam": "Beam"}
 	var words string
 	switch p.Kind {
 	case "kept":
@@ -139,21 +139,19 @@ func (v *runView) policyWords(p results.Policy) string {
 	case "custom":
 		words = "A policy of the user's."
 	default:
-		words = fmt.Sprintf("%s's own rules, on windows of %s: the watermark follows the event times seen, not the clock.", cmp.Or(engines[p.Kind], p.Kind), secondsExactly(v.Method.WindowS))
+		words = fmt.Sprintf("%s's own rules, on windows of %s: the watermark follows the event times seen, not the clock.", cmp.Or(p.Engine().Title, p.Kind), secondsExactly(v.Method.WindowS))
 	}
-	for _, setting := range []struct {
-		name    string
-		seconds float64
-	}{{"Allowed lateness", p.LatenessS}, {"Backfill every", p.BackfillS}, {"Idle timeout", p.IdleS}, {"Trigger every", p.TriggerS}, {"A watermark every", p.IntervalS}} {
-		if setting.seconds > 0 {
-			words += fmt.Sprintf(" %s %s.", setting.name, secondsExactly(setting.seconds))
-		}
+	if settings := p.Settings(); settings != nil {
+		words += " Its settings are " + text.List(settings, "and") + "."
 	}
-	if p.KafkaIO {
+	switch {
+	case p.Job.KafkaIO:
 		words += " With no backlog it follows the clock after all, as KafkaIO's does."
+	case p.Engine().Tasks() && !p.GroupByKey && slices.ContainsFunc(v.Sources, func(s results.Source) bool { return s.Regrouped }):
+		words += " A key that is not the topic's own goes through a groupBy."
 	}
-	if p.Partition != "" {
-		words += fmt.Sprintf(" Partitioned by %s.", p.Partition)
+	if p.Engine().Real && !p.Engine().OneMark() && p.Job.Partition == "" {
+		words += " It has one partition."
 	}
 	return words
 }

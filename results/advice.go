@@ -85,7 +85,7 @@ func (j chooser) headline(d *Decision, scope []Summary) string {
 	var others []string
 	for _, c := range d.Choices {
 		switch {
-		case !isEngine(j.run.Method.policy(c.Policy).Kind):
+		case !j.run.Method.policy(c.Policy).Engine().Real:
 		case c.undecided():
 			others = append(others, "the run cannot tell for "+c.Policy)
 		case !c.Qualifies:
@@ -219,7 +219,7 @@ func (j chooser) next(c Choice, all []Candidate, tooLong bool) []string {
 	switch {
 	case c.undecided():
 		return []string{whatWouldTell(c.untold())}
-	case waitFails && policy.Partition != "" && policy.IdleS == 0 && isFlink(policy.Kind):
+	case waitFails && policy.Job.Partition != "" && policy.Job.Idle == 0 && policy.Engine().Subtasks:
 		next = append(next, "Give the policy an idle timeout: a silent partition holds its watermark back.")
 	case c.fails(LimitStalled):
 		next = append(next, "Keep events coming in every partition, with heartbeats if need be: a watermark moves only when they do.")
@@ -231,7 +231,7 @@ func (j chooser) next(c Choice, all []Candidate, tooLong bool) []string {
 	if !slices.ContainsFunc(failed, func(k Check) bool { return k.Figure > k.Allowed || !k.FromInterval }) {
 		next = append(next, "Test on more entities or cutoffs: the figure itself is within budget, but its interval is too wide to prove it.")
 	}
-	if !waitFails && policy.BackfillS == 0 && policy.Kind != "kept" && policy.Kind != "custom" {
+	if !waitFails && policy.Job.Backfill == 0 && policy.Kind != "kept" && policy.Kind != "custom" {
 		next = append(next, fmt.Sprintf("Put the dropped events back with a batch job: give the policy a backfill, as in {kind: %s, backfill: 24h}.", policy.Kind))
 	}
 	var flags []string
@@ -280,7 +280,7 @@ func (j chooser) notes(d *Decision) []string {
 	var notes, fixed, all []string
 	engines := false
 	for _, p := range j.run.Method.Policies {
-		all, engines = append(all, p.entry()), engines || isEngine(p.Kind)
+		all, engines = append(all, p.entry()), engines || p.Engine().Real
 	}
 	for _, c := range d.Choices {
 		if slices.Contains([]string{"kept", "dropped", "corrected"}, j.run.Method.policy(c.Policy).Kind) {
@@ -298,21 +298,6 @@ func (j chooser) notes(d *Decision) []string {
 		notes = append(notes, "The budget limits only the wait, so it says nothing of what a short one costs: add --max-loss or --max-differ.")
 	}
 	return slices.Concat(notes, j.run.Method.Intervals, j.run.unpriced(d.Schedules))
-}
-
-// entry spells a policy that is no engine's as a study file lists it.
-func (p Policy) entry() string {
-	if p.Kind == "custom" || p == (Policy{Name: p.Kind, Kind: p.Kind}) {
-		return p.Name
-	}
-	entry := fmt.Sprintf("{kind: %s, name: %q", p.Kind, p.Name)
-	if p.LatenessS > 0 {
-		entry += ", lateness: " + span.Compact(span.FromSeconds(p.LatenessS))
-	}
-	if p.BackfillS > 0 {
-		entry += ", backfill: " + span.Compact(span.FromSeconds(p.BackfillS))
-	}
-	return entry + "}"
 }
 
 // unpriced says which of the schedules let a pipeline wait for free.

@@ -20,7 +20,7 @@ func (r *Run) DoubtsOn(pipelines ...Pipeline) Doubts {
 			doubts = append(doubts, d)
 		}
 	}
-	return slices.Concat(doubts, r.engineDoubts(scope), r.hoppingDoubts(scope))
+	return slices.Concat(doubts, r.hoppingDoubts(scope))
 }
 
 func (d Doubt) bearsOn(p Pipeline) bool {
@@ -94,28 +94,12 @@ func (r *Run) provisos(doubts Doubts) (words string) {
 	return words
 }
 
-// engineDoubts names the engines that were given one partition. Spark has one watermark for all.
-func (r *Run) engineDoubts(scope []Summary) Doubts {
-	which := where(distinct(scope, func(s Summary) string { return s.Policy }), func(name string) bool {
-		p := r.Method.policy(name)
-		return isEngine(p.Kind) && p.Kind != "spark" && p.Partition == ""
-	})
-	if len(which) == 0 {
-		return nil
-	}
-	doubt := onePartitionDoubt(text.List(which, "and"))
-	if len(which) == 1 {
-		doubt.Policy = which[0]
-	}
-	return Doubts{doubt}
-}
-
 // hoppingDoubts names the schedules whose printed job hops. A study drops by
 // tumbling windows, and a hopping job judges each of an event's windows alone.
 func (r *Run) hoppingDoubts(scope []Summary) Doubts {
 	hops := func(s Summary) bool {
 		refresh := r.Method.schedule(s.Schedule).RefreshS
-		return refresh > 0 && isEngine(r.Method.policy(s.Policy).Kind) && slices.ContainsFunc(r.Sources, func(source Source) bool { return refresh < source.WindowS })
+		return refresh > 0 && r.Method.policy(s.Policy).Engine().Real && slices.ContainsFunc(r.Sources, func(source Source) bool { return refresh < source.WindowS })
 	}
 	var doubts Doubts
 	for _, name := range distinct(where(scope, hops), func(s Summary) string { return s.Schedule }) {
@@ -125,12 +109,6 @@ func (r *Run) hoppingDoubts(scope []Summary) Doubts {
 		doubts = append(doubts, d)
 	}
 	return doubts
-}
-
-func isFlink(kind string) bool { return kind == "flink" || kind == "flink-sql" }
-
-func onePartitionDoubt(policies string) Doubt {
-	return AboutSettings.Doubt("one_partition", "the figures of %s assume one partition. With several, a job drops other events, and a silent one stalls it: name the column with the policy's partition", policies)
 }
 
 // mostStalled is the share of a stream job's results that may stall.

@@ -17,9 +17,9 @@ func TestADecisionStatesTheDoubtsThatBearOnIt(t *testing.T) {
 		{Code: "passed_over", Sentence: "d", Policy: "kept", WatermarkS: new(0.0)}, {Code: "chosen", Sentence: "e", Policy: "kept", WatermarkS: new(3600.0)},
 	}
 	for _, c := range []struct{ policy, schedule, want string }{
-		{"", "", "everywhere at_noon of_flink chosen one_partition"},
+		{"", "", "everywhere at_noon of_flink chosen"},
 		{"kept", "s", "everywhere chosen"},
-		{"flink", "", "everywhere of_flink one_partition"},
+		{"flink", "", "everywhere of_flink"},
 	} {
 		d, err := run.ChooseFor(c.policy, Budget{MaxLoss: new(0.01)}, c.schedule)
 		if err != nil {

@@ -57,7 +57,8 @@ func TestChoose(t *testing.T) {
 			says: []string{"Use kept at watermark 1 h", "it loses up to 0.008 under the simulated d delays", "policies: [kept, flink]", "Waiting was not priced:"}},
 		{name: "the line to add keeps a policy's settings", budget: loss, want: "late 0", says: []string{`policies: [{kind: corrected, name: \"late\", lateness: 1h, backfill: 7d}, flink]`},
 			run: runOf(losing("late", 0, 0)).with(func(r *Run) {
-				r.Method.Policies[0] = Policy{Name: "late", Kind: "corrected", LatenessS: 3600, BackfillS: 7 * 86400}
+				r.Method.Policies[0] = Policy{Name: "late", Kind: "corrected"}
+				r.Method.Policies[0].Job.Lateness, r.Method.Policies[0].Job.Backfill = hour, 7*24*hour
 			})},
 		{name: "the order of the rows does not matter", run: runOf(losing("kept", hour, 0), losing("kept", 0, 0)), budget: loss, want: "kept 0"},
 		{name: "a segment's own answer leaves the others out", budget: loss, want: "kept misses 0; wifi 0",

@@ -1,10 +1,12 @@
 package results
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/results/settings"
 )
 
@@ -27,6 +29,7 @@ func (r *Run) migrate() {
 		return
 	}
 	r.Command = text.WithoutScorer(text.WithoutSecrets(r.Command))
+	r.stateEngines()
 	// Each segment had an alert queue of its own, and so its recall says nothing of the real one.
 	for i := 0; r.Method.Metric == "recall" && i < len(r.Segments); i++ {
 		r.Segments[i].CannotTell = ownQueue
@@ -61,5 +64,38 @@ func (r *Run) migrate() {
 	r.Sources, r.Method.TimeZone = []Source{source}, study.TimeZone
 	for i, s := range r.Method.Schedules {
 		r.Method.Schedules[i].WaitAssumed = study.Rows != nil && !s.OnTime
+	}
+}
+
+// stateEngines writes out what engines did by default: Flink had no timer and one subtask, and Kafka Streams never repartitioned.
+func (r *Run) stateEngines() {
+	var study struct{ Policies json.RawMessage }
+	var stated []map[string]json.RawMessage
+	if json.Unmarshal(r.Study, &study) != nil || json.Unmarshal(study.Policies, &stated) != nil || len(stated) != len(r.Method.Policies) {
+		stated = nil // the run is still reported, and verify says what its study lacks
+	}
+	changed := false
+	for i := range r.Method.Policies {
+		p := &r.Method.Policies[i]
+		state := func(key, value string) {
+			if stated != nil && stated[i] != nil {
+				stated[i][key], changed = json.RawMessage(value), true
+			}
+		}
+		if p.Engine().Timed && p.Job.Interval == 0 {
+			p.Job.Interval = policies.Zero
+			state("interval", `"0"`)
+		}
+		if p.Engine().Subtasks && p.Job.Idle > 0 {
+			p.Job.Parallelism = 1
+			state("parallelism", "1")
+		}
+		if p.Engine().Tasks() {
+			p.GroupByKey = true
+			state("group_by_key", "true")
+		}
+	}
+	if now, err := json.Marshal(stated); changed && err == nil {
+		r.Study = bytes.Replace(r.Study, study.Policies, now, 1)
 	}
 }

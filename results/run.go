@@ -85,6 +85,8 @@ type Source struct {
 	WatermarkS *float64 `json:"watermark_s,omitempty"`
 	// Policy is likewise the source's in every pipeline, or nil.
 	Policy *Policy `json:"policy,omitempty"`
+	// Regrouped says that Kafka Streams repartitions the source, for a key that is not its topic's.
+	Regrouped bool `json:"regrouped,omitempty"`
 }
 
 // LeftOut counts the rows that a run did not use for one reason.
@@ -139,19 +141,6 @@ type Schedule struct {
 	Threshold *float64 `json:"threshold,omitempty"`
 	// RanksNothing says why no lateness could show in the model's metric, if that is so.
 	RanksNothing string `json:"ranks_nothing,omitempty"`
-}
-
-// A Policy is one of a study's policies, with its settings.
-type Policy struct {
-	Name      string  `json:"name"`
-	Kind      string  `json:"kind"` // kept, dropped, corrected, flink, flink-sql, spark, kafka, beam or custom
-	LatenessS float64 `json:"lateness_s,omitempty"`
-	BackfillS float64 `json:"backfill_s,omitempty"`
-	IdleS     float64 `json:"idle_s,omitempty"`
-	TriggerS  float64 `json:"trigger_s,omitempty"`
-	Partition string  `json:"partition,omitempty"`
-	IntervalS float64 `json:"interval_s,omitempty"` // of Flink's watermark timer; 0 is after every event
-	KafkaIO   bool    `json:"kafka_io,omitempty"`   // Beam's watermark follows the rule of KafkaIO
 }
 
 // A Budget is the most that a team will pay. A nil field sets no limit.

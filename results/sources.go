@@ -49,7 +49,9 @@ func (r *Run) job(s Source, p Policy, watermark time.Duration) policies.Job {
 	if s.WatermarkS != nil {
 		watermark = span.FromSeconds(*s.WatermarkS)
 	}
-	job := p.job()
+	p = *cmp.Or(s.Policy, &p)
+	job := p.Job
+	job.Engine, job.Repartitions = p.Kind, s.Regrouped && p.Engine().Tasks() && !p.GroupByKey
 	job.Where, job.Window = s.Where, policies.Window{Size: span.FromSeconds(s.WindowS), Offset: span.FromSeconds(s.WindowOffsetS)}
 	job.Zone, _ = span.Zone(cmp.Or(r.Method.TimeZone, "UTC")) // the study has run with it
 	if job.Traits().Grace {
@@ -57,15 +59,6 @@ func (r *Run) job(s Source, p Policy, watermark time.Duration) policies.Job {
 	}
 	return job.WithDelay(watermark)
 }
-
-func (p Policy) job() policies.Job {
-	return policies.Job{
-		Engine: p.Kind, KafkaIO: p.KafkaIO, Lateness: span.FromSeconds(p.LatenessS), Idle: span.FromSeconds(p.IdleS), Interval: cmp.Or(span.FromSeconds(p.IntervalS), policies.Zero),
-		Trigger: span.FromSeconds(p.TriggerS), Backfill: span.FromSeconds(p.BackfillS),
-	}
-}
-
-func isEngine(kind string) bool { return policies.TraitsOf(kind).Real }
 
 // costliestSource says which source's lateness costs a pipeline most: the one that, put right alone, leaves the least cost.
 func (r *Run) costliestSource(s Summary, y yardstick) []string {

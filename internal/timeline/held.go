@@ -52,12 +52,12 @@ func (t *Timeline) Held(r Rules, e Events) Held {
 		if opens[i] = span.Never; arrival == span.Never {
 			continue
 		}
-		if stage = t.stageOf(arrival, e.Turn[i], stage); !t.drops(r, e, i, stage) {
+		if stage = t.stageOf(e, i, stage); !t.drops(r, e, i, stage) {
 			opens[i] = int64(stage)
 		}
 	}
 	if t.Tasks == nil {
-		e.Partition = nil
+		e.Task = nil
 	}
 	changes := newTally(0, int64(len(t.Stages)), len(opens))
 	eachWindow(e, r.Windows, opens, func(task int32, window, opened int64) {
@@ -86,7 +86,7 @@ func HeldByClock(windows span.Grid, open int64, e Events) Held {
 	if len(e.Time) == 0 {
 		return nil
 	}
-	e.Partition = nil
+	e.Task = nil
 	changes := newTally(windows.Index(slices.Min(e.Time)), windows.Index(slices.Max(e.Time))+1, len(e.Time))
 	eachWindow(e, windows, e.Arrival, func(_ int32, window, arrival int64) {
 		if stage := windows.Index(span.Add(span.Add(arrival, -open), -1)); stage <= window {
@@ -97,10 +97,10 @@ func HeldByClock(windows span.Grid, open int64, e Events) Held {
 	return changes.held()
 }
 
-// eachWindow calls visit once for each key, partition and window, with the least
+// eachWindow calls visit once for each key, task and window, with the least
 // of its events' values, unless that is Never.
-func eachWindow(e Events, windows span.Grid, values []int64, visit func(partition int32, window, least int64)) {
-	sorted := e.Partition == nil
+func eachWindow(e Events, windows span.Grid, values []int64, visit func(task int32, window, least int64)) {
+	sorted := e.Task == nil
 	for i := 1; i < len(e.Time) && sorted; i++ {
 		sorted = e.Key[i] > e.Key[i-1] || e.Key[i] == e.Key[i-1] && e.Time[i] >= e.Time[i-1]
 	}
@@ -120,15 +120,15 @@ func eachWindow(e Events, windows span.Grid, values []int64, visit func(partitio
 	}
 }
 
-func eachUnsortedWindow(e Events, windows span.Grid, values []int64, visit func(partition int32, window, least int64)) {
+func eachUnsortedWindow(e Events, windows span.Grid, values []int64, visit func(task int32, window, least int64)) {
 	type place struct {
-		key, partition int32
-		window         int64
+		key, task int32
+		window    int64
 	}
 	least := map[place]int64{}
 	flush := func() {
 		for at, value := range least {
-			visit(at.partition, at.window, value)
+			visit(at.task, at.window, value)
 		}
 		if len(least) > 0 {
 			least = map[place]int64{}
@@ -140,8 +140,8 @@ func eachUnsortedWindow(e Events, windows span.Grid, values []int64, visit func(
 			flush()
 		}
 		at := place{key: e.Key[i], window: windows.Index(t)}
-		if e.Partition != nil {
-			at.partition = e.Partition[i]
+		if e.Task != nil {
+			at.task = e.Task[i]
 		}
 		if known, ok := least[at]; values[i] != span.Never && (!ok || values[i] < known) {
 			least[at] = values[i]

@@ -18,6 +18,7 @@ type Recorder struct {
 	levels   []int64 // likewise for each task
 	placed   int     // the stages before this one know their first event
 	readings []int64 // the cutoffs that are not yet in the past
+	inNewest []int32 // the queues that have a stretch in the newest stage
 }
 
 // An Interest holds all that a timeline will be asked about.
@@ -28,19 +29,26 @@ type Interest struct {
 	Grids []span.Grid
 }
 
-// NewRecorder starts the timeline of a job on an engine. A nil interest keeps every stage.
-//
-// Kafka Streams differs from the others twice over: its job's lateness is a grace
-// period that comes before a result is sent, and each partition is a task of its own.
-// epochal is as in [Timeline].
-func NewRecorder(rules Rules, jobLateness int64, tasks int, epochal bool, interest *Interest) *Recorder {
-	r := &Recorder{rules: rules, interest: interest, grace: jobLateness - rules.Lateness, needed: true, level: span.Always, placed: 1}
+// A Shape is what a timeline must know of its job.
+type Shape struct {
+	// Grace is a wait that comes before a result is sent, beside the watermark's own.
+	Grace int64
+	// Tasks counts those that close their own windows, and Queues the partitions of a backlog.
+	Tasks, Queues int
+	Epochal       bool // as in [Timeline]
+}
+
+// NewRecorder starts a timeline. A nil interest keeps every stage.
+func NewRecorder(rules Rules, shape Shape, interest *Interest) *Recorder {
+	r := &Recorder{rules: rules, interest: interest, grace: shape.Grace, needed: true, level: span.Always, placed: 1}
 	r.timeline.Stages = []Stage{{At: span.Always, Closed: span.Always, Arrival: span.Always}}
-	r.timeline.Epochal = epochal
+	if r.timeline.Epochal = shape.Epochal; shape.Queues > 0 {
+		r.timeline.Queues = make([][]Stretch, shape.Queues)
+	}
 	if interest != nil {
 		r.readings = interest.Cutoffs
 	}
-	for task := 0; tasks > 1 && task < tasks; task++ {
+	for task := 0; shape.Tasks > 1 && task < shape.Tasks; task++ {
 		r.timeline.Tasks = append(r.timeline.Tasks, []Closing{{0, span.Always}})
 		r.levels = append(r.levels, span.Always)
 	}
@@ -56,7 +64,9 @@ func (r *Recorder) Rose(at, closed int64) {
 	if !r.needed {
 		stages = stages[:len(stages)-1]
 		r.placed = min(r.placed, len(stages))
+		r.fold(len(stages))
 	}
+	r.inNewest = r.inNewest[:0]
 	closed = span.Add(closed, -r.grace)
 	r.timeline.Stages = append(stages, Stage{At: at, Closed: closed, Arrival: span.Never})
 	r.needed = closed >= r.level
@@ -85,31 +95,43 @@ func (r *Recorder) windowLevel(closed int64) int64 {
 	return span.Add(end, r.rules.Lateness)
 }
 
-// Take records the next event to arrive. push hands it to the tracker, and
-// returns what its task had closed when it came.
-func (r *Recorder) Take(arrival int64, turn uint32, partition int32, push func() (closed int64)) {
+// A Read is an event as a job reads it, at a moment that may be after its arrival.
+type Read struct {
+	Arrival, At     int64
+	Turn            uint32
+	Partition, Task int32
+}
+
+// Take records the next event that the job reads. push hands it to the tracker, and
+// returns what its task had closed when it came. Take returns that too, less any grace.
+func (r *Recorder) Take(e Read, push func() (closed int64)) (met int64) {
 	if r.timeline.Tasks == nil {
-		r.place(arrival, turn, span.Add(push(), -r.grace))
-		return
+		met = span.Add(push(), -r.grace)
+		r.place(e, met)
+		return met
 	}
-	r.place(arrival, turn, span.Never)
-	push()
+	r.place(e, span.Never)
+	met = span.Add(push(), -r.grace)
 	// The same event again moves nothing, and meets what the first has closed.
 	closed := span.Add(push(), -r.grace)
-	if closed < r.levels[partition] {
-		return
+	if closed < r.levels[e.Task] {
+		return met
 	}
 	stages := r.timeline.Stages
 	same := stages[len(stages)-1]
 	r.timeline.Stages = append(stages, Stage{At: same.At, Closed: same.Closed, Arrival: span.Never})
-	r.timeline.Tasks[partition] = append(r.timeline.Tasks[partition], Closing{len(stages), closed})
-	r.needed, r.levels[partition] = true, r.windowLevel(closed)
+	r.timeline.Tasks[e.Task] = append(r.timeline.Tasks[e.Task], Closing{len(stages), closed})
+	r.needed, r.levels[e.Task] = true, r.windowLevel(closed)
+	return met
 }
 
 // place makes an event the first of each stage that has none yet, and that it has met.
-func (r *Recorder) place(arrival int64, turn uint32, met int64) {
+func (r *Recorder) place(e Read, met int64) {
 	for stages := r.timeline.Stages; r.placed < len(stages) && stages[r.placed].Closed <= met; r.placed++ {
-		stages[r.placed].Arrival, stages[r.placed].Turn = arrival, turn
+		stages[r.placed].Arrival, stages[r.placed].Turn = e.Arrival, e.Turn
+	}
+	if r.timeline.Queues != nil {
+		r.enqueue(e, r.placed-1)
 	}
 }
 

@@ -13,6 +13,8 @@ type Timeline struct {
 	Stages []Stage
 	// Tasks is nil unless each partition closes its own windows, as in Kafka Streams.
 	Tasks [][]Closing
+	// Queues is nil unless the job has a backlog. It then has one for each partition.
+	Queues [][]Stretch
 	// Epochal says that the watermark starts at 1970, as Spark's does. It sends no
 	// result, but the windows that end by then are closed from the start.
 	Epochal bool
@@ -46,7 +48,16 @@ type Events struct {
 	Time, Arrival []int64
 	Turn          []uint32 // orders equal arrivals
 	Key           []int32
-	Partition     []int32 // nil for one partition
+	// Partition is that of the topic, and Task the one whose windows take the event. Nil means one for all.
+	Partition, Task []int32
+}
+
+// Place returns event i's partition or task, from a list of [Events].
+func Place(of []int32, i int) int32 {
+	if of == nil {
+		return 0
+	}
+	return of[i]
 }
 
 // Sent returns when the result for a cutoff is sent, or Never.
@@ -78,14 +89,17 @@ func (t *Timeline) Had(r Rules, e Events, after int64, from int, had []int64) {
 		if had[k] = span.Never; e.Arrival[i] == span.Never {
 			continue
 		}
-		stage = t.stageOf(e.Arrival[i], e.Turn[i], stage)
+		stage = t.stageOf(e, i, stage)
 		closed := t.Stages[stage].Closed
 		if t.drops(r, e, i, stage) {
 			if r.Backfill.Size == 0 {
 				continue
 			}
-			_, job := r.Backfill.Cell(e.Arrival[i] - 1)
-			closed = t.Newest(job)
+			read := e.Arrival[i]
+			if t.Queues != nil {
+				read = t.stretchOf(e, i).Read
+			}
+			closed = t.Newest(r.backfillAt(read))
 		}
 		had[k] = span.Add(span.Add(closed, -after), 1)
 	}
@@ -99,8 +113,12 @@ func (t *Timeline) First(r Rules, e Events, after int64, from int, first []int64
 	}
 }
 
-// stageOf returns the stage in which an event comes. It is often the guess.
-func (t *Timeline) stageOf(arrival int64, turn uint32, guess int) int {
+// stageOf returns the stage in which event i comes. It is often the guess.
+func (t *Timeline) stageOf(e Events, i, guess int) int {
+	if t.Queues != nil {
+		return t.stretchOf(e, i).Stage
+	}
+	arrival, turn := e.Arrival[i], e.Turn[i]
 	later := func(i int) bool {
 		s := &t.Stages[i]
 		return s.Arrival > arrival || s.Arrival == arrival && s.Turn > turn
@@ -115,12 +133,23 @@ func (t *Timeline) stageOf(arrival int64, turn uint32, guess int) int {
 func (t *Timeline) drops(r Rules, e Events, i, stage int) bool {
 	closed := t.Stages[stage].Closed
 	if t.Tasks != nil {
-		task := t.Tasks[e.Partition[i]]
+		task := t.Tasks[e.Task[i]]
 		closed = task[sort.Search(len(task), func(k int) bool { return task[k].Stage > stage })-1].Closed
 	}
 	if t.Epochal {
 		closed = max(closed, 0)
 	}
-	refused := span.Add(closed, -r.Lateness) // windows that end by then take no events
-	return e.Time[i] < refused && r.Windows.Start(r.Windows.Index(e.Time[i])+1) <= refused
+	return r.Refuses(e.Time[i], closed)
+}
+
+// Refuses reports whether an event's window takes no more events, once so much is closed.
+func (r Rules) Refuses(time, closed int64) bool {
+	refused := span.Add(closed, -r.Lateness)
+	return time < refused && r.Windows.Start(r.Windows.Index(time)+1) <= refused
+}
+
+// backfillAt returns when an event that is dropped at a moment is put back.
+func (r Rules) backfillAt(dropped int64) int64 {
+	_, job := r.Backfill.Cell(dropped - 1)
+	return job
 }

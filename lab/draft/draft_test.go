@@ -51,7 +51,7 @@ func Example() {
 	//   regular:
 	//     test: {from: 2027-01-15T08:31:00Z, to: 2027-01-15T13:28:00Z, every: 1m}
 	//     answer: on_time            # an answer cannot wait for late events; say wait if yours can
-	// policies: [kept, dropped]      # for an engine's own settings, add one, such as {kind: flink, interval: 200ms}
+	// policies: [kept, dropped]      # for an engine's own settings, add one, such as {kind: flink}
 	// window: 1m                     # guess: an event is dropped once its window of this length has closed
 	// watermarks: [0, 5s, 10s, 30s]  # guess: from no wait to one that nearly every event meets
 }

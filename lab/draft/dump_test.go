@@ -30,7 +30,7 @@ func TestEachKindOfDump(t *testing.T) {
 			t.Fatalf("%s: %v in\n%s", file, err, &text)
 		}
 		got := strings.TrimSpace(strings.Join([]string{s.Log.Entity, s.Log.EventTime, s.Log.ArrivalTime, s.Log.Offset, s.Log.Partition}, " "))
-		if got != want || !strings.Contains(text.String(), "\n  - {kind: flink, interval: 200ms") {
+		if got != want || !strings.Contains(text.String(), "\n  - {kind: flink") {
 			t.Errorf("%s: got %q, want %q and a Flink job, in\n%s", file, got, want, &text)
 		}
 		_ = log.Close()

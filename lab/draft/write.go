@@ -10,7 +10,6 @@ import (
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/feed"
-	"github.com/latelab/latelab/policies"
 )
 
 // studyFile is all that goes into the text of a study.
@@ -164,7 +163,7 @@ func (s studyFile) writeArrivals(p *page, spec feed.Spec) {
 
 // writePolicies drafts a job for a topic's dump, and only suggests one for any other log.
 func (s studyFile) writePolicies(p *page) {
-	engine := "kind: flink, interval: " + span.Compact(policies.DefaultInterval)
+	engine := "kind: flink"
 	if s.partition != nil {
 		engine += ", partition: " + scalar(s.partition.Name)
 	}

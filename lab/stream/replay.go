@@ -76,7 +76,7 @@ func tryFirst(ctx context.Context, in *events.Input, o Options) ([]trial, error)
 	}
 	if o.Budget.SurviveS == nil && !slices.ContainsFunc(o.jobs(), func(job policies.Job) bool {
 		job.Partitions = len(in.Partitions())
-		return in.NeedsSurvey(job) || len(events.Variants(job)) > 1
+		return in.NeedsSurvey(job) || len(job.Variants()) > 1
 	}) {
 		return trials, nil
 	}
@@ -87,7 +87,7 @@ func tryFirst(ctx context.Context, in *events.Input, o Options) ([]trial, error)
 	defer recording.Close()
 	for i, asked := range o.jobs() {
 		job, err := in.Fit(ctx, asked)
-		if err == nil && len(events.Variants(job)) > 1 {
+		if err == nil && len(job.Variants()) > 1 {
 			var worse results.Replayed
 			worse, err = recording.Worse(ctx, job, o.Budget, events.Trial{})
 			trials[i].parallelism, trials[i].rival = worse.Job.Parallelism, worse.Rival

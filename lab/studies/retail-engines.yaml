@@ -28,6 +28,6 @@ delays:
     mixture:
       - {share: 0.8, exponential: {mean: 2m}}
       - {share: 0.2, lognormal: {median: 6h, sigma: 2.5}}
-policies: [dropped, flink, spark, kafka]
+policies: [dropped, {kind: flink, interval: 0}, {kind: spark, trigger: 10s}, kafka]
 window: 1d
 watermarks: [0, 15m, 1h, 6h, 24h, 48h]

@@ -36,6 +36,7 @@ type Brief struct {
 	To, First, Last int64
 	Moments         []int64
 	Names           map[Field][]string
+	Layout          Layout
 	Indexes         []indexBrief
 }
 
@@ -55,7 +56,7 @@ type shardBrief struct {
 func (s *Source) Brief() Brief {
 	b := Brief{
 		Study: s.Spread.study, Resampled: s.Spread.resampled, Place: s.Place, Parts: s.Spread.Parts,
-		To: s.To, First: s.First, Last: s.Last, Moments: s.Spread.Moments, Names: s.names,
+		To: s.To, First: s.First, Last: s.Last, Moments: s.Spread.Moments, Names: s.names, Layout: s.Layout,
 	}
 	for _, x := range s.Indexes {
 		index := indexBrief{Key: x.Key, Wishes: x.wishes, Features: x.features}
@@ -82,7 +83,7 @@ func (b Brief) Open(t *cluster.Task) (Local, error) {
 		return Local{}, err
 	}
 	source := &Source{
-		EventSource: s.EventSources()[b.Place], Place: b.Place, To: b.To, First: b.First, Last: b.Last,
+		EventSource: s.EventSources()[b.Place], Place: b.Place, To: b.To, First: b.First, Last: b.Last, Layout: b.Layout,
 		Spread: &Spread{Parts: b.Parts, Moments: b.Moments}, names: map[Field][]string{},
 	}
 	maps.Copy(source.names, b.Names)

@@ -87,6 +87,8 @@ type Source struct {
 	Untimed int64
 	// Lags holds the logged lags of up to 50,000 units, in the order of their events.
 	Lags Lags
+	// Layout is known only of a source that has an engine.
+	Layout Layout
 	// Spread is nil unless the shards lie on a cluster.
 	Spread *Spread
 

@@ -76,6 +76,9 @@ func (l *loader) load(ctx context.Context) error {
 		if err := l.readSource(ctx, source, delayColumns[place]); err != nil {
 			return err
 		}
+		if err := source.findGroupBys(ctx); err != nil {
+			return err
+		}
 	}
 	l.Working += l.largest
 	return l.noteModel(l.Opener)

@@ -21,6 +21,8 @@ func newFieldReader(columns *feed.Columns, w wish) *fieldReader {
 	r := &fieldReader{wish: w, where: columns.Condition(w.WhereRole, w.Field.Where), of: feed.None}
 	switch f := w.Field; {
 	case f.Name == "":
+	case f.Use == AsText && w.OfRole == partitionRole:
+		r.of = columns.Joined(w.OfRole, columns.Split(f.Name))
 	case f.Use == AsPresence, f.Kind() == eventlog.Text:
 		r.of = columns.Joined(w.OfRole, f.columns())
 	default:

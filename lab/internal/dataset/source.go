@@ -55,6 +55,7 @@ func (l *loader) readSource(ctx context.Context, source *Source, delayColumns st
 		r.sample = float64(source.Sample)
 	}
 	r.sampler.Keep = func(id string) bool { return InSample(id, r.sample) }
+	l.takeOwnPartitions(ctx, log, source)
 	spec := source.Spec()
 	spec.Fail, spec.Memory, spec.TempDir, spec.Progress = l.blame, int64(l.Memory/5), l.TempDir, l.Progress
 	if r.feed, err = feed.New(log, spec); err != nil {
@@ -126,10 +127,8 @@ func (r *reading) plan(ctx context.Context, delayColumns study.Ordered[string]) 
 		for _, column := range delayColumns {
 			c.want(column.Value, TextField(column.Name))
 		}
-		for _, p := range s.Policies {
-			c.want("policies", TextField(source.PartitionOf(p)))
-		}
 	}
+	r.planEngines(ctx)
 	return r.feed.Err()
 }
 

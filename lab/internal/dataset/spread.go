@@ -29,7 +29,7 @@ var (
 
 // Duties lists the steps that workers do for this package.
 func Duties() []cluster.Duty {
-	return []cluster.Duty{readStep, routeStep, arrangeStep, surveyWalk.Step(), takesWalk.Step()}
+	return []cluster.Duty{readStep, routeStep, arrangeStep, surveyWalk.Step(), takesWalk.Step(), keysWalk.Step()}
 }
 
 // partBytes is the memory that the work on one part should take.

@@ -15,7 +15,8 @@ import (
 // Dump returns the log's own columns as a dump. It is right once a pass has begun.
 func (s *Source) Dump() eventlog.Dump { return s.dump }
 
-func partitionOf(d eventlog.Dump) string {
+// OwnPartition lists the columns that tell a dump's partitions apart, or is empty.
+func OwnPartition(d eventlog.Dump) string {
 	return strings.TrimPrefix(d.Topic+","+d.Partition, ",")
 }
 
@@ -25,7 +26,7 @@ func (s *Source) namesPartition(list string) bool {
 
 // OwnPartitions reports whether the partitions are a dump's own, each spelled with its topic.
 func (s *Source) OwnPartitions() bool {
-	return s.dump.Topic != "" && s.spec.Partition == partitionOf(s.dump)
+	return s.dump.Topic != "" && s.spec.Partition == OwnPartition(s.dump)
 }
 
 // PartitionNames spells the partitions that have been numbered so far. Where all are of one topic, its name is left out.

@@ -18,7 +18,7 @@ import (
 func Infer(ctx context.Context, log *eventlog.Log, spec Spec) (Spec, error) {
 	d, given := log.Dump(ctx), spec
 	if d.Partition != "" && (spec.Partition == "" || strings.EqualFold(spec.Partition, d.Partition)) {
-		spec.Partition = partitionOf(d)
+		spec.Partition = OwnPartition(d)
 	}
 	spec.Offset = cmp.Or(spec.Offset, d.Offset)
 	spec.ArrivalTime = cmp.Or(spec.ArrivalTime, d.Received, d.Time)

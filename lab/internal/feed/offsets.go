@@ -133,7 +133,7 @@ func (s *Source) followOffsets(ctx context.Context) error {
 		stamp = s.EventTime
 	}
 	if s.want[s.offset].Name == s.dump.Offset && s.dump.Partition != "" && !s.namesPartition(partition) {
-		partition = partitionOf(s.dump) // whatever the job takes for its partitions
+		partition = OwnPartition(s.dump) // whatever the job takes for its partitions
 	}
 	t, err := s.readTopic(ctx, s.joined(s.setting("partition"), s.Split(partition), false), s.offset, stamp)
 	if err != nil {

@@ -112,7 +112,7 @@ func (v review) countEdges() {
 		for i := range v.run.Summary {
 			s := &v.run.Summary[i]
 			policy := source.Policies[slices.IndexFunc(v.Study.Policies, func(p study.Policy) bool { return p.Name == s.Policy })]
-			if open := source.Wait(study.Duration(s.Watermark)) + policy.Lateness; s.Schedule == v.sc.Name {
+			if open := source.Wait(study.Duration(s.Watermark)) + study.Duration(policy.Lateness); s.Schedule == v.sc.Name {
 				s.EdgeCutoffs = max(s.EdgeCutoffs, len(v.pastTheEnd(source, max(open.D(), unsettled))))
 			}
 		}
@@ -123,7 +123,7 @@ func (v review) countEdges() {
 func (v review) doubtEnd(source *dataset.Source) {
 	var lateness, longest study.Duration
 	for _, k := range v.sc.Policies {
-		lateness = max(lateness, source.Policies[k].Lateness)
+		lateness = max(lateness, study.Duration(source.Policies[k].Lateness))
 	}
 	var touched []string
 	for _, w := range v.Study.Watermarks {

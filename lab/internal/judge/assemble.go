@@ -179,10 +179,8 @@ func (j *Judge) addDetails(run *results.Run, at place, a *account, truth trueFig
 
 // DescribePolicy returns a policy of a source as a run stores it.
 func DescribePolicy(source study.EventSource, p study.Policy) results.Policy {
-	policy := results.Policy{
-		Name: p.Name, Kind: p.Kind, Partition: source.PartitionOf(p), KafkaIO: p.KafkaIO, IntervalS: p.Interval.D().Seconds(),
-		LatenessS: p.Lateness.D().Seconds(), BackfillS: p.Backfill.D().Seconds(), IdleS: p.Idle.D().Seconds(), TriggerS: p.Trigger.D().Seconds(),
-	}
+	policy := results.Policy{Name: p.Name, Kind: p.Kind, GroupByKey: p.GroupByKey, Job: p.Job}
+	policy.Job.Partition = source.PartitionOf(p)
 	if !p.Builtin() {
 		policy.Kind = "custom"
 	}

@@ -152,7 +152,7 @@ func (p *Planner) lookBack(source int, policy study.Policy) int64 {
 		longest = reach.Micros()
 	}
 	if policy.Backfill > 0 {
-		longest = min(longest, policy.Backfill.Micros())
+		longest = min(longest, policy.Backfill.Microseconds())
 	}
 	return longest
 }
@@ -180,7 +180,7 @@ func (j job) allHarm() int64 {
 	if j.policy.Kind == "kept" || j.harmless() < j.wait {
 		return span.Never
 	}
-	return span.Add(j.windows.Size.Microseconds(), j.policy.Lateness.Micros())
+	return span.Add(j.windows.Size.Microseconds(), j.policy.Lateness.Microseconds())
 }
 
 // due returns the moment by which an event must arrive for no test row to miss it.
@@ -203,7 +203,7 @@ func (j job) due(t int64) int64 {
 		return due // no feature looks back to it, unless it is still on its way
 	}
 	_, end := j.windows.Cell(t)
-	return min(due, span.Add(end, span.Add(wait, j.policy.Lateness.Micros())))
+	return min(due, span.Add(end, span.Add(wait, j.policy.Lateness.Microseconds())))
 }
 
 func (j job) lookBackInSlices() float64 {

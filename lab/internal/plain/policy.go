@@ -57,7 +57,7 @@ func (s *source) newRule(p study.Policy, watermark study.Duration, drawn delays.
 	p = s.Under(p)
 	r := &rule{
 		source: s, drawn: drawn, policy: p, watermark: s.Wait(watermark).Micros(),
-		windows: grid{s.Window.Size.Micros(), s.Window.Offset.Micros(), zone}, backfills: grid{p.Backfill.Micros(), 0, zone},
+		windows: grid{s.Window.Size.Micros(), s.Window.Offset.Micros(), zone}, backfills: grid{p.Backfill.Microseconds(), 0, zone},
 	}
 	if p.Engine() {
 		r.followEngine()
@@ -72,7 +72,7 @@ func (s *source) newRule(p study.Policy, watermark study.Duration, drawn delays.
 // takenAfterFixedWait returns when an event reaches the results: as it arrives, with a backfill, or never.
 func (r *rule) takenAfterFixedWait(_ int32, stamp, arrival int64) int64 {
 	switch {
-	case r.policy.Kind == "kept" || arrival <= span.Add(r.windows.next(stamp), r.watermark+r.policy.Lateness.Micros()):
+	case r.policy.Kind == "kept" || arrival <= span.Add(r.windows.next(stamp), r.watermark+r.policy.Lateness.Microseconds()):
 		return arrival
 	case r.policy.Backfill > 0:
 		return r.backfills.next(arrival - 1)
@@ -102,7 +102,7 @@ const (
 func (r *rule) view(sc study.Schedule, a answer) *view {
 	v := &view{source: r.source, drawn: r.drawn, taken: r.taken, wait: r.wait}
 	if a == final {
-		v.wait += r.policy.Lateness.Micros()
+		v.wait += r.policy.Lateness.Microseconds()
 	}
 	v.cutoffFor = func(time int64) int64 {
 		if a == onTime {

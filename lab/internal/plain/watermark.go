@@ -39,16 +39,14 @@ func (l *timeline) reaches(cutoff int64) int64 {
 
 // arrivals returns the events that arrive, in that order, and the number of partitions.
 func (r *rule) arrivals() (all []arrival, partitions int) {
-	w, column := r.whole, r.PartitionOf(r.policy)
+	w := r.whole
+	of, partitions := r.partitions()
 	times, moments := w.time, w.arrival
 	if r.drawn.At != nil {
 		times, moments = r.drawn.Stamp, r.drawn.At
 	}
 	for i, at := range moments {
-		a := arrival{number: int32(i), time: times[i], at: at}
-		if column != "" {
-			a.partition = w.texts[column].Of[i]
-		}
+		a := arrival{number: int32(i), partition: of[i], time: times[i], at: at}
 		if at != span.Never {
 			all = append(all, a)
 		}
@@ -56,10 +54,7 @@ func (r *rule) arrivals() (all []arrival, partitions int) {
 	slices.SortFunc(all, func(a, b arrival) int {
 		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(w.turn[a.number], w.turn[b.number]))
 	})
-	if column == "" {
-		return all, 1
-	}
-	return all, len(w.texts[column].Names)
+	return all, partitions
 }
 
 const millisecond = 1000
@@ -77,18 +72,17 @@ type run struct {
 	// For each partition: its newest event time, its last arrival, and whether it is idle.
 	newest, heard []int64
 	idle          []bool
+	subtasks      []subtask // nil unless they can differ from one
+	lead          int64     // Flink SQL lacks DataStream's "− 1 ms"
 }
 
 // markOf returns the watermark that an event time calls for.
 func (r *run) markOf(time int64) int64 {
-	if r.policy.Kind == "flink-sql" { // which lacks DataStream's "− 1 ms"
-		time = span.Add(time, millisecond)
-	}
-	return span.Add(time, -r.watermark)
+	return span.Add(time, r.lead-r.watermark)
 }
 
 func (r *run) hear(a arrival) {
-	k := a.partition
+	k := int(a.partition) % len(r.newest)
 	r.newest[k], r.heard[k], r.idle[k] = max(r.newest[k], inMilliseconds(a.time)), a.at, false
 }
 
@@ -105,7 +99,9 @@ func (r *run) least(measure []int64) int {
 
 // publish takes the watermark of the slowest active partition or, if all are idle, of the fastest.
 func (r *run) publish(moment int64) {
-	if k := r.least(r.newest); k >= 0 {
+	if r.subtasks != nil {
+		r.publishSubtasks(moment)
+	} else if k := r.least(r.newest); k >= 0 {
 		r.line.raise(moment, r.markOf(r.newest[k]))
 	} else {
 		r.line.raise(moment, r.markOf(slices.Max(r.newest)))
@@ -117,17 +113,18 @@ func (r *run) timeout() (partition int, moment int64) {
 	if partition = r.least(r.heard); partition < 0 || r.policy.Idle == 0 {
 		return -1, span.Never
 	}
-	return partition, span.Add(r.heard[partition], r.policy.Idle.Micros())
+	return partition, span.Add(r.heard[partition], r.policy.Idle.Microseconds())
 }
 
 // byEvent runs Flink, Beam or Kafka Streams with a watermark after every event.
 func (r *run) byEvent(all []arrival) {
+	tasks := r.policy.Traits().Tasks()
 	for _, a := range all {
 		for k, moment := r.timeout(); moment < a.at; k, moment = r.timeout() {
 			r.idle[k] = true
 			r.publish(moment)
 		}
-		if r.policy.Kind == "kafka" { // each partition's task has its own stream time
+		if tasks { // each partition's task has its own stream time
 			r.meet(a, r.markOf(r.newest[a.partition]))
 		} else {
 			r.meet(a, r.line.now())
@@ -141,7 +138,7 @@ func (r *run) byEvent(all []arrival) {
 // first arrival. A tick can change something only if it is the first after an
 // arrival or after a timeout, so the others are passed over.
 func (r *run) byTimer(all []arrival) {
-	period := r.policy.Interval.Micros() + millisecond
+	period := r.policy.Timer().Microseconds() + millisecond
 	ticks := grid{size: period, offset: all[0].at % period}
 	tick := func(moment int64) (next int64) {
 		k, timeout := r.timeout()
@@ -186,7 +183,7 @@ func (r *run) byClock(all []arrival) {
 // byBatch runs Spark, whose watermark starts at 0. A batch takes what arrived
 // before its tick, and sends results by the newest event of the batches before it.
 func (r *run) byBatch(all []arrival) {
-	triggers := grid{size: r.policy.Trigger.Micros()}
+	triggers := grid{size: r.policy.Trigger.Microseconds()}
 	var judging, earlier, newest int64
 	for tick := span.Always; len(all) > 0 || earlier > judging; judging, earlier = earlier, newest {
 		if earlier > judging { // the watermark has moved, so a batch runs even with no data
@@ -204,33 +201,41 @@ func (r *run) byBatch(all []arrival) {
 	}
 }
 
-// followEngine makes the rule that of its engine. An event is taken in by the
-// first cutoff whose result had not yet been sent when the engine accepted it.
+// followEngine makes the rule that of its engine. A Flink job that does not say
+// how many subtasks it has is the worse of one, and one for each partition.
 func (r *rule) followEngine() {
 	all, partitions := r.arrivals()
-	line, p := &timeline{[]int64{span.Always}, []int64{span.Always}}, r.policy
-	taken := slices.Repeat([]int64{span.Never}, len(r.whole.time))
+	line, taken, dropped := r.play(all, partitions, max(r.policy.Parallelism, 1))
+	if r.policy.Parallelism == 0 && r.policy.Traits().Subtasks {
+		if otherLine, otherTaken, more := r.play(all, partitions, partitions); more > dropped {
+			line, taken = otherLine, otherTaken
+		}
+	}
 	r.sent, r.newest = line.reaches, line.markAt
 	r.taken = func(number int32, _, _ int64) int64 { return taken[number] }
+}
+
+// play runs the engine, and counts the events that it drops. An event is taken in by
+// the first cutoff whose result had not yet been sent when the engine accepted it.
+func (r *rule) play(all []arrival, partitions, subtasks int) (line *timeline, taken []int64, drops int) {
+	p, taken := r.policy, slices.Repeat([]int64{span.Never}, len(r.whole.time))
 	if len(all) == 0 {
-		return
+		return r.newRun(1, 1, 0).line, taken, 0
 	}
 	var dropped []arrival
-	engine := run{
-		rule: r, line: line, idle: make([]bool, partitions),
-		newest: slices.Repeat([]int64{span.Always}, partitions), heard: slices.Repeat([]int64{all[0].at}, partitions),
-	}
+	engine := r.newRun(partitions, subtasks, all[0].at)
+	line = engine.line
 	engine.meet = func(a arrival, mark int64) {
-		if span.Add(r.windows.next(a.time), p.Lateness.Micros()) > mark {
+		if span.Add(r.windows.next(a.time), p.Lateness.Microseconds()) > mark {
 			taken[a.number] = span.Add(line.now(), 1)
-		} else if p.Backfill > 0 {
+		} else if drops++; p.Backfill > 0 {
 			dropped = append(dropped, a)
 		}
 	}
 	switch {
-	case p.Kind == "spark":
+	case p.Traits().Batched:
 		engine.byBatch(all)
-	case p.Interval > 0:
+	case p.Timer() > 0:
 		engine.byTimer(all)
 	case p.KafkaIO:
 		engine.byClock(all)
@@ -240,4 +245,5 @@ func (r *rule) followEngine() {
 	for _, a := range dropped {
 		taken[a.number] = span.Add(line.markAt(r.backfills.next(a.at-1)), 1)
 	}
+	return line, taken, drops
 }

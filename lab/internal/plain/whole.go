@@ -44,8 +44,8 @@ func (s *source) planWhole(ctx context.Context, d *data) error {
 		w.models = append(w.models, model)
 	}
 	names := builder.Columns.Names()
-	for _, p := range d.Study.Policies {
-		names = append(names, s.PartitionOf(p))
+	if err := w.planEngines(); err != nil {
+		return err
 	}
 	if s.drawn() && s.Unit != "" {
 		names = append(names, s.Unit)

@@ -8,7 +8,6 @@ import (
 	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/timeline"
-	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/frame"
 	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/study"
@@ -90,8 +89,7 @@ func (a *Arrived) plan(k, i int) (plan, error) {
 	s := a.job.Study
 	p, wait := a.Source.Policies[k], a.Source.Wait(s.Watermarks[i])
 	if p.Engine() {
-		timelines := a.world.Feeds[a.Index.Source.Place].Timelines[k]
-		return a.enginePlan(p, &timelines[min(i, len(timelines)-1)], wait), nil
+		return a.enginePlan(p, a.Timeline(a.world, k, i), wait), nil
 	}
 	policy := a.job.Custom[p.Kind]
 	if p.Builtin() {
@@ -112,8 +110,8 @@ func (a *Arrived) plan(k, i int) (plan, error) {
 func (a *Arrived) enginePlan(p study.Policy, t *timeline.Timeline, wait study.Duration) plan {
 	rules := world.Rules(a.job.Study, a.Source, p)
 	events := timeline.Events{Time: a.stream.Time, Arrival: a.At, Turn: a.Turn(), Key: a.Key.Of}
-	if column := a.Source.PartitionOf(p); column != "" {
-		events.Partition = a.Texts(dataset.TextField(column)).Of
+	if t.Tasks != nil || t.Queues != nil {
+		events.Partition, events.Task = a.Places(p, a.Index.Key)
 	}
 	after := func(lateness int64) *view {
 		return &view{
@@ -141,7 +139,7 @@ func (a *Arrived) fixedPlan(p study.Policy, given policies.Plan, wait study.Dura
 			}
 		}}
 	}
-	open := wait + p.Lateness
+	open := wait + study.Duration(p.Lateness)
 	out := plan{answer: read(given.First, wait), sent: given.Sent, newest: given.Newest, wait: wait.Micros()}
 	if given.Final != nil {
 		out.final = read(given.Final, open)

@@ -12,6 +12,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/text"
 )
 
@@ -48,6 +49,8 @@ func (d *decoder) decode(key string, n *yaml.Node, v reflect.Value, f field) err
 		return err
 	case isNull(n):
 		return d.study.Errorf(key, "it has no value: give one, or take the key out")
+	case v.Type() == reflect.TypeFor[setting.Values]():
+		return d.setting(key, n, v, f)
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
 		return d.decode(key, n, v.Elem(), f)
@@ -170,6 +173,19 @@ func (d *decoder) key(key string, n *yaml.Node, v reflect.Value) error {
 	var column string
 	err := d.decode(key, n, reflect.ValueOf(&column).Elem(), field{})
 	v.Set(reflect.Append(v, reflect.ValueOf(Named[string]{column, column})))
+	return err
+}
+
+// setting reads one of a job's settings, and adds it to those in v. An empty text is a value there.
+func (d *decoder) setting(key string, n *yaml.Node, v reflect.Value, f field) (err error) {
+	value := reflect.New(f.typ).Elem()
+	if n.Kind != yaml.ScalarNode || n.Value != "" || f.typ.Kind() != reflect.String {
+		err = d.decode(key, n, value, f)
+	}
+	if v.IsNil() {
+		v.Set(reflect.ValueOf(setting.Values{}))
+	}
+	v.SetMapIndex(reflect.ValueOf(f.setting), reflect.ValueOf(fmt.Sprint(value)))
 	return err
 }
 

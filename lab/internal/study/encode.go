@@ -15,6 +15,17 @@ func (o object) with(key string, value json.RawMessage) object {
 	return append(o, Named[json.RawMessage]{key, value})
 }
 
+// withSetting adds one of a job's settings, if it is stated.
+func (o object) withSetting(f field, stated reflect.Value) object {
+	switch {
+	case !stated.IsValid():
+		return o
+	case f.typ.Kind() == reflect.Bool, f.typ.Kind() == reflect.Int:
+		return o.with(f.key, []byte(stated.String()))
+	}
+	return o.with(f.key, quote(stated.String()))
+}
+
 func (o object) json() json.RawMessage {
 	pairs := make([][]byte, len(o))
 	for i, entry := range o {
@@ -80,7 +91,9 @@ func encode(v reflect.Value) json.RawMessage {
 		return array(items, encode)
 	case v.Kind() == reflect.Struct:
 		for _, f := range fieldsOf(v.Type()) {
-			if value := v.FieldByIndex(f.index); f.required || !value.IsZero() {
+			if value := v.FieldByIndex(f.index); f.setting != "" {
+				o = o.withSetting(f, value.MapIndex(reflect.ValueOf(f.setting)))
+			} else if f.required || !value.IsZero() {
 				o = o.with(f.key, encode(value))
 			}
 		}

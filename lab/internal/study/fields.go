@@ -14,6 +14,7 @@ type field struct {
 	index    []int
 	typ      reflect.Type
 	enum     []string
+	setting  string // its name among a policy's [Policy.Stated], if it is one of those
 
 	required    bool
 	short, list bool // a plain value, or a list, in place of the mapping goes here
@@ -31,6 +32,9 @@ func fieldsOf(t reflect.Type) (fields []field) {
 				required: has("required"), short: has("short"), list: has("list"), positive: has("positive"), signed: has("signed"),
 			})
 		}
+	}
+	if t == reflect.TypeFor[Policy]() {
+		fields = append(fields, settingFields()...)
 	}
 	return fields
 }

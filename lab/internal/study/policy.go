@@ -1,53 +1,85 @@
 package study
 
 import (
-	"cmp"
-	"maps"
+	"errors"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/policies"
 )
 
-type policyKind struct {
-	keys  []string // the settings that it takes
-	build func(Policy) policies.Policy
+// A Policy says what a pipeline does with late events.
+type Policy struct {
+	Kind string `key:"kind,short,required" doc:"kept, dropped, corrected, or an engine such as flink."`
+	Name string `key:"name" doc:"Its name in the results. Default: its kind."`
+	// Stated spells the job's settings by their names. Each has a key: see [settingFields].
+	Stated     setting.Values
+	GroupByKey bool `key:"group_by_key" doc:"For kafka: the job groups by the topic's own key, and so does not repartition."`
+
+	// Job holds those settings once the study is resolved. A fixed wait has no engine.
+	policies.Job
 }
 
-// Engines check their own settings, and say what to use instead.
-var engineKind = policyKind{[]string{"lateness", "backfill", "partition", "idle", "trigger", "interval", "kafka_io"}, func(p Policy) policies.Policy {
-	return policies.Job{
-		Engine: p.Kind, Lateness: p.Lateness.D(), Idle: p.Idle.D(), Trigger: p.Trigger.D(), Backfill: p.Backfill.D(),
-		Interval: cmp.Or(p.Interval.D(), policies.Zero), KafkaIO: p.KafkaIO,
+// settingFields returns the keys that a policy takes from the table of a job's settings.
+func settingFields() (fields []field) {
+	stated, _ := reflect.TypeFor[Policy]().FieldByName("Stated")
+	types := map[setting.Kind]reflect.Type{
+		setting.TextKind: reflect.TypeFor[string](), setting.ColumnsKind: reflect.TypeFor[string](), setting.DurationKind: reflect.TypeFor[Duration](),
+		setting.CountKind: reflect.TypeFor[int](), setting.SwitchKind: reflect.TypeFor[bool](),
 	}
-}}
-
-var policyKinds = map[string]policyKind{
-	"kept":    {nil, func(Policy) policies.Policy { return policies.Kept{} }},
-	"dropped": {[]string{"backfill"}, func(p Policy) policies.Policy { return policies.Dropped{Backfill: p.Backfill.D()} }},
-	"corrected": {[]string{"lateness", "backfill"}, func(p Policy) policies.Policy {
-		return policies.Corrected{Lateness: p.Lateness.D(), Backfill: p.Backfill.D()}
-	}},
-	"flink":     engineKind,
-	"flink-sql": engineKind,
-	"spark":     engineKind,
-	"kafka":     engineKind,
-	"beam":      engineKind,
+	for _, s := range new(policies.Job).StudySettings(nil) {
+		doc := strings.ReplaceAll(s.Help, "`", "")
+		doc = strings.ToUpper(doc[:1]) + doc[1:] + "."
+		fields = append(fields, field{key: s.StudyKey, doc: doc, index: stated.Index, typ: types[s.Kind], enum: s.Choices, setting: s.Name})
+	}
+	return fields
 }
 
-// Builtin reports whether p is one of latelab's own policies.
-func (p Policy) Builtin() bool { return policyKinds[p.Kind].build != nil }
+// A fixedWait is a policy that waits by the clock.
+type fixedWait struct {
+	kind     string
+	settings []string // that it takes
+	build    func(policies.Job) policies.Policy
+}
 
-// Build returns the policy that a built-in p describes.
-func (p Policy) Build() policies.Policy { return policyKinds[p.Kind].build(p) }
+var fixedWaits = []fixedWait{
+	{"kept", nil, func(policies.Job) policies.Policy { return policies.Kept{} }},
+	{"dropped", []string{"backfill"}, func(j policies.Job) policies.Policy { return policies.Dropped{Backfill: j.Backfill} }},
+	{"corrected", []string{"lateness", "backfill"}, func(j policies.Job) policies.Policy {
+		return policies.Corrected{Lateness: j.Lateness, Backfill: j.Backfill}
+	}},
+}
+
+func (p Policy) fixedWait() fixedWait {
+	if i := slices.IndexFunc(fixedWaits, func(w fixedWait) bool { return w.kind == p.Kind }); i >= 0 {
+		return fixedWaits[i]
+	}
+	return fixedWait{}
+}
 
 // Engine reports whether p takes its watermark from the events, as a stream engine does.
-func (p Policy) Engine() bool { return slices.Contains(policyKinds[p.Kind].keys, "partition") }
+func (p Policy) Engine() bool { return policies.TraitsOf(p.Kind).Real }
 
 // FixedWait reports whether p is built in, and waits by the clock.
-func (p Policy) FixedWait() bool { return p.Builtin() && !p.Engine() }
+func (p Policy) FixedWait() bool { return p.fixedWait().build != nil }
+
+// Builtin reports whether p is one of latelab's own policies.
+func (p Policy) Builtin() bool { return p.FixedWait() || p.Engine() }
+
+// Build returns the policy of a fixed wait.
+func (p Policy) Build() policies.Policy { return p.fixedWait().build(p.Job) }
+
+// builtinKinds lists latelab's own policies.
+func builtinKinds() (kinds []string) {
+	for _, w := range fixedWaits {
+		kinds = append(kinds, w.kind)
+	}
+	return append(kinds, slices.DeleteFunc(policies.Engines(), func(name string) bool { return !Policy{Kind: name}.Engine() })...)
+}
 
 func (s *Study) resolvePolicies(custom []string) error {
 	if s.Policies == nil {
@@ -67,28 +99,57 @@ func (s *Study) resolvePolicies(custom []string) error {
 
 func (s *Study) resolvePolicy(key string, p *Policy, custom []string) error {
 	if !p.Builtin() && !slices.Contains(custom, p.Kind) {
-		return s.Errorf(key, "%q is not a policy: %s", p.Kind, text.Suggest(p.Kind, slices.Concat(slices.Sorted(maps.Keys(policyKinds)), custom)))
+		return s.Errorf(key, "%q is not a policy: %s", p.Kind, text.Suggest(p.Kind, append(builtinKinds(), custom...)))
 	}
-	if err := s.only(key, reflect.ValueOf(*p), p.Kind, slices.Concat(policyKinds[p.Kind].keys, []string{"kind", "name"})...); err != nil {
-		return err
+	table := p.StudySettings(s.parseTime)
+	if err := table.Set(p.Stated); err != nil {
+		return s.PolicyError(key, err)
+	}
+	for _, set := range table {
+		if set.Get() != "" && !p.Engine() && !slices.Contains(p.fixedWait().settings, set.Name) {
+			return s.Errorf(child(key, set.StudyKey), "it means nothing for %s: take it out", p.Kind)
+		}
 	}
 	if p.Name == "" {
 		if p.Name = p.Kind; p.Backfill > 0 {
 			p.Name += "+backfill"
 		}
 	}
-	if p.Kind == "corrected" && p.Lateness == 0 {
+	switch {
+	case p.Kind == "corrected" && p.Lateness == 0:
 		return s.Errorf(key, "corrected needs lateness, the time for which a result is revised, as in {kind: corrected, lateness: 1h}")
-	}
-	if p.Kind == "spark" {
-		p.Trigger = cmp.Or(p.Trigger, Duration(10*time.Second))
-	}
-	if p.Engine() {
-		if _, err := p.Build().(policies.Job).InStudy(time.Second, 0); err != nil {
-			return s.Errorf(key, "%w", err)
+	case p.GroupByKey && !policies.TraitsOf(p.Kind).Tasks():
+		return s.Errorf(child(key, "group_by_key"), "it means nothing for %s: take it out", p.Kind)
+	case p.GroupByKey && p.Tasks > 0:
+		return s.Errorf(child(key, "tasks"), "it is for a groupBy, and with group_by_key there is one task for each partition: take one of them out")
+	case p.Engine():
+		p.Job.Engine = p.Kind
+		p.Job = p.WithDefaults()
+		if _, err := p.InStudy(time.Second, 0); err != nil {
+			return s.PolicyError(key, err)
 		}
 	}
+	p.Stated = table.Values() // with the defaults, so that a run is checked by those that it had
 	return nil
+}
+
+func (s *Study) parseTime(value string) (time.Time, error) {
+	var at Instant
+	err := at.UnmarshalText([]byte(value))
+	return time.UnixMicro(at.In(s.zone)), err
+}
+
+// PolicyError words an error of the policy at a key, with its settings spelled as a study's keys.
+func (s *Study) PolicyError(key string, err error) error {
+	fault, ok := errors.AsType[*setting.Error](err)
+	if !ok {
+		return s.Errorf(key, "%w", err)
+	}
+	keys := map[string]string{"engine": "kind", "watermark": "watermarks", "window": "window"}
+	for _, f := range settingFields() {
+		keys[f.setting] = f.key
+	}
+	return s.errorAt(child(key, keys[fault.Setting]), key, errors.New(fault.Spell(func(name string) string { return keys[name] })))
 }
 
 // PoliciesOf returns the policies that run on a schedule, in the study's order.
@@ -96,4 +157,22 @@ func (s *Study) PoliciesOf(schedule Schedule) []Policy {
 	return slices.DeleteFunc(slices.Clone(s.Policies), func(p Policy) bool {
 		return schedule.Policies != nil && !slices.Contains(schedule.Policies, p.Name)
 	})
+}
+
+// PolicyKey returns the place in the file of the source's k-th policy.
+func (e EventSource) PolicyKey(k int) string {
+	if e.policy != nil {
+		return e.Key + ".policy"
+	}
+	return item("policies", k)
+}
+
+// MayRegroup reports whether a policy's job on the source would repartition it, if its key called for that.
+func (e EventSource) MayRegroup(p Policy) bool {
+	return p.Engine() && p.Traits().Tasks() && !p.GroupByKey && (p.Tasks > 0 || e.PartitionOf(p) != "")
+}
+
+// ForeignKey reports whether a key is plainly not the one by which a topic is partitioned. own is a dump's key, or empty.
+func ForeignKey(key Columns, own string) bool {
+	return len(key) == 0 || own != "" && (len(key) > 1 || !strings.EqualFold(key[0], own))
 }

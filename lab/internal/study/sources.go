@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 )
@@ -98,7 +99,7 @@ func (s *Study) resolveOwnPolicies() error {
 
 // PartitionOf returns the column of the source's partitions under a policy, if there is one.
 func (e EventSource) PartitionOf(p Policy) string {
-	if p = e.Under(p); !p.Engine() {
+	if p = e.Under(p); !p.Engine() || p.Partition == setting.None {
 		return ""
 	}
 	return cmp.Or(p.Partition, e.Partition)

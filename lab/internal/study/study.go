@@ -66,7 +66,7 @@ type Log struct {
 	EventTime      string          `key:"event_time,required" doc:"The column of when each event happened."`
 	ArrivalTime    string          `key:"arrival_time" doc:"The column of when each event arrived."`
 	Offset         string          `key:"offset" doc:"The column of offsets, which give the true order within each partition."`
-	Partition      string          `key:"partition" doc:"The column of partitions, for offset and for engines."`
+	Partition      string          `key:"partition" doc:"The column of partitions, for offset and for engines. Default, for engines: a dump's own."`
 	MissingArrival string          `key:"missing_arrival" enum:"never on_time skip" doc:"What a row with no arrival time means."`
 	Unit           string          `key:"unit" doc:"The column shared by rows that travel together. Default: each row alone."`
 	ID             string          `key:"id" doc:"The column that identifies an event. Of repeats, the first to arrive is kept."`
@@ -195,17 +195,4 @@ type Cutoffs struct {
 	From  Instant `key:"from" doc:"The first cutoff."`
 	To    Instant `key:"to" doc:"No cutoff is later."`
 	Every Step    `key:"every" doc:"The step between cutoffs: a duration, or months such as 1mo."`
-}
-
-// A Policy says what a pipeline does with late events.
-type Policy struct {
-	Kind      string   `key:"kind,short,required" doc:"kept, dropped, corrected, flink, flink-sql, spark, kafka or beam."`
-	Name      string   `key:"name" doc:"Its name in the results. Default: its kind."`
-	Lateness  Duration `key:"lateness" doc:"For corrected, flink and beam: how long a result is revised."`
-	Backfill  Duration `key:"backfill,positive" doc:"The interval of a batch job that puts dropped events back."`
-	Partition string   `key:"partition" doc:"For an engine: the column of partitions."`
-	Idle      Duration `key:"idle,positive" doc:"For an engine: the silence after which a partition holds nothing back."`
-	Trigger   Duration `key:"trigger,positive" doc:"For spark: the interval of micro-batches. Default: 10s."`
-	Interval  Duration `key:"interval" doc:"For flink and flink-sql: how often the watermark is published. Flink's own default is 200ms. Default: 0, after every event."`
-	KafkaIO   bool     `key:"kafka_io" doc:"For beam: KafkaIO's own watermark, which follows the wall clock when there is no backlog."`
 }

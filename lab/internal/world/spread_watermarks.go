@@ -53,7 +53,7 @@ func (m *Maker) MakeSpread(ctx context.Context, source *dataset.Source, ids []ID
 }
 
 func mailArrivals(ctx context.Context, t *cluster.Task, m *Maker, source dataset.Local, worlds []ID) error {
-	_, columns, err := m.newFollowers(&Feed{}, source.Source)
+	followers, err := m.newFollowers(&Feed{}, source.Source)
 	shards := source.Whole()
 	if err != nil || t.Part >= len(shards) {
 		return err
@@ -61,7 +61,7 @@ func mailArrivals(ctx context.Context, t *cluster.Task, m *Maker, source dataset
 	return m.each(ctx, shards[t.Part:][:1], func(s *Shard) error {
 		for k, id := range worlds {
 			byArrival := newMailer(t, dataset.Topic("arrivals", k), 0, byMoment(source))
-			if err := cmp.Or(addArrivals(byArrival, m.newWorld(id), s, columns), byArrival.close()); err != nil {
+			if err := cmp.Or(addArrivals(byArrival, m.newWorld(id), s, followers), byArrival.close()); err != nil {
 				return err
 			}
 		}
@@ -84,14 +84,16 @@ func sortArrivals(ctx context.Context, t *cluster.Task, m *Maker, source dataset
 func followArrivals(_ context.Context, t *cluster.Task, m *Maker, source dataset.Local, worlds []ID) error {
 	for k := t.Part; k < len(worlds); k += source.Spread.Parts {
 		var feed Feed
-		followers, _, err := m.newFollowers(&feed, source.Source)
+		followers, err := m.newFollowers(&feed, source.Source)
 		if err != nil {
 			return err
 		}
 		if err := eachRecord(t, dataset.Topic("arrivals", k), followers.Add); err != nil {
 			return err
 		}
-		followers.finish()
+		if err := followers.finish(); err != nil {
+			return err
+		}
 		if err := cluster.Send(t.Out, cluster.Driver, "feed", int64(k), feed); err != nil {
 			return err
 		}

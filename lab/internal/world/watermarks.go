@@ -4,10 +4,13 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
+	"time"
 
 	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/internal/timeline"
 	"github.com/latelab/latelab/lab/internal/dataset"
+	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/spill"
 	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/policies"
@@ -20,33 +23,71 @@ func Refreshes(s *study.Study, source study.EventSource, sc study.Schedule) span
 
 // Rules returns what an engine's policy does with a source's late events.
 func Rules(s *study.Study, source study.EventSource, p study.Policy) timeline.Rules {
-	return timeline.Rules{Windows: source.Window.Grid(s.Zone()), Lateness: p.Lateness.Micros(), Backfill: span.Grid{Size: p.Backfill.D(), Zone: s.Zone()}}
+	return timeline.Rules{Windows: source.Window.Grid(s.Zone()), Lateness: p.Lateness.Microseconds(), Backfill: span.Grid{Size: p.Backfill, Zone: s.Zone()}}
 }
 
-// A follower records one engine's watermark.
+// Timeline returns the watermark of the shard's job under the study's k-th policy, at its i-th watermark.
+func (s *Shard) Timeline(w *World, k, i int) *timeline.Timeline {
+	source := s.Index.Source
+	byKey := w.Feeds[source.Place].Timelines[k]
+	timelines := byKey[min(max(slices.Index(source.Indexes, s.Index), 0), len(byKey)-1)]
+	return &timelines[min(i, len(timelines)-1)]
+}
+
+// Places returns each event's partition, and its task in a policy's job that goes by a key. Nil means that there is only one.
+// Partitions are numbered in their own order, in which 2 comes before 10.
+func (s *Shard) Places(p study.Policy, key study.Columns) (partitions, tasks []int32) {
+	if column := s.Source.PartitionOf(p); column != "" {
+		texts := s.Texts(dataset.TextField(column))
+		inOrder := slices.SortedFunc(slices.Values(texts.Names), text.CompareNames)
+		partitions = numbered(texts, func(name string) int32 {
+			place, _ := slices.BinarySearchFunc(inOrder, name, text.CompareNames)
+			return int32(place)
+		})
+	}
+	switch _, g := s.Index.Source.Fit(p, key); {
+	case g == nil:
+		return partitions, partitions
+	case g.Used > 1:
+		tasks = numbered(s.Texts(dataset.KeyField(key...)), g.TaskOf)
+	}
+	return partitions, tasks
+}
+
+func numbered(texts *dataset.Texts, number func(string) int32) []int32 {
+	numbers := make([]int32, len(texts.Names))
+	for code, name := range texts.Names {
+		numbers[code] = number(name)
+	}
+	return rank.Gather(numbers, texts.Of)
+}
+
+// A follower records the watermarks of one policy's job.
 type follower struct {
-	tracker  *policies.Tracker
-	recorder *timeline.Recorder
-	column   int // of its partitions among those of a record, or −1
-	into     *timeline.Timeline
+	*policies.Follower
+	policy study.Policy
+	key    study.Columns
+	blame  func(error) error
+	into   *[]timeline.Timeline
+	// place is that of the event's partition and task among the pairs of a record, or −1 if there is only one of each.
+	place int
 }
 
 // followWatermarks sorts a source's events by arrival, and plays them to every engine at every watermark.
 func (m *Maker) followWatermarks(ctx context.Context, w *World, source *dataset.Source) error {
-	followers, columns, err := m.newFollowers(&w.Feeds[source.Place], source)
+	followers, err := m.newFollowers(&w.Feeds[source.Place], source)
 	if followers == nil || err != nil {
 		return err
 	}
 	sorter := m.newSorter()
 	defer sorter.Close()
-	if err := m.each(ctx, source.Whole(), func(s *Shard) error { return addArrivals(sorter, w, s, columns) }); err != nil {
+	if err := m.each(ctx, source.Whole(), func(s *Shard) error { return addArrivals(sorter, w, s, followers) }); err != nil {
 		return err
 	}
 	if err := eachSorted(ctx, sorter, followers.Add); err != nil {
 		return err
 	}
-	followers.finish()
-	return nil
+	return followers.finish()
 }
 
 // eachSorted shows each a sorter's records in their order.
@@ -70,26 +111,29 @@ type followers []follower
 
 // Add takes the next of the records that [addArrivals] makes.
 func (all followers) Add(key, value []byte) error {
-	e := policies.Event{Arrival: spill.Int(key), Time: spill.Int(value)}
-	turn := binary.BigEndian.Uint32(key[8:])
-	for _, f := range all {
-		if e.Partition = 0; f.column >= 0 {
-			e.Partition = int32(binary.BigEndian.Uint32(value[8+4*f.column:]))
+	r := policies.Record{Arrival: spill.Int(key), Turn: binary.BigEndian.Uint32(key[8:]), Time: spill.Int(value)}
+	for i := range all {
+		f := &all[i]
+		if r.Partition, r.Task = 0, 0; f.place >= 0 {
+			pair := value[8+8*f.place:]
+			r.Partition, r.Task = int32(binary.BigEndian.Uint32(pair)), int32(binary.BigEndian.Uint32(pair[4:]))
 		}
-		f.recorder.Take(e.Arrival, turn, e.Partition, func() int64 { return f.tracker.Push(e) })
+		f.Take(r)
 	}
 	return nil
 }
 
-func (all followers) finish() {
+func (all followers) finish() (err error) {
 	for _, f := range all {
-		f.tracker.Finish()
-		*f.into = *f.recorder.Timeline()
+		if *f.into, err = f.Finish(); err != nil {
+			return f.blame(err)
+		}
 	}
+	return nil
 }
 
-// newFollowers makes room for a feed's timelines, and lists the columns of partitions that they go by.
-func (m *Maker) newFollowers(feed *Feed, source *dataset.Source) (followers followers, columns []string, err error) {
+// interest returns all that a source's timelines will be asked about, or nil if that is not known.
+func (m *Maker) interest(source *dataset.Source) *timeline.Interest {
 	s, settings := m.study, m.sources[source.Place]
 	interest := &timeline.Interest{Cutoffs: m.cutoffs}
 	for _, sc := range s.Schedules {
@@ -98,45 +142,47 @@ func (m *Maker) newFollowers(feed *Feed, source *dataset.Source) (followers foll
 		}
 	}
 	if scoresArrivals(s) { // the watermark is then read at moments that differ from world to world
-		interest = nil
+		return nil
 	}
-	watermarks := s.Watermarks
-	if !settings.Swept() {
-		watermarks = []study.Duration{*settings.Watermark}
+	return interest
+}
+
+// newFollowers makes room for a feed's timelines.
+func (m *Maker) newFollowers(feed *Feed, source *dataset.Source) (all followers, err error) {
+	s, settings, places := m.study, m.sources[source.Place], 0
+	var watermarks []time.Duration
+	for i := 0; i < len(s.Watermarks) && (i == 0 || settings.Swept()); i++ {
+		watermarks = append(watermarks, settings.Wait(s.Watermarks[i]).D())
 	}
-	feed.Timelines = make([][]timeline.Timeline, len(s.Policies))
+	feed.Timelines = make([][][]timeline.Timeline, len(s.Policies))
 	for k, p := range settings.Policies {
 		if !p.Engine() {
 			continue
 		}
-		column, partitions := settings.PartitionOf(p), 1
-		if column != "" {
-			partitions = len(source.Names(dataset.TextField(column)))
-			if !slices.Contains(columns, column) {
-				columns = append(columns, column)
-			}
+		indexes := source.Indexes
+		if !settings.MayRegroup(p) {
+			indexes = indexes[:1]
 		}
-		feed.Timelines[k] = make([]timeline.Timeline, len(watermarks))
-		for i, watermark := range watermarks {
-			f := follower{column: slices.Index(columns, column), into: &feed.Timelines[k][i]}
-			job, err := p.Build().(policies.Job).InStudy(settings.Window.D(), watermark.D())
-			if err == nil {
-				job.Partitions = partitions
-				f.recorder = job.NewRecorder(Rules(s, settings, p), interest)
-				f.tracker, err = policies.NewTracker(job, f.recorder.Rose)
+		feed.Timelines[k] = make([][]timeline.Timeline, len(indexes))
+		for x, index := range indexes {
+			f := follower{policy: p, key: index.Key, into: &feed.Timelines[k][x], place: -1}
+			f.blame = func(err error) error { return s.PolicyError(settings.PolicyKey(k), err) }
+			job, _ := source.Fit(p, index.Key)
+			if f.Follower, err = job.Follow(watermarks, Rules(s, settings, p), m.interest(source)); err != nil {
+				return nil, f.blame(err)
 			}
-			if err != nil {
-				return nil, nil, s.Errorf("policies", "%s: %w", p.Name, err)
+			if job.Partitions > 1 || job.Repartitions {
+				f.place, places = places, places+1
 			}
-			followers = append(followers, f)
+			all = append(all, f)
 		}
 	}
-	return followers, columns, nil
+	return all, nil
 }
 
-// addArrivals adds a record for each of a shard's events that arrives. Its key is
-// the arrival and the turn, and its value the time claimed and the partitions.
-func addArrivals(to records, w *World, s *Shard, columns []string) error {
+// addArrivals adds a record for each of a shard's events that arrives. Its key is the arrival
+// and the turn, and its value the time claimed, and the partition and the task for each follower.
+func addArrivals(to records, w *World, s *Shard, all followers) error {
 	arrivals, err := s.Draw(w)
 	if err != nil {
 		return err
@@ -145,9 +191,12 @@ func addArrivals(to records, w *World, s *Shard, columns []string) error {
 	if stamps == nil {
 		stamps = s.Time
 	}
-	var partitions [][]int32
-	for _, name := range columns {
-		partitions = append(partitions, s.Texts(dataset.TextField(name)).Of)
+	var columns [][]int32
+	for _, f := range all {
+		if f.place >= 0 {
+			partitions, tasks := s.Places(f.policy, f.key)
+			columns = append(columns, partitions, tasks)
+		}
 	}
 	var key, value []byte
 	for i, arrival := range arrivals.At {
@@ -156,8 +205,8 @@ func addArrivals(to records, w *World, s *Shard, columns []string) error {
 		}
 		key = binary.BigEndian.AppendUint32(spill.AppendInt(key[:0], arrival), turns[i])
 		value = spill.AppendInt(value[:0], stamps[i])
-		for _, partition := range partitions {
-			value = binary.BigEndian.AppendUint32(value, uint32(partition[i]))
+		for _, column := range columns {
+			value = binary.BigEndian.AppendUint32(value, uint32(timeline.Place(column, i)))
 		}
 		if err := to.Add(key, value); err != nil {
 			return err

@@ -28,9 +28,10 @@ type World struct {
 
 // A Feed is what one source's shards need to know of each other in a world.
 type Feed struct {
-	// Timelines holds each engine's watermark, by policy and then by watermark.
+	// Timelines holds each engine's watermark, by policy, by key and then by watermark. Where no
+	// key is repartitioned, all share the first's.
 	// A source with a watermark of its own has only that one.
-	Timelines [][]timeline.Timeline
+	Timelines [][][]timeline.Timeline
 	// Decks holds the lags of all units for each shuffle, if there are several shards.
 	Decks [][]int64
 }

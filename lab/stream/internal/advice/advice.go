@@ -108,7 +108,7 @@ func (t *tuner) longestUseful(job policies.Job) time.Duration {
 
 // solve finds a job's watermark, and replays it. Where the job has no parallelism, it is for the worse.
 func (t *tuner) solve(job policies.Job) (found answer, err error) {
-	for _, variant := range events.Variants(job) {
+	for _, variant := range job.Variants() {
 		next, err := t.solveOne(variant)
 		if err != nil {
 			found.losses.close()

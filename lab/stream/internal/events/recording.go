@@ -107,9 +107,9 @@ func (c *Chunk) within(part feed.Span) *Chunk {
 	return within
 }
 
-// Worse tries a job at each of its [Variants], and returns the one that fares worse under a budget.
+// Worse tries a job at each of its [policies.Job.Variants], and returns the one that fares worse under a budget.
 func (r *Recording) Worse(ctx context.Context, job policies.Job, budget results.StreamBudget, t Trial) (results.Replayed, error) {
-	variants := Variants(job)
+	variants := job.Variants()
 	all := make([]results.Replayed, len(variants))
 	err := r.Pool.Each(ctx, len(all), func(i int) (err error) {
 		all[i], err = r.Try(ctx, variants[i], t)

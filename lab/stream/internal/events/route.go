@@ -2,7 +2,6 @@ package events
 
 import (
 	"cmp"
-	"math"
 
 	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/lab/eventlog"
@@ -38,7 +37,7 @@ type taskTable struct {
 func (t *taskTable) of(key int32) int32 {
 	if int(key) >= len(t.tasks) {
 		for _, text := range t.keys()[len(t.tasks):] {
-			t.tasks = append(t.tasks, policies.TaskOf(cmp.Or(text, policies.OnlyKey), t.count))
+			t.tasks = append(t.tasks, policies.TaskOf(text, t.count))
 		}
 	}
 	return t.tasks[key]
@@ -47,21 +46,15 @@ func (t *taskTable) of(key int32) int32 {
 // NewRoute starts the route of a fitted job, which hands its events on to send.
 // With rekeyed, the topic is taken to be partitioned by the job's own key.
 func (in *Input) NewRoute(job policies.Job, rekeyed bool, send func(*Chunk)) *Route {
-	const usualRate = 100_000
 	r := &Route{job: job, send: send, lane: func(e *routed) int32 { return e.event.Partition }}
 	if job.Repartitions {
 		r.tasks = &taskTable{keys: in.Keys, count: job.TaskCount()}
 	}
-	if !job.Restarts() && job.MaxOffsets == 0 {
+	if !job.Backlogged() {
 		return r
 	}
-	restart := delays.Restart{
-		Stop: job.Down.At, Start: job.Down.End(), Partitions: job.Partitions, Readers: job.Parallelism, Trigger: job.Trigger, MaxOffsets: job.MaxOffsets,
-		RecordBytes: cmp.Or(job.RecordBytes, in.left.recordBytes), Rate: cmp.Or(job.ReadRate, usualRate),
-	}
-	if job.ColdStart {
-		restart.Stop, restart.Start = math.MinInt64, math.MaxInt64
-	}
+	job.RecordBytes = cmp.Or(job.RecordBytes, in.left.recordBytes)
+	restart := job.Backlog()
 	switch {
 	case job.Traits().Tasks() && (rekeyed || !job.Repartitions) && job.Joins(): // a task takes the records of its two topics by their times
 		restart.Partitions, r.lane = 1, func(*routed) int32 { return 0 }

@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"github.com/latelab/latelab/internal/setting"
-	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/feed"
 	"github.com/latelab/latelab/policies"
@@ -126,22 +125,5 @@ func regroups(job policies.Job) bool {
 
 // CheckStop refuses a stop that a finished pass has shown to lie outside the log.
 func (in *Input) CheckStop(job policies.Job) error {
-	if a := in.Arrivals(); job.Down.For > 0 && (job.Down.At < a.First || job.Down.At > a.Last) {
-		return setting.Errorf("down", "{down} stops the job at %s, which is outside the log: its events arrive from %s to %s", span.Stamp(job.Down.At), span.Stamp(a.First), span.Stamp(a.Last))
-	}
-	return nil
-}
-
-// Variants returns the parallelisms at which to try a job: its own or, where it has none and that could matter, the least and the most.
-func Variants(job policies.Job) []policies.Job {
-	matters := job.Idle > 0 || job.WatermarkAt == policies.AfterSource
-	if job.Parallelism > 0 || job.Partitions < 2 || !job.Traits().Subtasks || !matters {
-		return []policies.Job{job}
-	}
-	least, most := job, job
-	least.Parallelism, most.Parallelism = 1, job.Partitions
-	if job.Joins() {
-		most.Parallelism = max(min(job.Partitions, job.Join.RightPartitions), 1) // more would leave subtasks with nothing to read
-	}
-	return slices.Compact([]policies.Job{least, most})
+	return job.CheckStop(in.Arrivals().First, in.Arrivals().Last)
 }
