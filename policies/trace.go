@@ -19,6 +19,7 @@ type Step struct {
 	Windows []Placement    // the event's windows, earliest first
 	Changes []WindowChange // in order; a window's last one is its state
 	Results []Result
+	Rows    int // that a join or a deduplication sent
 }
 
 // A Placement is a window that an event belongs in.
@@ -67,14 +68,19 @@ func Trace(job Job, events []Event, spell func(instant int64) string) ([]Step, S
 
 	steps := make([]Step, len(events)+1)
 	for i, e := range events {
-		if e.Key < 0 || e.Partition < 0 || job.Partitions > 1 && int(e.Partition) >= job.Partitions {
+		if e.Key < 0 || e.Partition < 0 || job.Partitions > 1 && int(e.Partition) >= max(job.Partitions, job.TaskCount()) {
 			return nil, Summary{}, fmt.Errorf("event %d has key %d and partition %d of %d: number both from 0", i, e.Key, e.Partition, job.Partitions)
 		}
 		step := &steps[i]
 		log.step, log.compared = step, nil
-		step.Fate, step.Before = m.Push(e)
-		slices.Reverse(step.Windows)
-		step.Reason = log.reason(e)
+		if e.Filtered {
+			step.Before, step.Reason = m.shown(m.taskOf(e.Partition).mark), m.filterReason()
+			m.overhear(&e)
+		} else {
+			step.Fate, step.Before = m.Push(e)
+			slices.Reverse(step.Windows)
+			step.Reason = log.reason(e)
+		}
 		if i+1 < len(events) {
 			m.wake(&events[i+1])
 		}
@@ -83,10 +89,7 @@ func Trace(job Job, events []Event, spell func(instant int64) string) ([]Step, S
 	last := &steps[len(events)]
 	log.step, last.Before = last, m.shown(m.mark)
 	summary := m.Finish()
-	last.After, last.Reason = Never, "The log has ended, which closes every window."
-	if m.rules.Endless {
-		last.After, last.Reason = m.shown(m.mark), "The log has ended, but "+m.rules.Title+" keeps its last windows open until newer events come."
-	}
+	last.After, last.Reason = m.ending()
 	return steps, summary, nil
 }
 

@@ -26,17 +26,24 @@ type Recording struct {
 
 type recorder struct {
 	*Tape
-	in *Input
+	in  *Input
+	see func(*feed.Rows, *Chunk)
 }
 
 func (r recorder) Take(rows *feed.Rows, c *Chunk) error {
+	r.see(rows, c)
 	return cmp.Or(r.Tape.Take(rows, c), r.in.CheckMemory())
 }
 
 // Record reads the input once.
 func (in *Input) Record(ctx context.Context) (*Recording, error) {
+	return in.RecordSeeing(ctx, func() func(*feed.Rows, *Chunk) { return func(*feed.Rows, *Chunk) {} })
+}
+
+// RecordSeeing is Record, and shows the events to a function that start makes anew whenever the pass begins.
+func (in *Input) RecordSeeing(ctx context.Context, start func() func(*feed.Rows, *Chunk)) (*Recording, error) {
 	r, err := Feed(ctx, in, func() (recorder, error) {
-		return recorder{&Tape{dir: in.TempDir, origins: in.Job.Joins() || in.Job.Deduplicates()}, in}, nil
+		return recorder{&Tape{dir: in.TempDir, origins: in.Job.Joins() || in.Job.Deduplicates()}, in, start()}, nil
 	})
 	if err != nil {
 		return nil, err
@@ -116,13 +123,18 @@ func (r *Recording) Worse(ctx context.Context, job policies.Job, budget results.
 		all[i].Breaches = budget.Breaches(all[i].StreamCost)
 		return err
 	})
+	return Worst(all), err
+}
+
+// Worst picks among the outcomes of a job's variants, and notes its rival.
+func Worst(all []results.Replayed) results.Replayed {
 	slices.SortStableFunc(all, func(a, b results.Replayed) int {
 		return cmp.Or(cmp.Compare(min(len(b.Breaches), 1), min(len(a.Breaches), 1)), cmp.Compare(b.Lost, a.Lost), cmp.Compare(b.LongestWaitS, a.LongestWaitS))
 	})
 	if other := all[len(all)-1]; other.Lost != all[0].Lost {
 		all[0].Rival = &results.Rival{Parallelism: other.Job.Parallelism, Lost: other.Lost}
 	}
-	return all[0], err
+	return all[0]
 }
 
 // Stopped returns a job with the stop that a budget says it must survive.

@@ -1,8 +1,6 @@
 package events
 
 import (
-	"cmp"
-
 	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/policies"
@@ -53,7 +51,7 @@ func (in *Input) NewRoute(job policies.Job, rekeyed bool, send func(*Chunk)) *Ro
 	if !job.Backlogged() {
 		return r
 	}
-	job.RecordBytes = cmp.Or(job.RecordBytes, in.left.recordBytes)
+	job.RecordBytes = in.RecordBytes(job)
 	restart := job.Backlog()
 	switch {
 	case job.Traits().Tasks() && (rekeyed || !job.Repartitions) && job.Joins(): // a task takes the records of its two topics by their times

@@ -40,15 +40,20 @@ func (in *Input) start(job policies.Job, hooks policies.Hooks, rekeyed bool) (r 
 	if w := job.Window; w.Slide > 0 {
 		r.stride /= int(w.Size / w.Slide)
 	}
-	hooks.Sorter, hooks.Placeholder = r.history, r.isPlaceholder
-	if job.Traits().Tasks() && regroups(job) {
-		hooks.GroupTask = (&taskTable{keys: in.WindowKeys, count: cmp.Or(job.Tasks, job.TaskCount())}).of
-	}
+	hooks.Sorter, hooks.Placeholder, hooks.GroupTask = r.history, r.isPlaceholder, in.groupTask(job)
 	r.route = in.NewRoute(job, rekeyed, r.push)
 	if r.runner, err = job.Start(hooks); err != nil {
 		return nil, err
 	}
 	return r, nil
+}
+
+// groupTask returns a job's [policies.Hooks.GroupTask].
+func (in *Input) groupTask(job policies.Job) func(group int32) int32 {
+	if !job.Traits().Tasks() || !regroups(job) {
+		return nil
+	}
+	return (&taskTable{keys: in.WindowKeys, count: cmp.Or(job.Tasks, job.TaskCount())}).of
 }
 
 // Take takes the next events to reach the topic. It fails if the job outgrows the memory.
