@@ -176,7 +176,7 @@ class _Command:
         rows: Table | None,
         labels: Table | None,
         sources: Mapping[str, Table] | None,
-        ) -> None:
+    ) -> None:
         self.add_table("--path=log=", "log", log)
         self.add_table("--path=rows=", "rows", rows)
         self.add_table("--path=label=", "labels", labels)
@@ -195,7 +195,7 @@ class _Command:
             message = re.sub(r"^study line \d+:", "study:", str(error))
             error.args = (self.workspace.shorten(message),)
             raise
-        
+
     def finish(self, kind: type[R]) -> R:
         answer = self.call()
         result = kind(self.folder)

@@ -16,7 +16,6 @@ from latelab._progress import Progress
 from latelab._results import Result, frame
 
 
-
 @dataclass(frozen=True, repr=False, eq=False)
 class Decision:
     """The shortest watermark within a budget, for each policy."""
