@@ -88,6 +88,9 @@ func (r *Run) provisos(doubts Doubts) (words string) {
 	if len(clocks) > 0 {
 		words += fmt.Sprintf(" That holds only for a job that corrects the clock of %s, as the study does with fix_clocks.", text.List(clocks, "and"))
 	}
+	if slices.ContainsFunc(doubts, func(d Doubt) bool { return d.Code == "cutoffs_between_windows" }) {
+		words += " An engine's figures are not those of a job that sends rows only as windows end: to price that, give the schedule refresh."
+	}
 	if slices.ContainsFunc(doubts, func(d Doubt) bool { return d.Code == "redraw_stated" || d.Code == "days_overlap" }) {
 		words += fmt.Sprintf(" As the study states redraw: %s, that holds for this run's late events, and maybe not in the long run.", r.Method.Redraw)
 	}

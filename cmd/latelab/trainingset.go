@@ -23,8 +23,8 @@ func (a *app) writeTrainingSet(cmd *cobra.Command, f *studyFlags, study *lab.Stu
 	}
 	defer end() //nolint:errcheck // the call below has its error
 	out := cmp.Or(f.out, "training-set.parquet")
-	if err := keepsInputs(out, slices.Concat(f.inputs, o.Log)...); err != nil {
-		return err
+	if keepsInputs(out, slices.Concat(f.inputs, o.Log)...) != nil {
+		return usagef("the study reads %s, which would be replaced: choose another --out", out)
 	}
 	set, err := study.WriteTrainingSet(cmd.Context(), out, pipeline, o)
 	if err = cmp.Or(err, end()); err != nil {

@@ -77,14 +77,12 @@ def training_set(
 
     The column part says which is which. The other arguments are as in run().
     """
-    with _command("run", None, progress, {"training_set": pipeline, **options}) as command:
-        path = command.workspace.folder / "rows.parquet"
-        command.arguments.append(f"--out={path}")
+    with _command("run", None, progress, {"training_set": pipeline, **options}, ".parquet") as command:
         log, sources = command.take_spark(log, sources or {})
         command.add_study(study, log, rows, labels, sources)
         command.services = services(None, features)
         warn({"sentence": sentence, "code": "", "about": ""} for sentence in command.call().warnings)
-        served = pd.read_parquet(path)
+        served = pd.read_parquet(command.folder)
         command.workspace.remove()
     return served
 
@@ -212,10 +210,12 @@ class _Command:
 
 
 @contextlib.contextmanager
-def _command(name: str, out: StrPath | None, progress: Progress, options: Mapping[str, Option]) -> Iterator[_Command]:
+def _command(
+    name: str, out: StrPath | None, progress: Progress, options: Mapping[str, Option], ending: str = ""
+) -> Iterator[_Command]:
     temp_dir = options.get("temp_dir")
     workspace = Workspace(None if temp_dir is None else spell(temp_dir))
-    folder = workspace.folder / name if out is None else Path(out)
+    folder = workspace.folder / (name + ending) if out is None else Path(out)
     try:
         yield _Command(workspace, folder, progress, [name, f"--out={folder}", *flags(options)])
     except BaseException:
