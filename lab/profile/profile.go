@@ -35,7 +35,7 @@ type Options struct {
 	FixClocks bool
 	// Rule is the zero value for [DefaultRule].
 	Rule Rule
-	// AlwaysTune gives a log of over a million events a watermark too, which takes several times as long.
+	// AlwaysTune gives a log of over a million events a watermark too, which takes far longer.
 	AlwaysTune bool
 	// Against, if set, is an earlier profile to hold the log to, in periods of
 	// Period. A Period of 0 is chosen to suit the log.

@@ -14,7 +14,7 @@ import (
 	"github.com/latelab/latelab/results"
 )
 
-// maxTunedEvents is the longest log that is tuned unasked, since tuning takes several times as long as the rest.
+// maxTunedEvents is the longest log that is tuned unasked, since tuning takes far longer than the rest.
 const maxTunedEvents = 1_000_000
 
 // tune asks [stream.Tune] for the watermark of a Flink job that may lose the events beyond the
