@@ -1,6 +1,20 @@
 // Package draft writes a first study file for a log. It guesses the entity and
 // the two times, and fits features, cutoffs and watermarks to the log's span
 // and lags. The file runs as it is, and marks each guess.
+//
+// The entity has a name such as customer or device, and values that repeat. The event time is
+// the earliest time that can be the event's own, so a tap's timestamp and not its sentAt. In a
+// dump it comes from the message or its headers, and is the broker's timestamp only if those
+// have none. A dump also gets its offsets, and a Flink job with the default timer of 200 ms.
+//
+// A Debezium log is known by op, after and ts_ms, and gets log.changes. The id is the message's
+// key, or else the row's id. The event time is a time in the row that updates do not move, or
+// else source.ts_ms. The version is source.lsn, or else the order of arrival.
+//
+// Answers are drafted as on time, since most cannot wait. What is up to the pipeline is only
+// suggested, in comments: fix_clocks, event_time_zone, id and a policy's partition. A log with
+// no arrivals gets simulated delays that follow its span alone, and so say nothing of its
+// pipeline.
 package draft
 
 import (

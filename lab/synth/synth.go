@@ -1,9 +1,3 @@
-// Package synth makes seeded synthetic event logs, each with the time that an event happened
-// and the time that it arrived: a shop's order lines, card payments, a fleet's sensor readings,
-// and a city's deliveries and traffic.
-//
-// Rows come in arrival order, and only those still on their way are held in memory.
-// The same kind and options give the same rows.
 package synth
 
 import (

@@ -4,6 +4,12 @@
 // HistGradientBoostingRegressor: given the same held-out rows, it grows the same trees.
 // Products are wrapped in float64() wherever a compiler could fuse them into a sum,
 // so that no processor picks another split.
+//
+// Each feature is cut into at most 255 bins. NaN has its own, and each split learns which side
+// it takes. Trees grow best-first to 31 leaves of at least 20 rows, with a learning rate of
+// 0.1. Above 10,000 rows, a seeded tenth is held out, and training stops when none of the last
+// 10 held-out losses beats the one before them by 1e-7. It ends at 100 trees in any case. With
+// fewer rows, every seed gives the same model.
 package boost
 
 import (

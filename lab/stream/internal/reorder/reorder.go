@@ -1,5 +1,3 @@
-// Package reorder puts an event log back in order of event time, as a buffer in
-// front of a stream job would, and accounts for what it refuses and what is missing.
 package reorder
 
 import (
