@@ -45,7 +45,7 @@ func doubtCodes(t *testing.T) map[string]string {
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
 			return err
 		}
-		source, err := parser.ParseFile(files, "../../"+path, nil, parser.SkipObjectResolution)
+		source, err := parser.ParseFile(files, "../../"+path, nil, parser.SkipObjectResolution|parser.ParseComments)
 		if err != nil {
 			return err
 		}
@@ -68,14 +68,14 @@ func doubtCodes(t *testing.T) map[string]string {
 	return codes
 }
 
-// codesIn knows where a code is written: first among the arguments of Doubt or
-// warn, in a field named Code, in a Warning, as a constant of type Lack, or in a
-// row of a table in a function named doubts.
+// codesIn knows where a code is written: first or second among the arguments of
+// Doubt, in a field named Code, as a constant of type Lack or under a comment that
+// starts "The codes of", or in a row of a table in a function named doubts.
 func codesIn(node ast.Node) (values []ast.Expr) {
 	switch n := node.(type) {
 	case *ast.CallExpr:
-		if named(n.Fun, "doubt", "warn") && len(n.Args) > 1 {
-			return n.Args[:1]
+		if named(n.Fun, "doubt") && len(n.Args) > 1 {
+			return n.Args[:2]
 		}
 	case *ast.KeyValueExpr:
 		if named(n.Key, "code") {
@@ -85,9 +85,11 @@ func codesIn(node ast.Node) (values []ast.Expr) {
 		if named(n.Lhs[0], "code") {
 			return n.Rhs[:1]
 		}
-	case *ast.CompositeLit:
-		if named(n.Type, "warning") {
-			return n.Elts
+	case *ast.GenDecl:
+		for _, spec := range n.Specs {
+			if constant, ok := spec.(*ast.ValueSpec); ok && strings.HasPrefix(n.Doc.Text(), "The codes of") {
+				values = append(values, constant.Values...)
+			}
 		}
 	case *ast.ValueSpec:
 		if named(n.Type, "lack") {
