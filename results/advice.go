@@ -218,7 +218,7 @@ func (j chooser) next(c Choice, all []Candidate, tooLong bool) []string {
 	policy := j.run.Method.policy(c.Policy)
 	switch {
 	case c.undecided():
-		return []string{whatWouldTell(c.untold())}
+		return []string{j.whatWouldTell(c.untold())}
 	case waitFails && policy.Job.Partition != "" && policy.Job.Idle == 0 && policy.Engine().Subtasks:
 		next = append(next, "Give the policy an idle timeout: a silent partition holds its watermark back.")
 	case c.fails(LimitStalled):

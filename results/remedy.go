@@ -143,18 +143,22 @@ func (r *Run) move(from, to Summary, kind RemedyKind, target string, y yardstick
 	return m
 }
 
-// bestRemedy names the first of a pipeline's remedies whose gain is sure or, if none is, has no interval to say otherwise.
+// bestRemedy names the first of a pipeline's remedies whose gain is sure, if that is at least half of
+// the greatest. Otherwise it names the one with the greatest, so that a sure trifle does not hide it.
 func (y yardstick) bestRemedy(s Summary, remedies []Remedy) string {
-	gaining := where(remedies, func(m Remedy) bool { return m.Gain > 0 && !crossesZero(m.Interval) })
-	switch {
-	case len(remedies) == 0:
+	if len(remedies) == 0 {
 		return ""
-	case len(gaining) == 0:
-		return " No remedy that was tried has a gain that can be told from zero."
 	}
-	m := gaining[max(0, slices.IndexFunc(gaining, func(m Remedy) bool { return m.Interval.Known() }))]
-	if !y.byMetric {
-		return fmt.Sprintf(" The best remedy is to %s, which leaves %s.", m.Action(), text.Percent(m.After))
+	m := remedies[max(0, slices.IndexFunc(remedies, func(m Remedy) bool { return m.Interval.Low > 0 && m.Gain >= remedies[0].Gain/2 }))]
+	doubt := ""
+	if crossesZero(m.Interval) {
+		doubt = ", though that gain cannot be told from zero"
+	}
+	switch {
+	case !(m.Gain > 0) || doubt != "" && m.Gain < y.cost(s)/10:
+		return " No remedy that was tried has a gain that can be told from zero."
+	case !y.byMetric:
+		return fmt.Sprintf(" The best remedy is to %s, which leaves %s%s.", m.Action(), text.Percent(m.After), doubt)
 	}
 	words := fmt.Sprintf(" The best remedy is to %s, which wins back %s", m.Action(), estimate(m.Gain, m.Interval))
 	if share := m.Gain / y.cost(s); share < 0.995 {
@@ -164,7 +168,7 @@ func (y yardstick) bestRemedy(s Summary, remedies []Remedy) string {
 	if math.Abs(m.AlertsAfter-m.AlertsBefore) >= 1 {
 		words += fmt.Sprintf(", with %s alerts in place of %s", wholeCount(m.AlertsAfter), wholeCount(m.AlertsBefore))
 	}
-	return words + "."
+	return words + doubt + "."
 }
 
 // untried names the remedies that a study of this kind could ask for, and did not.

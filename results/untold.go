@@ -55,7 +55,7 @@ func (j chooser) ownFigure(c Choice, k Check, scope []Summary) string {
 	return fmt.Sprintf(" In this run, with %s at watermark %s, %s.", c.Policy, span.Exact(c.Watermark), strings.TrimSpace(k.words()+" "+j.place(k, scope)))
 }
 
-func whatWouldTell(k Check) string {
+func (j chooser) whatWouldTell(k Check) string {
 	const ownCutoffs = " A limit on the worst cutoff, such as --max-worst-differ, speaks of this log alone and needs no interval."
 	switch {
 	case k.CannotTell == unsent:
@@ -69,7 +69,11 @@ func whatWouldTell(k Check) string {
 	case k.CannotTell == noIntervals:
 		return "Run the study with draws, and without redraw." + ownCutoffs
 	}
-	return "Test on a longer period or more seeds: the warning says how much it takes. To take this run's outages as given, state redraw: entity in the study." + ownCutoffs
+	const longer = "Test on a longer period or more seeds: the warning says how much it takes."
+	if slices.ContainsFunc(j.run.Summary, func(s Summary) bool { return s.Schedule == k.Schedule && s.DifferDraws != nil }) {
+		return longer + " To take this run's outages as given, state redraw: entity in the study."
+	}
+	return longer + ownCutoffs
 }
 
 // withoutIntervals says which of the schedules have none, and why.

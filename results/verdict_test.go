@@ -29,6 +29,10 @@ func TestVerdict(t *testing.T) {
 			r.Remedies = []Remedy{{Pipeline: p, Kind: Retrain, Gain: 0.09, Interval: Interval{-0.01, 0.2}},
 				{Pipeline: p, Kind: Rethreshold, Gain: 0.07, Interval: Interval{0.06, 0.08}, AlertsBefore: 20, AlertsAfter: 31, Threshold: 0.25}}
 		}), []string{"move the threshold to 0.25, which wins back 0.07 (0.06 to 0.08), or 70%, with 31 alerts in place of 20."}},
+		"a sure trifle does not hide a large gain": {runOf(pipeline("kept", 0, -0.1, 0.01, 0.5, 0)).with(func(r *Run) {
+			p := r.Summary[0].Pipeline
+			r.Remedies = []Remedy{{Pipeline: p, Kind: Retrain, Gain: 0.07, Interval: Interval{-0.01, 0.2}}, {Pipeline: p, Kind: MendFeature, Gain: 0.001, Interval: Interval{0.0005, 0.002}}}
+		}), []string{"retrain on served rows, which wins back 0.07 (-0.01 to 0.2), or 70%, though that gain cannot be told from zero."}},
 		"one that was not tried": {square(0.05, 0.06).with(func(r *Run) { r.Method.Model = "boosted" }), []string{"list retrain under remedies"}},
 		"no harm shown": {runOf(pipeline("kept", 0, -0.01, 0.02, 0.3, 0), pipeline("kept", hour, 0, 0.01, 0.1, 0)),
 			[]string{"^No pipeline has a loss in average precision that can be told from zero, but the intervals allow one of up to 0.03.", "30% of rows wrong"}},
