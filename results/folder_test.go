@@ -14,6 +14,8 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"pgregory.net/rapid"
+
+	"github.com/latelab/latelab/results/settings"
 )
 
 // fill sets every field under v, so that a field with no column cannot go unnoticed.
@@ -174,7 +176,7 @@ func TestFormat1SaysNoMoreThanItKnows(t *testing.T) {
 	mustSay(t, d.Headline, "cannot tell", "an alert queue of its own")
 
 	old := migrated(`"event_time": "event_time"`, `"event_time": "at", "epoch_unit": "ms"`)
-	if s := old.Sources[0]; s.EventTime.Names[0] != "at" || s.EventTime.Form != EpochMillis || s.Keys[0][0] != "customer" || old.Method.TimeZone != "UTC" {
+	if s := old.Sources[0]; s.EventTime.Names[0] != "at" || s.EventTime.Form != settings.EpochMillis || s.Keys[0][0] != "customer" || old.Method.TimeZone != "UTC" {
 		t.Errorf("the log is taken to be %+v, in %s", s, old.Method.TimeZone)
 	}
 
