@@ -40,7 +40,7 @@ func TestRunTextSaysWhatTheRunHolds(t *testing.T) {
 				"kept 1 h 40 min 0.25% 10 0.5% -0.00010 ~ -0.00024 to +0.00004", "Use kept or corrected at watermark 0", "ofHours(6)", "islands 0 6 h 0 6 h"},
 			[]string{"> **Use kept or corrected", "| heavy (simulated) | kept → dropped | 0 | **-0.00268** |", "| logged arrivals | corrected | 0 | 0.6% | 0.15% |",
 				"| logged arrivals | flink | 0 | 10 min | 1.94 h | 2.5 h | 412 |", "| spend | 9.6% | 0.64% | -7.68 | 8.45 | -0.00128 |", "| median true orders | 7 | 2 | 3 |",
-				"| heavy (simulated) | flink | 0 | 2025-10-01 | 2,000 | 32% |", "- The log has 3 arrivals before their events.", "latelab run study.yaml"}},
+				"| heavy (simulated) | flink | 0 | 19.2% | 19.2% | 32% | 2025-10-01 |", "- The log has 3 arrivals before their events.", "latelab run study.yaml"}},
 		{lonely, []string{"policy watermark missing, last 24 h rows differ share 95% interval kept 0 0.1% 4 0.2% 0.18% to 0.22%"}, []string{"missing, ever"}},
 	} {
 		var terminal, markdown strings.Builder

@@ -146,7 +146,7 @@ func TestAddedKeysStayReadable(t *testing.T) {
 		t.Fatal(err)
 	}
 	mustSay(t, codes(d.Doubts), "stalled", "cutoffs_between_windows")
-	mustSay(t, fmt.Sprint(d.Choices[0].Settings), `getFieldAs("sent").doubleValue()`, "Duration.ofSeconds(15)")
+	mustSay(t, fmt.Sprint(d.Choices[0].Settings), `row.at("/sent").asText("")).scaleByPowerOfTen(3)`, "Duration.ofSeconds(15)")
 	if len(r.PerSource) != 4 || r.Summary[1].Stalled != 1 || r.Summary[0].OnTimeRowsDiffer != 2 {
 		t.Errorf("got %+v and %+v", r.Summary, r.PerSource)
 	}
