@@ -38,5 +38,6 @@ def _clone(model: Model) -> Any:  # noqa: ANN401
     if hasattr(model, "__sklearn_clone__"):
         return model.__sklearn_clone__()
     if hasattr(model, "get_params"):
-        return type(model)(**copy.deepcopy(model.get_params(deep=False)))
+        kind: Any = type(model)
+        return kind(**copy.deepcopy(model.get_params(deep=False)))
     return copy.deepcopy(model)
