@@ -28,13 +28,19 @@ func fillPart(d Distribution, p *part.Stream, draws []float64) {
 		mixture.mix(draws, func(d Distribution, draws []float64) { fillPart(d, p, draws) })
 		return
 	}
+	if p.Locate != nil {
+		run := p.Run()
+		d.Fill(run, draws)
+		run.End()
+		return
+	}
 	var batch [1024]float64
 	next := 0
-	for from := 0; from < p.Units; from += len(batch) {
-		to := min(from+len(batch), p.Units)
+	for from := int64(0); from < p.Units; from += int64(len(batch)) {
+		to := min(from+int64(len(batch)), p.Units)
 		d.Fill(p.Stream, batch[:to-from])
-		for ; next < len(draws) && int(p.Places[next]) < to; next++ {
-			draws[next] = batch[int(p.Places[next])-from]
+		for ; next < len(draws) && p.Places[next] < to; next++ {
+			draws[next] = batch[p.Places[next]-from]
 		}
 	}
 }
@@ -65,16 +71,16 @@ func poolLags(r Rand, lags []int64) ([]int64, error) {
 
 // blockBounds cuts the whole log's units into blocks of time: block k has the
 // units from bounds[k] to bounds[k+1].
-func blockBounds(r Rand, e *Events, length time.Duration) (bounds []uint32) {
+func blockBounds(r Rand, e *Events, length time.Duration) (bounds []int64) {
 	if p, ok := r.(*part.Stream); ok {
-		return append(slices.Clone(p.Blocks[length]), uint32(p.Units))
+		return append(slices.Clone(p.Blocks[length]), p.Units)
 	}
 	blocks, end := span.Grid{Size: length}, span.Always
 	for unit, first := range e.unitFirsts() {
 		if e.Time[first] >= end {
 			_, end = blocks.Cell(e.Time[first])
-			bounds = append(bounds, uint32(unit))
+			bounds = append(bounds, int64(unit))
 		}
 	}
-	return append(bounds, uint32(e.Units))
+	return append(bounds, int64(e.Units))
 }

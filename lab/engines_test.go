@@ -80,7 +80,7 @@ func TestAStudyLosesWhatAReplayLoses(t *testing.T) {
 		}
 		if c.key != "key" {
 			sameInShards(t, s, lab.Options{}, 3)
-			sameOnCluster(t, s, lab.Options{}, 1)
+			sameOnCluster(t, s, lab.Options{}, newMockCluster(1))
 		}
 	}
 	if len(losses) < 14 {

@@ -2,9 +2,9 @@ package lab_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
-	"io"
 	"math/rand/v2"
 	"net/url"
 	"os"
@@ -15,9 +15,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
-	"github.com/latelab/latelab/lab/internal/cluster"
-	"github.com/latelab/latelab/lab/internal/pieces"
-	"github.com/latelab/latelab/lab/internal/runner"
+	"github.com/latelab/latelab/lab/internal/spark/cluster"
+	"github.com/latelab/latelab/lab/internal/spark/pieces"
+	"github.com/latelab/latelab/lab/internal/spark/steps"
 )
 
 // A mockCluster does in memory what Spark does, for logs of text. It cuts files at
@@ -25,6 +25,16 @@ import (
 type mockCluster struct {
 	*rand.Rand
 	sets [][]mockPart
+
+	even   int   // unless it is 0, a file is cut into so many equal stretches, each for a task of its own
+	unseen int64 // rows that it counts before the log's second stretch, and never hands over
+	tasks  []mockTask
+}
+
+// A mockTask is the work of one: the bytes that it read and wrote, and its draws.
+type mockTask struct {
+	cluster.Effort
+	bytes int64
 }
 
 type mockPart struct {
@@ -38,7 +48,7 @@ func newMockCluster(seed uint64) *mockCluster {
 
 var lineSchema = arrow.NewSchema([]arrow.Field{{Name: "stretch", Type: arrow.PrimitiveTypes.Int64}, {Name: "value", Type: arrow.BinaryTypes.Binary}}, nil)
 
-func (*mockCluster) Cores() int                                            { return 3 }
+func (*mockCluster) Cores(context.Context) (int, error)                    { return 3, nil }
 func (*mockCluster) Frame(context.Context, string) ([]arrow.Record, error) { return nil, nil }
 func (*mockCluster) Keep(context.Context, cluster.Set) error               { return nil }
 
@@ -53,7 +63,7 @@ func (c *mockCluster) add(parts []mockPart) cluster.Set {
 }
 
 func (c *mockCluster) Open(_ context.Context, _ string, plan pieces.Plan) (cluster.Set, []cluster.Stretch, error) {
-	parts := make([]mockPart, 1+c.IntN(4))
+	parts := make([]mockPart, cmp.Or(c.even, 1+c.IntN(4)))
 	var stretches []cluster.Stretch
 	for _, path := range plan.Files {
 		text, err := os.ReadFile(path)
@@ -61,8 +71,11 @@ func (c *mockCluster) Open(_ context.Context, _ string, plan pieces.Plan) (clust
 			return 0, nil, err
 		}
 		all, start := slices.Collect(bytes.Lines(text)), 0
-		for lines := range slices.Chunk(all, 1+len(all)/(1+c.IntN(5))) {
+		for lines := range slices.Chunk(all, 1+len(all)/cmp.Or(c.even, 1+c.IntN(5))) {
 			s := cluster.Stretch{ID: c.Int64(), File: (&url.URL{Scheme: "file", Path: path}).String(), Start: int64(start), Part: c.IntN(len(parts)), Rows: int64(len(lines))}
+			if c.even > 0 {
+				s.Part = len(stretches)
+			}
 			b := array.NewRecordBuilder(memory.DefaultAllocator, lineSchema)
 			for _, line := range lines {
 				b.Field(0).(*array.Int64Builder).Append(s.ID)
@@ -74,6 +87,9 @@ func (c *mockCluster) Open(_ context.Context, _ string, plan pieces.Plan) (clust
 			parts[s.Part].rows = slices.Insert(parts[s.Part].rows, c.IntN(len(parts[s.Part].rows)+1), b.NewRecord())
 			stretches = slices.Insert(stretches, c.IntN(len(stretches)+1), s)
 		}
+	}
+	if c.unseen > 0 {
+		stretches = append(stretches, cluster.Stretch{File: stretches[0].File, Start: 1, Rows: c.unseen})
 	}
 	return c.add(parts), stretches, nil
 }
@@ -89,16 +105,16 @@ func (c *mockCluster) Map(ctx context.Context, task []byte, in []cluster.Set) (c
 		if err := c.write(stdin, part); err != nil {
 			return 0, err
 		}
-		if err := cluster.Work(ctx, runner.Duties(), stdin, stdout); err != nil {
+		given := stdin.Len()
+		effort, err := cluster.Work(ctx, steps.All(), stdin, stdout)
+		if err != nil {
 			return 0, err
 		}
-		sent, err := ipc.NewReader(stdout)
-		if err == nil {
-			err = cluster.ReadParcels(sent, func(p cluster.Parcel) error {
-				made[k].parcels = append(made[k].parcels, cluster.Parcel{To: p.To, Data: bytes.Clone(p.Data)})
-				return nil
-			})
-		}
+		c.tasks = append(c.tasks, mockTask{effort, int64(given + stdout.Len())})
+		err = cluster.ReadParcels(stdout, func(p cluster.Parcel) error {
+			made[k].parcels = append(made[k].parcels, p)
+			return nil
+		})
 		if err != nil {
 			return 0, err
 		}
@@ -106,26 +122,22 @@ func (c *mockCluster) Map(ctx context.Context, task []byte, in []cluster.Set) (c
 	return c.add(made), nil
 }
 
-func (c *mockCluster) write(w io.Writer, part mockPart) error {
-	schema := cluster.Parcels
+func (c *mockCluster) write(w *bytes.Buffer, part mockPart) (err error) {
 	if part.rows != nil {
-		schema = lineSchema
-	}
-	stream := ipc.NewWriter(w, ipc.WithSchema(schema))
-	for _, rows := range part.rows {
-		if err := stream.Write(rows); err != nil {
-			return err
+		w.WriteByte('R')
+		stream := ipc.NewWriter(w, ipc.WithSchema(lineSchema))
+		for _, rows := range part.rows {
+			err = cmp.Or(err, stream.Write(rows))
 		}
+		return cmp.Or(err, stream.Close())
 	}
+	w.WriteByte('P')
 	for _, k := range c.Perm(len(part.parcels)) {
-		if part.parcels[k].To < 0 {
-			continue
-		}
-		if err := cluster.WriteParcel(stream, part.parcels[k]); err != nil {
-			return err
+		if part.parcels[k].To >= 0 {
+			err = cmp.Or(err, cluster.WriteParcel(w, part.parcels[k]))
 		}
 	}
-	return stream.Close()
+	return err
 }
 
 func (c *mockCluster) all(s cluster.Set) (parcels []cluster.Parcel) {

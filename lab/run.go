@@ -14,6 +14,7 @@ import (
 	"github.com/latelab/latelab/lab/internal/model"
 	"github.com/latelab/latelab/lab/internal/own"
 	"github.com/latelab/latelab/lab/internal/runner"
+	"github.com/latelab/latelab/lab/internal/spark/steps"
 	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/results"
 )
@@ -40,7 +41,7 @@ func (o Options) withRunner(ctx context.Context, opener dataset.Opener, use func
 			return err
 		}
 		defer session.Close()
-		o.cluster = session
+		o.cluster = steps.NewDriver(session, o.TempDir)
 	}
 	r, err := load(ctx, opener, o)
 	if err != nil {
@@ -96,7 +97,8 @@ func load(ctx context.Context, opener dataset.Opener, o Options) (*runner.Runner
 		}
 	}
 	r, err := runner.Load(ctx, runner.Options{
-		Options:  dataset.Options{Opener: opener, Memory: o.memory(), TempDir: o.TempDir, Shards: o.Shards, Cluster: o.cluster},
+		Options:  dataset.Options{Opener: opener, Memory: o.memory(), TempDir: o.TempDir, Shards: o.Shards, Remote: o.cluster},
+		Cluster:  o.cluster,
 		Policies: o.Policies, Scorer: model.ScoreFunc(o.Scorer), Features: own.Func(o.Features),
 	})
 	if err != nil || o.Scorer == nil && !o.ExportRows {

@@ -6,9 +6,9 @@ import (
 	"os"
 	"runtime/debug"
 
-	"github.com/latelab/latelab/lab/internal/cluster"
-	"github.com/latelab/latelab/lab/internal/runner"
 	"github.com/latelab/latelab/lab/internal/spark"
+	"github.com/latelab/latelab/lab/internal/spark/cluster"
+	"github.com/latelab/latelab/lab/internal/spark/steps"
 	"github.com/latelab/latelab/lab/internal/study"
 )
 
@@ -19,7 +19,8 @@ func SparkWorker(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(40) // its heap is a few large arrays, beside a JVM that has most of the memory
 	}
-	return cluster.Work(ctx, runner.Duties(), stdin, stdout)
+	_, err := cluster.Work(ctx, steps.All(), stdin, stdout)
+	return err
 }
 
 // sparkSession refuses a study that cannot run on Spark, before any job starts.
@@ -27,7 +28,7 @@ func (o Options) sparkSession(s *study.Study) (*spark.Session, error) {
 	if o.Records != nil {
 		return nil, s.Errorf("log", "Spark cannot read records that are in this program's memory: save them as Parquet")
 	}
-	if err := runner.CheckSpread(s); err != nil {
+	if err := steps.Check(s); err != nil {
 		return nil, err
 	}
 	return spark.New(o.Spark, o.TempDir, s.Logs().Names())

@@ -17,13 +17,13 @@ import (
 )
 
 // notOnCluster matches what a random study may have, and a cluster refuses.
-var notOnCluster = regexp.MustCompile(`, offset: offset|, changes: \{[^}]*}|, shuffle`)
+var notOnCluster = regexp.MustCompile(`, shuffle`)
 
 // sameOnCluster holds all of a run on a cluster, or its error, to that on one machine.
-func sameOnCluster(t *testing.T, s *lab.Study, o lab.Options, seed uint64) (ran bool) {
+func sameOnCluster(t *testing.T, s *lab.Study, o lab.Options, c *mockCluster) (ran bool) {
 	t.Helper()
-	want, wantErr := s.Run(t.Context(), lab.Options{Reading: o.Reading})
-	got, err := s.Run(t.Context(), o.On(newMockCluster(seed)))
+	want, wantErr := s.Run(t.Context(), lab.Options{Reading: o.Reading, Sample: o.Sample})
+	got, err := s.Run(t.Context(), o.On(c))
 	if fmt.Sprint(err) != fmt.Sprint(wantErr) {
 		t.Fatalf("the cluster gives the error %v, and one machine %v", err, wantErr)
 	}
@@ -42,10 +42,13 @@ func TestClusterChangesNoFigure(t *testing.T) {
 	for seed := range uint64(studies) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			d := newMaker(seed)
-			yaml := regexp.MustCompile(`(path: (first|second).csv, .*), id: id`).ReplaceAllString(d.study(), "$1")
-			yaml = notOnCluster.ReplaceAllString(yaml, "")
+			yaml := notOnCluster.ReplaceAllString(d.study(), "")
 			t.Log(yaml)
-			if sameOnCluster(t, write(t, t.TempDir(), yaml, d.files()...), lab.Options{Shards: []int{0, 1, 2, 7}[d.IntN(4)]}, seed) {
+			o := lab.Options{Shards: []int{0, 1, 2, 7}[d.IntN(4)]}
+			if d.sources == nil && d.entity != "" && !strings.Contains(yaml, ", by: ") && d.oneIn(2) {
+				o.Sample = 0.6
+			}
+			if sameOnCluster(t, write(t, t.TempDir(), yaml, d.files()...), o, newMockCluster(seed)) {
 				ran++
 			}
 		})
@@ -104,7 +107,7 @@ func TestClusterReadsUntidyTextAsOneMachineDoes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := write(t, t.TempDir(), fmt.Sprintf(hourlyStudy, "'log*'", c.keys), c.files...)
 			for seed := range uint64(4) {
-				if ran := sameOnCluster(t, s, lab.Options{Reading: c.reading}, seed); ran == c.fails {
+				if ran := sameOnCluster(t, s, lab.Options{Reading: c.reading}, newMockCluster(seed)); ran == c.fails {
 					t.Errorf("whether it ran is %v", ran)
 				}
 			}
@@ -133,11 +136,7 @@ func TestSparkRefusesBeforeItStarts(t *testing.T) {
 	t.Setenv("PATH", dir)
 	must(0, os.WriteFile(filepath.Join(dir, "log.csv"), []byte("who,t,arrived,x\nw,1740790000,1740790000,1\n"), 0o600))(t)
 	for want, c := range map[string]struct{ keys, more string }{
-		"log.id: this does not work on Spark":                {keys: ", id: x"},
-		"log.changes: this does not work on Spark":           {keys: ", changes: {id: x}"},
-		"log.offset: this does not work on Spark":            {keys: ", offset: x"},
 		"log.fix_clocks: this does not work on Spark":        {keys: ", fix_clocks: who"},
-		"log.sample: this does not work on Spark":            {keys: ", sample: 5%"},
 		"delays.dealt: shuffle deals out all delays at once": {more: "delays: {dealt: [logged, shuffle]}"},
 		"policies: mine is Go code":                          {more: "policies: [mine]"},
 		`has no column "nobody"`:                             {keys: ", unit: nobody"},

@@ -17,7 +17,7 @@ import (
 
 	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/cluster"
+	"github.com/latelab/latelab/lab/internal/runner"
 	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/policies"
 )
@@ -102,7 +102,7 @@ type Options struct {
 	Dir        string
 	ExportRows bool
 
-	cluster cluster.Cluster
+	cluster runner.Cluster
 }
 
 // A Scorer is a model of your own. It gets rows with the columns entity, cutoff,

@@ -37,11 +37,11 @@ func (j Job) Plan(s *Stream, watermark time.Duration) (Plan, error) {
 		return Plan{}, err
 	}
 	events := s.events()
-	events.Turn = make([]uint32, len(s.Time))
+	events.Turn = make([]int64, len(s.Time))
 	for turn, i := range s.Order() {
 		partition := timeline.Place(s.Partition, int(i))
-		events.Turn[i] = uint32(turn)
-		follower.Take(Record{Time: s.Time[i], Arrival: s.Arrival[i], Turn: uint32(turn), Partition: partition, Task: partition})
+		events.Turn[i] = int64(turn)
+		follower.Take(Record{Time: s.Time[i], Arrival: s.Arrival[i], Turn: int64(turn), Partition: partition, Task: partition})
 	}
 	timelines, err := follower.Finish()
 	if err != nil {

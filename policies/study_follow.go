@@ -11,16 +11,17 @@ import (
 
 // A Follower plays a study's feed to one job at several watermarks, and records a timeline for each.
 type Follower struct {
-	job         Job
-	rules       timeline.Rules
-	plays       []*play // one for each of the job's [Job.Variants]
-	first, last int64   // arrivals
+	job   Job
+	rules timeline.Rules
+	plays []*play // one for each of the job's [Job.Variants]
+	first Record  // its arrival is Never until one has come
+	last  int64   // arrival
 }
 
 // A Record is an event as a [Follower] takes it.
 type Record struct {
 	Time, Arrival int64
-	Turn          uint32 // orders equal arrivals
+	Turn          int64 // orders equal arrivals
 	// Partition is that of the topic. Task is the same, unless the job repartitions.
 	Partition, Task int32
 }
@@ -39,7 +40,7 @@ type track struct {
 
 // Follow starts a job that knows its partitions, with the windows of rules. A nil interest keeps every stage.
 func (j Job) Follow(watermarks []time.Duration, rules timeline.Rules, interest *timeline.Interest) (*Follower, error) {
-	f := &Follower{job: j, rules: rules, first: span.Never}
+	f := &Follower{job: j, rules: rules, first: Record{Arrival: span.Never}}
 	for _, variant := range j.Variants() {
 		p := &play{}
 		if j.Backlogged() {
@@ -74,7 +75,9 @@ func (j Job) newRecorder(rules timeline.Rules, interest *timeline.Interest) *tim
 
 // Take takes the next event to reach the topic.
 func (f *Follower) Take(r Record) {
-	f.first, f.last = min(f.first, r.Arrival), r.Arrival
+	if f.last = r.Arrival; f.first.Arrival == span.Never {
+		f.first = r
+	}
 	for _, p := range f.plays {
 		if p.backlog == nil {
 			f.read(p, r, r.Arrival)
@@ -95,19 +98,66 @@ func (f *Follower) read(p *play, r Record, at int64) {
 	}
 }
 
-// Finish ends the feed, and returns the timeline at each watermark: of the job's
-// variants, that which dropped most. It refuses a stop that lies outside the feed.
-func (f *Follower) Finish() ([]timeline.Timeline, error) {
-	for _, p := range f.plays {
+// A Span is what a follower has recorded of some of a feed's arrivals. Its slices are by variant, then by watermark.
+type Span struct {
+	Timelines [][]timeline.Timeline
+	Dropped   [][]int64
+	First     Record
+	Last      int64
+}
+
+// EndSpan ends the follower's part of the feed, which may be the last.
+func (f *Follower) EndSpan(endsFeed bool) Span {
+	s := Span{Timelines: make([][]timeline.Timeline, len(f.plays)), Dropped: make([][]int64, len(f.plays)), First: f.first, Last: f.last}
+	for k, p := range f.plays {
 		if p.backlog != nil {
 			p.backlog.Finish()
 		}
+		for _, t := range p.tracks {
+			if endsFeed {
+				t.tracker.Finish()
+			}
+			s.Timelines[k], s.Dropped[k] = append(s.Timelines[k], *t.recorder.Timeline()), append(s.Dropped[k], t.dropped)
+		}
 	}
-	timelines := make([]timeline.Timeline, len(f.plays[0].tracks))
+	return s
+}
+
+// Join returns the timeline at each watermark of a whole feed, from its spans: of the job's
+// variants, that which dropped most. It refuses a stop that lies outside the feed.
+func (f *Follower) Join(spans ...Span) ([]timeline.Timeline, error) {
+	all := spans[0]
+	for _, next := range spans[1:] {
+		for k, timelines := range next.Timelines {
+			for i, t := range timelines {
+				all.Timelines[k][i].Append(t, next.First.Arrival, next.First.Turn)
+				all.Dropped[k][i] += next.Dropped[k][i]
+			}
+		}
+	}
+	timelines := slices.Clone(all.Timelines[0])
 	for i := range timelines {
-		worse := slices.MaxFunc(f.plays, func(a, b *play) int { return int(a.tracks[i].dropped - b.tracks[i].dropped) }).tracks[i]
-		worse.tracker.Finish()
-		timelines[i] = *worse.recorder.Timeline()
+		worse := 0
+		for k, dropped := range all.Dropped {
+			if dropped[i] > all.Dropped[worse][i] {
+				worse = k
+			}
+		}
+		timelines[i] = all.Timelines[worse][i]
 	}
-	return timelines, f.job.CheckStop(f.first, f.last)
+	return timelines, f.job.CheckStop(all.First.Arrival, all.Last) // a job that stops has only one span
+}
+
+// Finish is Join for a follower that has had the whole feed.
+func (f *Follower) Finish() ([]timeline.Timeline, error) { return f.Join(f.EndSpan(true)) }
+
+// Trackers yields those of all variants and watermarks, which are all that passes from one event to the next, unless the job is [Job.Backlogged].
+func (f *Follower) Trackers(yield func(*Tracker) bool) {
+	for _, p := range f.plays {
+		for _, t := range p.tracks {
+			if !yield(t.tracker) {
+				return
+			}
+		}
+	}
 }

@@ -5,7 +5,13 @@ package random
 import "math/bits"
 
 // A Stream is a PCG64 generator. It is a math/rand/v2 Source.
-type Stream struct{ hi, lo, incHi, incLo uint64 }
+type Stream struct {
+	hi, lo, incHi, incLo uint64
+	position, spared     uint64 // words: those behind, and those of them that seeks passed over
+}
+
+// The generator's multiplier.
+const mulHi, mulLo = 0x2360ED051FC65DA4, 0x4385DF649FCCF645
 
 // New returns the stream of default_rng(seed).
 func New(seed uint64) *Stream {
@@ -45,7 +51,6 @@ func expand(seed uint64) (words [4]uint64) {
 }
 
 func (s *Stream) step() {
-	const mulHi, mulLo = 0x2360ED051FC65DA4, 0x4385DF649FCCF645
 	hi, lo := bits.Mul64(s.lo, mulLo)
 	hi += s.hi*mulLo + s.lo*mulHi
 	lo, carry := bits.Add64(lo, s.incLo, 0)
@@ -55,6 +60,7 @@ func (s *Stream) step() {
 // Uint64 returns the next raw word.
 func (s *Stream) Uint64() uint64 {
 	s.step()
+	s.position++
 	return bits.RotateLeft64(s.hi^s.lo, -int(s.hi>>58))
 }
 

@@ -8,7 +8,7 @@ import "sort"
 // A Stretch is a partition's events from one on, which the job read in one stage and for one backfill.
 type Stretch struct {
 	Arrival int64
-	Turn    uint32
+	Turn    int64
 	Stage   int
 	Read    int64 // when the job read the first
 }

@@ -98,7 +98,7 @@ func (r *Recorder) windowLevel(closed int64) int64 {
 // A Read is an event as a job reads it, at a moment that may be after its arrival.
 type Read struct {
 	Arrival, At     int64
-	Turn            uint32
+	Turn            int64
 	Partition, Task int32
 }
 

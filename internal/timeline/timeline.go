@@ -25,7 +25,7 @@ type Stage struct {
 	At, Closed int64
 	// Arrival and Turn are those of the first event that comes in it or after it.
 	Arrival int64
-	Turn    uint32
+	Turn    int64
 }
 
 // A Closing says that from a stage on, a task has closed the windows that end by Closed.
@@ -46,7 +46,7 @@ type Rules struct {
 // Events are some events of a feed. Its slices hold one value for each.
 type Events struct {
 	Time, Arrival []int64
-	Turn          []uint32 // orders equal arrivals
+	Turn          []int64 // orders equal arrivals
 	Key           []int32
 	// Partition is that of the topic, and Task the one whose windows take the event. Nil means one for all.
 	Partition, Task []int32

@@ -73,6 +73,8 @@ type Log struct {
 	searched bool     // names has those of every row of every file
 
 	piece *piece // nil unless this is only a piece of a log
+	// empties holds, for each file that is read in pieces, the remarks on the empty files before it.
+	empties map[int][]source.Cases
 }
 
 // Open opens the log that paths make up, in their order. Each is a file, a

@@ -11,7 +11,7 @@ import (
 
 	"github.com/latelab/latelab/internal/parallel"
 	"github.com/latelab/latelab/lab/eventlog/internal/source"
-	"github.com/latelab/latelab/lab/internal/pieces"
+	"github.com/latelab/latelab/lab/internal/spark/pieces"
 )
 
 // Pieces is for latelab's own workers on a cluster, and of no use to other programs.
@@ -22,6 +22,7 @@ type cutter struct{}
 
 // A piece is what a log that is only some rows of another knows of them.
 type piece struct {
+	file    int
 	before  int64 // rows
 	remarks []source.Cases
 }
@@ -42,7 +43,11 @@ func (cutter) Plan(ctx context.Context, l *Log, want []Column, ofFiles bool) (pl
 		if known.Files, err = l.wholes(ctx); err != nil {
 			return plan, fmt.Errorf("%w: %w", pieces.ErrFormat, err)
 		}
-		for _, file := range known.Files {
+		local := !slices.ContainsFunc(known.Files, func(file source.Whole) bool { return file.Path == "" })
+		for k, file := range known.Files {
+			if known.Files[k].Groups = nil; local {
+				plan.Groups = append(plan.Groups, file.Groups)
+			}
 			plan.Format, plan.Files, plan.Rows = file.Format, append(plan.Files, file.Name), plan.Rows+file.Rows
 		}
 	}
@@ -50,6 +55,7 @@ func (cutter) Plan(ctx context.Context, l *Log, want []Column, ofFiles bool) (pl
 	if err != nil {
 		return plan, err
 	}
+	l.set.Remarks = p.remarks // with which a scan starts
 	known.Names, known.Inside, plan.Columns = l.names, l.inside.names, p.lens.Request.Names
 	for name, s := range l.surveys {
 		known.Surveys[name] = s.save()
@@ -64,6 +70,7 @@ func (cutter) Plan(ctx context.Context, l *Log, want []Column, ofFiles bool) (pl
 func (l *Log) wholes(ctx context.Context) (wholes []source.Whole, err error) {
 	const atOnce = 16 // as each may be a trip to S3
 	files := l.set.Files
+	l.empties = map[int][]source.Cases{}
 	all, errs := make([]source.Whole, len(files)), make([]error, len(files))
 	err = parallel.New(atOnce).Each(ctx, len(files), func(k int) error {
 		all[k], errs[k] = files[k].Whole(ctx, l.settings)
@@ -72,7 +79,7 @@ func (l *Log) wholes(ctx context.Context) (wholes []source.Whole, err error) {
 	for k := 0; err == nil && k < len(files); k++ {
 		switch {
 		case errors.Is(errs[k], source.ErrEmpty):
-			l.set.Remarks = source.Merge(l.set.Remarks, emptyFile(files[k]))
+			l.empties[len(wholes)] = append(l.empties[len(wholes)], emptyFile(files[k]))
 		case errs[k] != nil:
 			err = errs[k]
 		case wholes != nil && wholes[0].Format != all[k].Format:
@@ -94,7 +101,7 @@ func (cutter) Opener(plan pieces.Plan, o Options) (func(context.Context, pieces.
 			return nil, err
 		}
 		l := &Log{
-			name: known.Name, set: set, options: o, settings: settings, stated: stated, piece: &piece{before: p.Before},
+			name: known.Name, set: set, options: o, settings: settings, stated: stated, piece: &piece{file: p.File, before: p.Before}, rows: p.Rows,
 			names: known.Names, surveys: map[string]*survey{}, inside: inside{looked: true, names: known.Inside, searched: map[string]bool{}}, searched: true,
 		}
 		for name, saved := range known.Surveys {
@@ -105,6 +112,9 @@ func (cutter) Opener(plan pieces.Plan, o Options) (func(context.Context, pieces.
 }
 
 func openPiece(ctx context.Context, whole source.Whole, p pieces.Piece) (set *source.Set, err error) {
+	if p.Rows > 0 {
+		return whole.RowGroups(p.InFile, p.Rows)
+	}
 	if p.Records == nil {
 		var text io.Reader = bytes.NewReader(p.Text)
 		if whole.Header != nil && p.InFile > 0 {
@@ -127,6 +137,7 @@ func openPiece(ctx context.Context, whole source.Whole, p pieces.Piece) (set *so
 
 // A pieceTally is a [Tally] that is not yet put in words.
 type pieceTally struct {
+	File    int
 	Rows    int64
 	Bad     []BadRow
 	Remarks []source.Cases
@@ -135,19 +146,27 @@ type pieceTally struct {
 // Tally returns the tally of a piece's last scan in the form that Join takes.
 func (cutter) Tally(l *Log, t Tally) ([]byte, error) {
 	var encoded bytes.Buffer
-	err := gob.NewEncoder(&encoded).Encode(pieceTally{t.Rows, t.Bad, l.piece.remarks})
+	err := gob.NewEncoder(&encoded).Encode(pieceTally{l.piece.file, t.Rows, t.Bad, l.piece.remarks})
 	return encoded.Bytes(), err
 }
 
 // Join returns the tally of a log from those of its pieces, in their order.
 func (cutter) Join(l *Log, tallies [][]byte) (all Tally, err error) {
-	remarks := slices.Clone(l.set.Remarks)
+	remarks, passed := slices.Clone(l.set.Remarks), 0
+	passEmpties := func(upTo int) {
+		for ; passed <= upTo; passed++ {
+			for _, remark := range l.empties[passed] {
+				remarks = withRemark(remarks, remark)
+			}
+		}
+	}
 	for _, encoded := range tallies {
 		var t pieceTally
 		if err := gob.NewDecoder(bytes.NewReader(encoded)).Decode(&t); err != nil {
 			return all, err
 		}
 		all.Rows, all.Bad = all.Rows+t.Rows, append(all.Bad, t.Bad...)
+		passEmpties(t.File)
 		for _, remark := range t.Remarks {
 			remarks = withRemark(remarks, remark)
 		}
@@ -155,6 +174,7 @@ func (cutter) Join(l *Log, tallies [][]byte) (all Tally, err error) {
 			return all, err
 		}
 	}
+	passEmpties(len(l.set.Files))
 	all.word(remarks)
 	return all, nil
 }

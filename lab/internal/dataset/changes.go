@@ -21,10 +21,7 @@ type changes struct {
 	*reading
 	id, deleted, number, entity int // columns of the rows, or feed.None
 
-	byRow  *spill.Sorter
-	found  *feed.RowCursor
-	serial uint32
-
+	found   *feed.RowCursor
 	leftOut [feed.Reasons]int64
 	picks   [][]int32 // the rows in hand, for each collector
 }
@@ -32,7 +29,7 @@ type changes struct {
 // A version is one row of a log with changes.
 type version struct {
 	row, time int64
-	serial    uint32
+	serial    int64
 	role      uint8
 	// keys holds its entity, and then its key in each index. others holds, for
 	// each index, the keys that only other versions of its event have.
@@ -42,7 +39,7 @@ type version struct {
 
 func newChanges(r *reading) *changes {
 	settings, key := r.source.Changes, r.source.Key+".changes"
-	c := &changes{reading: r, byRow: r.newSorter(), picks: make([][]int32, len(r.collectors))}
+	c := &changes{reading: r, picks: make([][]int32, len(r.collectors))}
 	c.id, c.deleted = r.feed.Named(key+".id", settings.ID, eventlog.Text), r.feed.Condition(key+".deleted", settings.Deleted)
 	c.entity = r.feed.Joined(r.source.Key+".entity", r.source.EntityColumns)
 	kind := eventlog.Text // which keeps every digit of a long number
@@ -57,8 +54,6 @@ func newChanges(r *reading) *changes {
 }
 
 func (r *reading) newSorter() *spill.Sorter { return spill.NewSorter(int64(r.Memory/10), r.TempDir) }
-
-func (c *changes) close() { c.byRow.Close() }
 
 func textOf(rows *feed.Rows, column, i int) string {
 	if column == feed.None {
@@ -79,7 +74,7 @@ func takeText(b *[]byte) string {
 }
 
 func (v *version) append(b []byte) []byte {
-	b = append(binary.BigEndian.AppendUint32(spill.AppendInt(spill.AppendInt(b, v.row), v.time), v.serial), v.role)
+	b = append(spill.AppendInt(spill.AppendInt(spill.AppendInt(b, v.row), v.time), v.serial), v.role)
 	for _, key := range v.keys {
 		b = appendText(b, key)
 	}
@@ -93,8 +88,8 @@ func (v *version) append(b []byte) []byte {
 }
 
 func readVersion(b []byte, indexes int) version {
-	v := version{row: spill.Int(b), time: spill.Int(b[8:]), serial: binary.BigEndian.Uint32(b[16:]), role: b[20]}
-	for b = b[21:]; len(v.keys) <= indexes; {
+	v := version{row: spill.Int(b), time: spill.Int(b[8:]), serial: spill.Int(b[16:]), role: b[24]}
+	for b = b[25:]; len(v.keys) <= indexes; {
 		v.keys = append(v.keys, takeText(&b))
 	}
 	for ; len(b) > 0; b = b[1:] {
@@ -128,12 +123,26 @@ func appendNumber(b []byte, column *feed.Column, i int) []byte {
 	return spill.AppendInt(binary.BigEndian.AppendUint64(append(b, 1), rank.Key(rounded)), whole)
 }
 
-// order makes the pass.
-func (c *changes) order(ctx context.Context) error {
+// order makes the pass, and keeps what it finds in byRow.
+func (c *changes) order(ctx context.Context, byRow *spill.Sorter) (err error) {
 	byID := c.newSorter()
 	defer byID.Close()
+	if _, err := c.list(ctx, byID); err != nil {
+		return err
+	}
+	k := linker{source: c.source, byRow: byRow}
+	if err := k.link(byID.Records(ctx)); err != nil {
+		return err
+	}
+	c.leftOut = k.leftOut
+	c.found, err = feed.NewRowCursor(byRow)
+	return err
+}
+
+// list adds a record for each row.
+func (c *changes) list(ctx context.Context, byID spill.Sink) (feed.Account, error) {
 	var key, value []byte
-	_, err := c.feed.Scan(ctx, func(rows *feed.Rows) error {
+	return c.feed.Scan(ctx, func(rows *feed.Rows) error {
 		for i := range rows.Len {
 			if rows.Arrivals != nil && rows.Arrivals[i] == eventlog.NoTime {
 				continue
@@ -152,13 +161,6 @@ func (c *changes) order(ctx context.Context) error {
 		}
 		return nil
 	})
-	if err == nil {
-		err = c.link(ctx, byID)
-	}
-	if err == nil {
-		c.found, err = feed.NewRowCursor(c.byRow)
-	}
-	return err
 }
 
 // appendOrder appends a row's id, and what orders it among the rows with that id.
@@ -173,33 +175,45 @@ func (c *changes) appendOrder(key []byte, rows *feed.Rows, i int) []byte {
 	return spill.AppendInt(key, rows.Turn(i))
 }
 
-// link reads the rows back by id. A row with no id is an event of its own.
-func (c *changes) link(ctx context.Context, byID *spill.Sorter) error {
-	r, err := byID.Read()
-	if err != nil {
-		return err
+// EventOfVersion returns the start of a listed row's key, which it shares with
+// the other versions of its event. A row with no id is an event of its own.
+func EventOfVersion(key []byte) []byte {
+	size, head := binary.Uvarint(key)
+	if size == 0 {
+		return key
 	}
+	return key[:head+int(size)]
+}
+
+// A linker takes the rows of whole events, and adds a note on each.
+type linker struct {
+	source  *Source
+	byRow   spill.Sink
+	serial  int64
+	leftOut [feed.Reasons]int64
+}
+
+// link reads the rows back by id.
+func (c *linker) link(byID spill.Records) error {
 	var (
 		id       []byte
 		versions []version
 	)
-	for r.Next() {
-		if len(id) <= 1 || !bytes.HasPrefix(r.Key(), id) {
-			if err := cmp.Or(ctx.Err(), c.addEvent(versions)); err != nil {
-				return err
-			}
-			key := r.Key()
-			id, versions = appendText(id[:0], takeText(&key)), versions[:0]
+	err := byID(func(key, value []byte) (err error) {
+		if key[0] == 0 || !bytes.Equal(EventOfVersion(key), id) {
+			err = c.addEvent(versions)
+			id, versions = append(id[:0], EventOfVersion(key)...), versions[:0]
 		}
-		versions = append(versions, readVersion(r.Value(), len(c.collectors)))
-	}
-	return cmp.Or(r.Err(), c.addEvent(versions))
+		versions = append(versions, readVersion(value, len(c.source.Indexes)))
+		return err
+	})
+	return cmp.Or(err, c.addEvent(versions))
 }
 
 // addEvent takes the versions of one event, in their order.
-func (c *changes) addEvent(all []version) error {
+func (c *linker) addEvent(all []version) error {
 	versions := c.complete(all)
-	keys := make([][]string, len(c.collectors)) // that the event ever has, in each index
+	keys := make([][]string, len(c.source.Indexes)) // that the event ever has, in each index
 	for _, v := range versions {
 		for k, key := range v.keys[1:] {
 			if v.role&deletes == 0 && !slices.Contains(keys[k], key) {
@@ -223,7 +237,7 @@ func (c *changes) addEvent(all []version) error {
 
 // complete gives a deletion the time and the keys that it lacks, from the version
 // before it. It leaves out the versions that still have no time or no entity.
-func (c *changes) complete(all []version) []version {
+func (c *linker) complete(all []version) []version {
 	kept := all[:0]
 	for _, v := range all {
 		if v.role&deletes != 0 && len(kept) > 0 {
@@ -236,7 +250,7 @@ func (c *changes) complete(all []version) []version {
 			}
 		}
 		switch {
-		case c.entity != feed.None && v.keys[0] == "":
+		case len(c.source.EntityColumns) > 0 && v.keys[0] == "":
 			c.leftOut[feed.NoEntity]++
 		case v.time == eventlog.NoTime:
 			c.leftOut[feed.NoTime]++

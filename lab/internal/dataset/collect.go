@@ -146,13 +146,13 @@ func (c *collector) addAs(time int64, key string) {
 func (c *collector) addColumns(rows *feed.Rows, picks []int32) {
 	e, source := c.events, c.index.Source
 	for _, i := range picks {
-		e.Row = append(e.Row, uint32(rows.Row(int(i))))
+		e.Row = append(e.Row, rows.Row(int(i)))
 	}
 	if source.HasArrivals() {
 		e.Arrival = appendRows(e.Arrival, rows.Arrivals, picks)
 	}
 	for k := 0; source.Offset != "" && k < len(picks); k++ {
-		e.turn = append(e.turn, uint32(rows.Turn(int(picks[k]))))
+		e.turn = append(e.turn, rows.Turn(int(picks[k])))
 	}
 	for k, r := range c.readers {
 		r.read(rows, picks, e.columns[k])
@@ -161,7 +161,7 @@ func (c *collector) addColumns(rows *feed.Rows, picks []int32) {
 
 // bytesPerEvent estimates the peak memory that each event of an index costs, on so many cores.
 func (l *loader) bytesPerEvent(index *Index, cores int) float64 {
-	const base, sorting = 16, 12
+	const base, sorting = 20, 12
 	source := index.Source
 	bytes := base + sorting
 	for _, f := range index.fields {
@@ -171,12 +171,12 @@ func (l *loader) bytesPerEvent(index *Index, cores int) float64 {
 		bytes += 8
 	}
 	if source.Changes != nil {
-		bytes += 25
+		bytes += 29
 	}
 	if source.Simulated() {
-		bytes += 13 + 24*cores
+		bytes += 17 + 24*cores
 	} else if source.Unit != "" {
-		bytes += 9
+		bytes += 13
 	}
 	if source.HasEngine() {
 		bytes += 8 * cores

@@ -30,7 +30,7 @@ type column interface {
 }
 
 type element interface {
-	uint8 | int32 | uint32 | int64 | float32 | float64
+	uint8 | int32 | int64 | float32 | float64
 }
 
 // An array is a column of plain values.

@@ -89,13 +89,14 @@ type Source struct {
 	Lags Lags
 	// Layout is known only of a source that has an engine.
 	Layout Layout
-	// Spread is nil unless the shards lie on a cluster.
-	Spread *Spread
+	// Remote is nil unless the shards lie on a cluster.
+	Remote Remote
 
 	// Given lists the columns that go to the user's feature code, but for the event time.
 	Given []Field
 
 	names map[Field][]string // of each column that is numbered alike in all shards
+	brief Brief              // what never changes of it, if the shards are remote
 }
 
 // Lags are some events' rising times, with their arrivals and a hash of their keys.
@@ -183,11 +184,11 @@ type Shard struct {
 	Events   int
 
 	resident *Events
-	stored   stored
+	stored   Stored
 }
 
-// What is stored can be read any number of times.
-type stored interface{ Reader() io.Reader }
+// Stored is some bytes that can be read any number of times.
+type Stored interface{ Reader() io.Reader }
 
 // Holds reports whether a key is in the shard's range.
 func (s *Shard) Holds(key string) bool { return key >= s.From && (s.To == "" || key < s.To) }

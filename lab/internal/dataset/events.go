@@ -25,11 +25,11 @@ type Events struct {
 
 	Time    []int64
 	Arrival []int64 // nil if the log has none
-	Row     []uint32
+	Row     []int64
 
-	turn []uint32 // nil unless offsets order equal arrivals
+	turn []int64 // nil unless offsets order equal arrivals
 	// Both are nil unless the log has changes.
-	serial []uint32 // numbers all versions, those of one event in their order
+	serial []int64 // numbers all versions, those of one event in their order
 	role   []uint8
 }
 
@@ -37,16 +37,16 @@ func (x *Index) newEvents() *Events { return &Events{Index: x, Columns: newColum
 
 // all returns every column but the time.
 func (e *Events) all() []column {
-	all := append([]column{&e.Key, (*array[uint32])(&e.Row)}, e.columns...)
+	all := append([]column{&e.Key, (*array[int64])(&e.Row)}, e.columns...)
 	source := e.Index.Source
 	if source.HasArrivals() {
 		all = append(all, (*array[int64])(&e.Arrival))
 	}
 	if source.Offset != "" {
-		all = append(all, (*array[uint32])(&e.turn))
+		all = append(all, (*array[int64])(&e.turn))
 	}
 	if source.Changes != nil {
-		all = append(all, (*array[uint32])(&e.serial), (*array[uint8])(&e.role))
+		all = append(all, (*array[int64])(&e.serial), (*array[uint8])(&e.role))
 	}
 	return all
 }
@@ -69,7 +69,7 @@ func (e *Events) Find(key string) int32 {
 }
 
 // Turn returns what orders the events that arrive at the same moment.
-func (e *Events) Turn() []uint32 {
+func (e *Events) Turn() []int64 {
 	if e.turn == nil {
 		return e.Row
 	}

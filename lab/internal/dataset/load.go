@@ -6,7 +6,6 @@ import (
 
 	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/cluster"
 	"github.com/latelab/latelab/lab/internal/shelf"
 	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/results"
@@ -31,8 +30,8 @@ type Options struct {
 
 	// Digits names the columns of numbers that the user's feature code gets as text: see [Data.Rounded].
 	Digits []string
-	// Cluster, if not nil, reads the logs and holds their shards.
-	Cluster cluster.Cluster
+	// Remote, if not nil, reads the logs and holds their shards.
+	Remote Remote
 }
 
 type loader struct {

@@ -2,14 +2,12 @@ package dataset
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/feed"
 	"github.com/latelab/latelab/lab/internal/model"
 	"github.com/latelab/latelab/lab/internal/shelf"
@@ -39,6 +37,15 @@ func InSample(id string, share float64) bool {
 	return share == 0 || float64(xxhash.Sum64String(id)>>11)/(1<<53) < share
 }
 
+func newReading(l *loader, source *Source) *reading {
+	r := &reading{loader: l, source: source}
+	if source.Sample < 1 {
+		r.sample = float64(source.Sample)
+	}
+	r.sampler.Keep = func(id string) bool { return InSample(id, r.sample) }
+	return r
+}
+
 func (l *loader) readSource(ctx context.Context, source *Source, delayColumns study.Ordered[string]) error {
 	if source.Synthetic() {
 		l.notef("The log%s is the synthetic one of 'latelab generate %s': its events and its arrivals are all made up.", l.of(source), source.Builtin)
@@ -50,11 +57,7 @@ func (l *loader) readSource(ctx context.Context, source *Source, delayColumns st
 	defer log.Close() //nolint:errcheck // only read
 	l.blocks = shelf.New(l.TempDir)
 	defer l.blocks.Close()
-	r := &reading{loader: l, source: source}
-	if source.Sample < 1 {
-		r.sample = float64(source.Sample)
-	}
-	r.sampler.Keep = func(id string) bool { return InSample(id, r.sample) }
+	r := newReading(l, source)
 	l.takeOwnPartitions(ctx, log, source)
 	spec := source.Spec()
 	spec.Fail, spec.Memory, spec.TempDir, spec.Progress = l.blame, int64(l.Memory/5), l.TempDir, l.Progress
@@ -65,13 +68,16 @@ func (l *loader) readSource(ctx context.Context, source *Source, delayColumns st
 	if err := r.plan(ctx, delayColumns); err != nil {
 		return err
 	}
-	if l.Cluster != nil {
-		return r.spread(ctx, framed)
-	}
 	if source.Changes != nil {
 		r.changes = newChanges(r)
-		defer r.changes.close()
-		if err := r.changes.order(ctx); err != nil {
+	}
+	if l.Remote != nil {
+		return r.readRemote(ctx, framed)
+	}
+	if r.changes != nil {
+		byRow := r.newSorter()
+		defer byRow.Close()
+		if err := r.changes.order(ctx, byRow); err != nil {
 			return err
 		}
 	}
@@ -227,19 +233,8 @@ func (r *reading) fits(bytes float64) bool { return r.Working+bytes <= residentS
 // maxEvents is what an int32 can index.
 const maxEvents = math.MaxInt32 - 1<<20
 
-// checkRows refuses a log whose rows cannot all be numbered.
-func (r *reading) checkRows(rows int64) error {
-	if rows > math.MaxUint32 {
-		return fmt.Errorf("%s is past the limit of %s: take a shorter span", r.feed.Log.Name(), text.Plural(int64(math.MaxUint32), "row"))
-	}
-	return nil
-}
-
 // collect takes a batch of rows.
 func (r *reading) collect(ctx context.Context, rows *feed.Rows) error {
-	if err := r.checkRows(rows.Row(rows.Len-1) + 1); err != nil {
-		return err
-	}
 	if err := r.putAsideFull(ctx, rows.Len); err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ type block struct {
 	first, last string // keys
 	events      int
 	bytes       float64 // of memory, to work on them
-	item        stored
+	item        Stored
 }
 
 // putAside writes the events of a stretch as blocks.

@@ -7,9 +7,10 @@ import (
 )
 
 const (
-	lookAhead = 1024      // records that may show a time to be ahead
-	leastLead = 5_000_000 // µs by which clocks are often out
-	longStep  = 8         // a jump is this many of the clock's usual steps
+	lookAhead   = 1024 // records that may show a time to be ahead
+	mostWaiting = 8 * lookAhead
+	leastLead   = 5_000_000 // µs by which clocks are often out
+	longStep    = 8         // a jump is this many of the clock's usual steps
 )
 
 // A brokerClock estimates when records reached their partitions, from the times
@@ -33,7 +34,7 @@ func (c *brokerClock) add(r record, opensPartition bool) error {
 			return err
 		}
 	}
-	if c.waiting = append(c.waiting, r); len(c.waiting) < 8*lookAhead {
+	if c.waiting = append(c.waiting, r); len(c.waiting) < mostWaiting {
 		return nil
 	}
 	return c.release(len(c.waiting) - lookAhead)

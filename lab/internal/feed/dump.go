@@ -107,13 +107,25 @@ func (s *Source) valueColumns(ctx context.Context) (whole string, fields []strin
 
 func (s *Source) askForMessage(ctx context.Context) error {
 	whole, fields, err := s.valueColumns(ctx)
+	s.useMessage(append(fields, whole))
+	return err
+}
+
+func (s *Source) useMessage(columns []string) {
 	s.message = []int{}
-	for _, name := range append(fields, whole) {
+	for _, name := range columns {
 		if name != "" {
 			s.message = append(s.message, s.stored(eventlog.Column{Name: name, Kind: eventlog.Text}))
 		}
 	}
-	return err
+}
+
+// expectTombstones is for a pass that cannot be made again, and so must not end with errMessage.
+func (s *Source) expectTombstones(ctx context.Context) error {
+	if !s.spec.KeepUntimed || !s.dump.Found || s.message != nil {
+		return nil
+	}
+	return s.askForMessage(ctx)
 }
 
 // skipTombstones leaves out the records that have no value, and so no time.

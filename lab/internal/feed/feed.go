@@ -94,6 +94,7 @@ type Source struct {
 	doubts          results.Doubts
 	unordered       bool
 	sorted          *sorted
+	piece           *sieve // of the last pass; nil unless the log is a piece of another
 }
 
 // New finds the columns that spec names. The source must be closed.
@@ -178,7 +179,7 @@ func (s *Source) report(stage string, done, total int64) {
 
 // Scan calls each for the events, in the log's own order.
 func (s *Source) Scan(ctx context.Context, each func(*Rows) error) (Account, error) {
-	if err := s.getReady(ctx); err != nil {
+	if err := cmp.Or(s.getReady(ctx), s.expectTombstones(ctx)); err != nil {
 		return Account{}, err
 	}
 	if s.spec.SkipPlaceholders {

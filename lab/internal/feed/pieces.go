@@ -3,12 +3,55 @@ package feed
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/latelab/latelab/lab/eventlog"
+	"github.com/latelab/latelab/lab/internal/spill"
 )
 
-// A log may be scanned in pieces, by many workers, if no row's fate depends on
-// another's: its spec has no offset, clock, id, span or placeholders to skip.
+// A log may be scanned in pieces, by many workers. The passes on which a scan rests are
+// then made by the caller, and each piece is given the notes that they made of its rows.
+
+// A Brief tells a worker how to make a piece of a log into events.
+type Brief struct {
+	Spec    Spec
+	Dump    eventlog.Dump
+	Message []string // as in a [Source]
+	// Offsets and IDs say which passes must come first.
+	Offsets, IDs bool
+}
+
+// Brief readies a source whose log is scanned in pieces, and not by itself.
+func (s *Source) Brief(ctx context.Context) (Brief, error) {
+	if s.clock != None || s.bounded() || s.spec.SkipPlaceholders {
+		return Brief{}, errors.New("internal error: these settings need the whole log at once")
+	}
+	if err := cmp.Or(s.inspectDump(ctx), s.expectTombstones(ctx)); err != nil {
+		return Brief{}, err
+	}
+	b := Brief{Spec: s.spec, Dump: s.dump, Offsets: s.offset != None, IDs: s.id != None}
+	for _, c := range s.message {
+		b.Message = append(b.Message, s.want[c].Name)
+	}
+	return b, nil
+}
+
+// Open returns the source of a piece, which need not be closed. The notes may be of other pieces too.
+func (b Brief) Open(piece *eventlog.Log, arrivals, repeats *spill.Sorter) (*Source, error) {
+	s, err := New(piece, b.Spec)
+	if err != nil {
+		return nil, err
+	}
+	s.ready, s.piece, s.dump = true, &sieve{}, b.Dump
+	if s.useMessage(b.Message); b.Offsets {
+		s.arrivals = arrivals
+	}
+	if b.IDs {
+		s.repeats = repeats
+	}
+	return s, nil
+}
 
 // A Share is what one piece adds to the account of its log.
 type Share struct {
@@ -19,31 +62,28 @@ type Share struct {
 	Times, Arrivals eras
 }
 
-// Stored lists the log's own columns that a scan reads.
+// Stored lists the log's own columns that any pass reads.
 func (s *Source) Stored() (columns []eventlog.Column) {
-	for _, i := range s.storedUnder(s.needed(pass{columns: s.asked})) {
+	needed := slices.Concat(s.asked, s.message, []int{s.id, s.sent, s.offset})
+	if s.offset != None {
+		partition, _ := s.offsetColumns()
+		needed = append(needed, partition)
+	}
+	for _, i := range s.storedUnder(s.needed(pass{columns: needed})) {
 		columns = append(columns, s.want[i])
 	}
 	return columns
 }
 
-// ScanPiece is [Source.Scan] for a log that is a piece of another.
-func (s *Source) ScanPiece(ctx context.Context, each func(*Rows) error) (Share, error) {
-	v := &sieve{Source: s, pass: pass{columns: s.asked}}
-	if err := v.run(ctx, each); err != nil {
-		return Share{}, err
-	}
-	a := v.account
+// Share returns that of a piece's last scan.
+func (s *Source) Share() (Share, error) {
+	a := s.piece.account
 	tally, err := eventlog.Pieces.Tally(s.Log, a.Tally)
-	return Share{tally, a.Rows, a.Events, a.LeftOut, a.Undated, v.timeEras, v.arrivalEras}, err
+	return Share{tally, a.Rows, a.Events, a.LeftOut, a.Undated, s.piece.timeEras, s.piece.arrivalEras}, err
 }
 
 // Join returns the account that a scan would give, from the shares of the log's pieces in their order.
-func (s *Source) Join(ctx context.Context, shares []Share) (Account, error) {
-	err := s.getReady(ctx)
-	if err != nil {
-		return Account{}, err
-	}
+func (s *Source) Join(shares []Share) (_ Account, err error) {
 	v := &sieve{Source: s}
 	var tallies [][]byte
 	for _, share := range shares {

@@ -26,10 +26,25 @@ func (s *Source) findRepeats(ctx context.Context) error {
 	if s.id == None {
 		return nil
 	}
-	copies, compared := s.newSorter(), s.contents()
+	copies, repeats := s.newSorter(), s.newSorter()
 	defer copies.Close()
+	if _, err := s.ListCopies(ctx, copies); err != nil {
+		return err
+	}
+	s.repeats = repeats
+	differing, err := NoteRepeats(copies.Records(ctx), repeats)
+	s.TakeRepeats(differing)
+	return err
+}
+
+// IDOfCopy returns the start of a copy's key, which all copies of its event share.
+func IDOfCopy(key []byte) []byte { return key[:len(key)-arrivalBytes] }
+
+// ListCopies adds a record for each event that has an id.
+func (s *Source) ListCopies(ctx context.Context, copies spill.Sink) (Account, error) {
+	compared := s.contents()
 	var key, value []byte
-	_, err := s.sift(ctx, pass{stage: "finding repeats", columns: append([]int{s.id}, compared...)}, func(rows *Rows) error {
+	return s.sift(ctx, pass{stage: "finding repeats", columns: append([]int{s.id}, compared...)}, func(rows *Rows) error {
 		for i := range rows.Len {
 			id := rows.Columns[s.id].Cell(i).Text
 			if id == "" {
@@ -53,10 +68,6 @@ func (s *Source) findRepeats(ctx context.Context) error {
 		}
 		return nil
 	})
-	if err != nil {
-		return err
-	}
-	return s.noteRepeats(ctx, copies)
 }
 
 // contents returns the log's columns that are in use and tell of an event, not of its delivery.
@@ -67,41 +78,45 @@ func (s *Source) contents() []int {
 	})
 }
 
-func (s *Source) noteRepeats(ctx context.Context, copies *spill.Sorter) error {
-	reader, err := copies.Read()
-	if err != nil {
-		return err
+// Differing counts the repeats that say other things than their first copies, and describes the first in the log.
+type Differing struct {
+	Rows, Row, Earlier int64
+	ID                 string
+}
+
+func (d *Differing) add(more Differing) {
+	rows := d.Rows + more.Rows
+	if more.Rows > 0 && (d.Rows == 0 || more.Row < d.Row) {
+		*d = more
 	}
-	s.repeats = s.newSorter()
+	d.Rows = rows
+}
+
+// NoteRepeats takes the sorted copies of whole events, and adds a note for each but the first, whose key is its row.
+func NoteRepeats(copies spill.Records, repeats spill.Sink) (differing Differing, err error) {
 	var id, first []byte // the current id, and the value of its first copy
-	var changed struct {
-		rows, row, earlier int64
-		id                 string
+	err = copies(func(key, value []byte) error {
+		if !bytes.Equal(IDOfCopy(key), id) {
+			id, first = append(id[:0], IDOfCopy(key)...), append(first[:0], value...)
+			return nil
+		}
+		if !bytes.Equal(value[8:], first[8:]) {
+			differing.add(Differing{1, spill.Int(value), spill.Int(first), string(id[hashBytes:])})
+		}
+		return repeats.Add(value[:8], nil)
+	})
+	return differing, err
+}
+
+// TakeRepeats doubts a log whose repeats differ.
+func (s *Source) TakeRepeats(found ...Differing) {
+	var changed Differing
+	for _, some := range found {
+		changed.add(some)
 	}
-	for n := 0; reader.Next(); n++ {
-		if n%chunkRows == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
-		key, value := reader.Key(), reader.Value()
-		key = key[:len(key)-arrivalBytes]
-		if !bytes.Equal(key, id) {
-			id, first = append(id[:0], key...), append(first[:0], value...)
-			continue
-		}
-		if err := s.repeats.Add(value[:8], nil); err != nil {
-			return err
-		}
-		if bytes.Equal(value[8:], first[8:]) {
-			continue
-		}
-		if changed.rows++; changed.rows == 1 || spill.Int(value) < changed.row {
-			changed.row, changed.earlier, changed.id = spill.Int(value), spill.Int(first), string(id[hashBytes:])
-		}
-	}
-	if changed.rows > 0 {
+	if changed.Rows > 0 {
 		s.doubts = append(s.doubts, results.AboutInput.Doubt("repeats_differ",
 			"in %s, an id of %s comes again with other values: the first is %q, in rows %d and %d (counted from 0). These are changes, not retries, and only the first version to arrive is kept. If later versions should count, use %s.",
-			text.Plural(changed.rows, "row"), s.setting("id"), changed.id, changed.earlier, changed.row, s.setting("changes")))
+			text.Plural(changed.Rows, "row"), s.setting("id"), changed.ID, changed.Earlier, changed.Row, s.setting("changes")))
 	}
-	return reader.Err()
 }

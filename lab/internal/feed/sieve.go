@@ -40,6 +40,10 @@ func (s *Source) sift(ctx context.Context, p pass, each func(*Rows) error) (Acco
 	if err := v.run(ctx, each); err != nil {
 		return v.account, err
 	}
+	if s.piece != nil { // only the whole log can be judged
+		s.piece = v
+		return v.account, nil
+	}
 	if slices.Contains(p.columns, s.Partition) {
 		s.prepared = true
 	}

@@ -22,7 +22,7 @@ type Frame struct {
 	// the scored event, or else of the entity's last event before the cutoff.
 	Columns dataset.Columns
 	// LogRow holds the place in its log of each scored event. It is nil unless they are scored as they arrive.
-	LogRow []uint32
+	LogRow []int64
 
 	Calendar
 	Cutoff []int32 // each row's index in the cutoffs

@@ -24,8 +24,8 @@ type Requests struct {
 
 	Rows   []int32 // each one's place in the frame
 	Time   []int64
-	Cutoff []int32  // nil until the frame has cutoffs
-	LogRow []uint32 // as in a [Frame]
+	Cutoff []int32 // nil until the frame has cutoffs
+	LogRow []int64 // as in a [Frame]
 	// Own holds the rows' own columns, if a feature of the lookup compares events with them.
 	Own []model.Column
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/latelab/latelab/features"
 	"github.com/latelab/latelab/internal/span"
-	"github.com/latelab/latelab/lab/internal/cluster"
 	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/study"
@@ -23,9 +22,9 @@ var (
 	labelWalk  = dataset.Walk[labelAsk, []labels]{Name: "find labels", Do: findLabels}
 )
 
-// Duties lists the steps that workers do for this package.
-func Duties() []cluster.Duty {
-	return []cluster.Duty{entityWalk.Step(), eventWalk.Step(), knownWalk.Step(), lendWalk.Step(), labelWalk.Step(), twinWalk.Step()}
+// Walks lists them.
+func Walks() []dataset.AnyWalk {
+	return []dataset.AnyWalk{entityWalk, eventWalk, knownWalk, lendWalk, labelWalk, twinWalk}
 }
 
 // An interval holds both of its ends.
@@ -77,7 +76,7 @@ type shardEvents struct {
 type spanEvents struct {
 	Key    []int32
 	Time   []int64
-	LogRow []uint32
+	LogRow []int64
 	Values *dataset.Stack
 }
 

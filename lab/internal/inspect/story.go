@@ -202,7 +202,7 @@ func (t *trail) events(s *study.Study, key string) (out []results.StoryEvent) {
 		if earliest := min(t.Time[i], stamps[i]); earliest > t.cutoff || earliest == t.cutoff && !t.inclusive || t.Copy(i) {
 			continue
 		}
-		event := results.StoryEvent{Row: int64(t.Row[i]), Unit: t.UnitName(i), Count: 1, Time: time.UnixMicro(t.Time[i]).UTC(), Stamp: time.UnixMicro(stamps[i]).UTC()}
+		event := results.StoryEvent{Row: t.Row[i], Unit: t.UnitName(i), Count: 1, Time: time.UnixMicro(t.Time[i]).UTC(), Stamp: time.UnixMicro(stamps[i]).UTC()}
 		event.Source, event.Key = source, key
 		event.Void = truth.First != nil && truth.First[i-from] > t.cutoff || truth.Until != nil && truth.Until[i-from] <= t.cutoff
 		if t.At[i] != span.Never {

@@ -64,13 +64,14 @@ func (f liveFeeder) eachResult(ctx context.Context, take func(policy, watermark 
 // A storedFeeder reads back what a live one gave.
 type storedFeeder struct {
 	counted world.Histogram
-	results [][]storedResult // by policy, then by watermark
+	results [][]StoredResult // by policy, then by watermark
 }
 
-type storedResult func() (*serve.Result, error)
+// A StoredResult reads back one that was put aside.
+type StoredResult func() (*serve.Result, error)
 
 func (s *Supply) putAside(ctx context.Context, live liveFeeder) (*storedFeeder, error) {
-	f := &storedFeeder{counted: live.histogram(), results: make([][]storedResult, len(s.runner.Study.Policies))}
+	f := &storedFeeder{counted: live.histogram(), results: make([][]StoredResult, len(s.runner.Study.Policies))}
 	return f, live.eachResult(ctx, func(policy, _ int, result *serve.Result) error {
 		kept, err := shelf.Keep(s.shelf, result)
 		f.results[policy] = append(f.results[policy], kept.Get)

@@ -32,6 +32,8 @@ type Options struct {
 	Policies map[string]policies.Policy
 	Scorer   model.ScoreFunc
 	Features own.Func
+	// Cluster, if not nil, must also be the dataset's Remote.
+	Cluster Cluster
 }
 
 // A Runner is a study whose data and rows are ready. It must be closed.
@@ -168,7 +170,7 @@ func (r *Runner) useRows(ctx context.Context, pairs []frame.Pair) (err error) {
 	if r.Models, err = judge.NewModels(r.job, r.Schedules, given, r.trainers); err != nil {
 		return err
 	}
-	r.Maker, err = world.NewMaker(ctx, s, r.Data, r.cutoffs(), world.Options{Pool: o.Pool, Memory: o.Memory, TempDir: o.TempDir, Progress: o.Progress})
+	r.Maker, err = world.NewMaker(ctx, s, r.Data, r.cutoffs(), world.Options{Pool: o.Pool, Memory: o.Memory, TempDir: o.TempDir, Progress: o.Progress, Remote: o.Cluster})
 	return err
 }
 

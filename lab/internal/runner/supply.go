@@ -4,7 +4,6 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/latelab/latelab/lab/internal/cluster"
 	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/serve"
 	"github.com/latelab/latelab/lab/internal/shelf"
@@ -19,9 +18,9 @@ type Supply struct {
 	worlds []world.ID
 	order  serve.Order
 
-	shelf   *shelf.Shelf
-	replies []*cluster.Inbox // of a cluster, by source
-	stored  [][]feeder       // by world, then by shard; nil with all shards in memory
+	shelf    *shelf.Shelf
+	releases []func()   // of what a cluster has served
+	stored   [][]feeder // by world, then by shard; nil with all shards in memory
 }
 
 // Serve returns a supply of the ordered pipelines. The true rows are complete once it has.
@@ -50,8 +49,8 @@ func (r *Runner) Serve(ctx context.Context, worlds []world.ID, order serve.Order
 // Close gives up the results that were put aside.
 func (s *Supply) Close() {
 	s.shelf.Close()
-	for _, replies := range s.replies {
-		replies.Close()
+	for _, release := range s.releases {
+		release()
 	}
 }
 

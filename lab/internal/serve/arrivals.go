@@ -19,7 +19,7 @@ type moments struct {
 	asOf      int64 // and only those that the result for this cutoff has at hand
 }
 
-func (a *Arrived) momentsOnArrival(sc study.Schedule, p plan, logRow uint32, time int64) moments {
+func (a *Arrived) momentsOnArrival(sc study.Schedule, p plan, logRow int64, time int64) moments {
 	at, stamp := a.world.Scored.Times(logRow, time)
 	asOf := p.newest(at)
 	if !sc.OnTime() {

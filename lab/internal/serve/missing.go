@@ -22,7 +22,7 @@ type Count struct {
 
 // A Stretch is the cutoffs from From to To, at which the unit with that place is lacking.
 type Stretch struct {
-	Unit     uint32
+	Unit     int64
 	From, To int32
 }
 

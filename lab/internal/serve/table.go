@@ -19,9 +19,9 @@ type table struct {
 
 	rows   []int32 // each one's place in the frame
 	time   []int64
-	cutoff []int32  // index into the frame's cutoffs
-	logRow []uint32 // as in a [frame.Frame]
-	start  []int32  // key k has the rows from start[k] to start[k+1]
+	cutoff []int32 // index into the frame's cutoffs
+	logRow []int64 // as in a [frame.Frame]
+	start  []int32 // key k has the rows from start[k] to start[k+1]
 
 	truth   *features.Table
 	batches []int32      // batch b has the keys from batches[b] to batches[b+1]

@@ -3,9 +3,14 @@
 This knows nothing of studies. It reads logs, pipes partitions through the binary, and shuffles
 what comes out, which are parcels: pairs of a partition's number and some bytes. The number is
 negative if the parcel is for the driver.
+
+It must run on Python 3.9, the oldest that PySpark 4 allows.
 """
 
+from __future__ import annotations
+
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -17,14 +22,14 @@ import tempfile
 import threading
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import IO, NotRequired, TypeAlias, TypedDict
+from typing import IO, TypedDict
 
 import pyarrow as pa
 from pyspark import RDD, Broadcast, SparkFiles, StorageLevel, TaskContext, cloudpickle
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as f
 
-Parcel: TypeAlias = tuple[int, bytes]
+Parcel = tuple[int, bytes]
 
 _PARCELS = pa.schema([("to", pa.int32()), ("data", pa.binary())])
 _END = b"\xff" * 4  # in place of the size of a frame
@@ -47,37 +52,30 @@ class Request(TypedDict):
     parts: int
 
 
-class Reply(TypedDict):
-    error: NotRequired[str]
-    set: NotRequired[int]
-    cores: NotRequired[int]
-    stretches: NotRequired[list[dict[str, int | str]]]
+class Reply(TypedDict, total=False):
+    error: str
+    set: int
+    cores: int
+    stretches: list[dict[str, int | str]]
 
 
 class _Refusal(Exception):
     """A fault in what the user gave."""
 
 
-def _work(binary: str, task: Broadcast[bytes], batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Pipes one partition through the binary, on an executor."""
+def _work(binary: str, task: Broadcast[bytes], feed: Callable[[IO[bytes]], None]) -> Iterator[Parcel]:
+    """Pipes one partition, which feed writes, through the binary on an executor."""
     context = TaskContext.get()
     assert context is not None
     folder = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0] or tempfile.gettempdir()
-    batches = iter(batches)
-    batch = next(batches, None)
     with tempfile.TemporaryFile(dir=folder) as sent, tempfile.TemporaryFile(dir=folder) as said:
         command = [SparkFiles.get(binary), "spark-worker"]
         environment = os.environ | {"TMPDIR": folder}
-        with (
-            contextlib.suppress(BrokenPipeError),  # it has failed, and says why
-            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=sent, stderr=said, env=environment) as process,
-        ):
+        process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=sent, stderr=said, env=environment)
+        with contextlib.suppress(BrokenPipeError), process:  # it has then failed, and says why
             assert process.stdin is not None
             process.stdin.write(struct.pack("<i", context.partitionId()) + task.value)
-            with pa.ipc.new_stream(process.stdin, _PARCELS if batch is None else batch.schema) as stream:
-                while batch is not None:
-                    stream.write_batch(batch)
-                    batch = next(batches, None)
+            feed(process.stdin)
         if process.wait() != 0:
             said.seek(0)
             message = said.read(10_000).removeprefix(b"latelab: ").strip() or (
@@ -85,16 +83,33 @@ def _work(binary: str, task: Broadcast[bytes], batches: Iterable[pa.RecordBatch]
             )
             raise RuntimeError(f"latelab failed: {message.hex()}.")
         sent.seek(0)
-        yield from pa.ipc.open_stream(sent)
+        while head := sent.read(8):
+            to, size = struct.unpack("<iI", head)
+            yield to, sent.read(size)
 
 
-def _on_parcels(binary: str, task: Broadcast[bytes]) -> Callable[[Iterable[Parcel]], Iterator[Parcel]]:
-    def work(parcels: Iterable[Parcel]) -> Iterator[Parcel]:
-        batches = (pa.record_batch([[to], [data]], schema=_PARCELS) for to, data in parcels if to >= 0)
-        for batch in _work(binary, task, batches):
-            yield from zip(batch["to"].to_pylist(), batch["data"].to_pylist(), strict=True)
+def _on_parcels(binary: str, task: Broadcast[bytes], parcels: Iterable[Parcel]) -> Iterator[Parcel]:
+    def feed(pipe: IO[bytes]) -> None:
+        pipe.write(b"P")
+        for to, data in parcels:
+            if to >= 0:
+                pipe.write(struct.pack("<iI", to, len(data)))
+                pipe.write(data)
 
-    return work
+    return _work(binary, task, feed)
+
+
+def _on_rows(binary: str, task: Broadcast[bytes], batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def feed(pipe: IO[bytes]) -> None:
+        first = next(batches, None)
+        pipe.write(b"P" if first is None else b"R")
+        if first is not None:
+            with pa.ipc.new_stream(pipe, first.schema) as stream:
+                for batch in itertools.chain([first], batches):
+                    stream.write_batch(batch)
+
+    for to, data in _work(binary, task, feed):
+        yield pa.record_batch([[to], [data]], schema=_PARCELS)
 
 
 def _itself(number: int) -> int:
@@ -119,8 +134,7 @@ def _scans_files(rows: DataFrame) -> bool:
 
 def _stretches(rows: DataFrame, origin: list[Column], blank: Column) -> list[dict[str, int | str]]:
     """Counts the rows that come from each origin: a file, a place in it and a partition."""
-    named = [column.alias(name) for column, name in zip(origin, ("file", "start", "part"), strict=True)]
-    counted = rows.select(*named, blank.alias("blank")).groupBy("file", "start", "part")
+    counted = rows.select(*origin, blank).toDF("file", "start", "part", "blank").groupBy("file", "start", "part")
     totals = counted.agg(f.count("*").alias("rows"), f.count_if("blank").alias("blank"))
     return [row.asDict() for row in totals.withColumn("id", f.xxhash64("file", "start", "part")).collect()]
 
@@ -181,29 +195,29 @@ class Server:
     def _answer(self, request: Request, data: list[bytes], send: Callable[[bytes], None]) -> Reply:
         if not self._begun:
             self._begin(request["logs"])
-        sets = request["sets"]
-        match request["do"]:
-            case "frame":
-                self._send_head(request["key"], send)
-            case "open":
-                return self._open(request)
-            case "map":
-                return self._add(self._map(self._ship(request["binary"]), data[0], sets))
-            case "shuffle":
-                # Unlike filter, this forgets the old partitions, which Spark would take for the new ones.
-                onward = self._parcels[sets[0]].flatMap(lambda parcel: [parcel] if parcel[0] >= 0 else [])
-                return self._add(onward.partitionBy(request["parts"], _itself))
-            case "scatter":
-                parcels = [(int.from_bytes(frame[-4:], "little"), frame[:-4]) for frame in data]
-                scattered = self._context.parallelize(parcels, request["parts"])
-                return self._add(scattered.partitionBy(request["parts"], _itself))
-            case "keep":
-                self._undo.callback(self._parcels[sets[0]].persist(StorageLevel.DISK_ONLY).unpersist)
-            case "drop":
-                self._parcels[sets[0]].unpersist()
-            case "collect":
-                for _, parcel in self._collect(self._parcels[sets[0]]):
-                    send(parcel)
+        do, sets, parts = request["do"], request["sets"], request["parts"]
+        if do == "cores":
+            return {"cores": self._context.defaultParallelism}
+        if do == "open":
+            return self._open(request)
+        if do == "map":
+            return self._add(self._map(self._ship(request["binary"]), data[0], sets))
+        if do == "shuffle":
+            # Unlike filter, this forgets the old partitions, which Spark would take for the new ones.
+            onward = self._parcels[sets[0]].flatMap(lambda parcel: [parcel] if parcel[0] >= 0 else [])
+            return self._add(onward.partitionBy(parts, _itself))
+        if do == "scatter":
+            parcels = [(int.from_bytes(frame[-4:], "little"), frame[:-4]) for frame in data]
+            return self._add(self._context.parallelize(parcels, parts).partitionBy(parts, _itself))
+        if do == "frame":
+            self._send_head(request["key"], send)
+        elif do == "keep":
+            self._undo.callback(self._parcels[sets[0]].persist(StorageLevel.DISK_ONLY).unpersist)
+        elif do == "drop":
+            self._parcels[sets[0]].unpersist()
+        elif do == "collect":
+            for _, parcel in self._collect(self._parcels[sets[0]]):
+                send(parcel)
         return {}
 
     def _add(self, parcels: RDD[Parcel]) -> Reply:
@@ -242,7 +256,7 @@ class Server:
             stretches = _stretches(rows, origin, blank)
         number = len(self._logs) + len(self._parcels)
         self._logs[number] = rows.select(f.xxhash64(*origin).alias("_latelab_stretch"), "*")
-        return {"set": number, "stretches": stretches, "cores": self._context.defaultParallelism}
+        return {"set": number, "stretches": stretches}
 
     def _read(self, request: Request) -> tuple[DataFrame, Column]:
         """Returns the columns of a log that are wanted, and what tells a blank line."""
@@ -264,14 +278,14 @@ class Server:
             names = self._logs[sets[0]].columns
             rows = self._logs[sets[0]].toDF(*(f"c{i}" for i in range(len(names))))  # mapInArrow cannot take a dot
             sent = rows.mapInArrow(
-                lambda batches: _work(binary, shared, (batch.rename_columns(names) for batch in batches)),
+                lambda batches: _on_rows(binary, shared, (batch.rename_columns(names) for batch in batches)),
                 "to int, data binary",
             )
             return sent.rdd.map(lambda row: (row.to, bytes(row.data)))
         # Sets that were shuffled into equally many partitions are joined partition by partition.
         parcels = self._context.union([self._parcels[number] for number in sets])
         assert parcels.getNumPartitions() == self._parcels[sets[0]].getNumPartitions()
-        return parcels.mapPartitions(_on_parcels(binary, shared), preservesPartitioning=True)
+        return parcels.mapPartitions(lambda own: _on_parcels(binary, shared, own), preservesPartitioning=True)
 
     def _collect(self, parcels: RDD[Parcel]) -> Iterator[Parcel]:
         replies = parcels.filter(lambda parcel: parcel[0] < 0).persist(StorageLevel.DISK_ONLY)

@@ -21,8 +21,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 
-	"github.com/latelab/latelab/lab/internal/cluster"
-	"github.com/latelab/latelab/lab/internal/pieces"
+	"github.com/latelab/latelab/lab/internal/spark/cluster"
+	"github.com/latelab/latelab/lab/internal/spark/pieces"
 )
 
 // A Session is Spark, which starts when it is first needed. It serves one goroutine, and must be closed.
@@ -31,7 +31,6 @@ type Session struct {
 	binary          string   // for the executors
 	logs            []string // the keys of the study's
 	link            *link
-	cores           int
 }
 
 // New returns a session with a master, for the logs at some keys of a study.
@@ -154,8 +153,11 @@ func (s *Session) newSet(ctx context.Context, r request, data ...[]byte) (cluste
 	return answer.Set, err
 }
 
-// Cores implements [cluster.Cluster]. It is right once a log has been opened.
-func (s *Session) Cores() int { return max(s.cores, 1) }
+// Cores implements [cluster.Cluster].
+func (s *Session) Cores(ctx context.Context) (int, error) {
+	answer, err := s.call(ctx, request{Do: "cores"}, nil, nil)
+	return max(answer.Cores, 1), err
+}
 
 // Frame implements [cluster.Cluster].
 func (s *Session) Frame(ctx context.Context, key string) (head []arrow.Record, err error) {
@@ -179,7 +181,6 @@ func (s *Session) Frame(ctx context.Context, key string) (head []arrow.Record, e
 // Open implements [cluster.Cluster].
 func (s *Session) Open(ctx context.Context, key string, plan pieces.Plan) (cluster.Set, []cluster.Stretch, error) {
 	answer, err := s.call(ctx, request{Do: "open", Key: key, Format: plan.Format, Files: plan.Files, Columns: plan.Columns}, nil, nil)
-	s.cores = answer.Cores
 	return answer.Set, answer.Stretches, err
 }
 

@@ -23,7 +23,7 @@ type Shard struct {
 	// Source is that of the study in hand, which may not be the one that the events were loaded for.
 	Source study.EventSource
 
-	study  *study.Study
+	maker  *Maker
 	models []delays.Model
 	whole  part.Whole
 	alone  bool // it is its source's only one
@@ -39,7 +39,7 @@ func (m *Maker) Load(shard *dataset.Shard) (*Shard, error) {
 		return nil, err
 	}
 	place := shard.Index.Source.Place
-	loaded := &Shard{Events: events, Source: m.sources[place], study: m.study, models: m.data.Delays[place], whole: m.wholes[place]}
+	loaded := &Shard{Events: events, Source: m.sources[place], maker: m, models: m.data.Delays[place], whole: m.wholes[place]}
 	loaded.alone = m.alone(shard.Index.Source)
 	if list := m.units[shard]; list != nil {
 		loaded.Units, err = list.load(events)
@@ -76,18 +76,31 @@ func (s *Shard) draw(k, seed int, pool func([]int64) ([]int64, error)) (a delays
 	}
 	a.At = slices.Clone(a.At)
 	stream := random.New(s.Source.Seed(k, seed))
-	var r delays.Rand = &part.Stream{Stream: stream, Whole: s.whole, Places: s.Units.Places, Pool: pool}
+	own := &part.Stream{Stream: stream, Whole: s.whole, Places: s.Units.Places, Pool: pool}
+	var lost error
+	if locate := s.maker.locate; locate != nil {
+		own.Locate = func(law random.Law, start uint64) ([]uint64, uint64) {
+			positions, end, err := locate(s.Index, Run{ID{k, seed}, law, start})
+			if err != nil {
+				lost = err
+				return slices.Repeat([]uint64{start}, s.Units.Count), start
+			}
+			return positions, end
+		}
+	}
+	var r delays.Rand = own
 	if d.Use == "custom" { // it is always given the whole log
 		r = stream
 	}
-	err = s.models[k].Apply(r, s.forDelays(), &a)
+	err = cmp.Or(s.models[k].Apply(r, s.forDelays(), &a), lost)
+	s.maker.drawn.Add(stream.Made())
 	switch n := s.Len(); {
 	case errors.As(err, new(*undealt)):
 		return a, err
 	case err != nil:
-		return a, s.study.Errorf(s.Source.DelayKey(k), "%w", err)
+		return a, s.maker.study.Errorf(s.Source.DelayKey(k), "%w", err)
 	case len(a.At) != n || a.Stamp != nil && len(a.Stamp) != n:
-		return a, s.study.Errorf(s.Source.DelayKey(k), "the model must leave one arrival for each of the %d events", n)
+		return a, s.maker.study.Errorf(s.Source.DelayKey(k), "the model must leave one arrival for each of the %d events", n)
 	}
 	return a, nil
 }
@@ -140,7 +153,7 @@ func (m *Maker) nextDeck(ctx context.Context, w *World, source *dataset.Source) 
 			return nil, err
 		}
 		if deck == nil {
-			deck = slices.Repeat([]int64{span.Never}, s.whole.Units)
+			deck = slices.Repeat([]int64{span.Never}, int(s.whole.Units))
 		}
 		for unit, lag := range stopped.lags {
 			if place := s.Units.Places[unit]; s.Units.marks[unit]&leads != 0 {
@@ -153,10 +166,10 @@ func (m *Maker) nextDeck(ctx context.Context, w *World, source *dataset.Source) 
 
 func (m *Maker) checkDeck(w *World, s *Shard) error {
 	// Each core holds the deck and a shuffled copy, in the half of the memory that the shard leaves.
-	need := 2 * float64(16*s.whole.Units*m.Pool.Size())
+	need := 2 * float64(16*s.whole.Units*int64(m.Pool.Size()))
 	if need <= m.Memory {
 		return nil
 	}
-	return s.study.Errorf(s.Source.DelayKey(w.Delays), "shuffle deals out the delays of all %s at once, which needs about %s of memory, and there is %s: raise --memory, or take a shorter log",
+	return s.maker.study.Errorf(s.Source.DelayKey(w.Delays), "shuffle deals out the delays of all %s at once, which needs about %s of memory, and there is %s: raise --memory, or take a shorter log",
 		text.Plural(s.whole.Units, "unit"), memory.Spell(need), memory.Spell(m.Memory))
 }

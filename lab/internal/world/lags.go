@@ -23,8 +23,8 @@ func (m *Maker) Lags(ctx context.Context, place, k int) ([]redraw.Lag, error) {
 		return sample, nil
 	}
 	var err error
-	if source.Spread != nil {
-		sample, err = m.lagsOnCluster(ctx, source, k)
+	if source.Remote != nil {
+		sample, err = m.Remote.Lags(ctx, m, source, k)
 	} else {
 		sample, err = m.drawLags(ctx, source, k, source.Indexes[0].Shards)
 	}
@@ -36,12 +36,12 @@ func (m *Maker) Lags(ctx context.Context, place, k int) ([]redraw.Lag, error) {
 
 // drawLags returns what some shards add to the sample of a source's k-th delays.
 func (m *Maker) drawLags(ctx context.Context, source *dataset.Source, k int, shards []*dataset.Shard) (sample []redraw.Lag, err error) {
-	w := m.newWorld(ID{Delays: k})
+	w := m.NewWorld(ID{Delays: k})
 	if err := m.dealDecks(ctx, w, source); err != nil {
 		return nil, err
 	}
 	const most = 50_000
-	stride := uint32(m.wholes[source.Place].Units/most + 1)
+	stride := m.wholes[source.Place].Units/most + 1
 	err = m.each(ctx, shards, func(s *Shard) error {
 		arrivals, err := s.Draw(w)
 		if err != nil {

@@ -20,19 +20,16 @@ type numbering struct {
 	source *dataset.Source
 	shards []*dataset.Shard
 	// tell gives a shard the place of one of its pieces. Places come in their order.
-	tell func(p piece, place uint32) error
+	tell func(p piece, place int64) error
 
-	byID   records // nil if there is one shard, whose ids are in order already
-	byTime records // nil if no delays are drawn; any distinct numbers will then do
+	byID   spill.Sink // nil if there is one shard, whose ids are in order already
+	byTime spill.Sink // nil if no delays are drawn; any distinct numbers will then do
 
 	numbered int64 // units so far
 	counted  int   // those of them that the study has events of
 
 	key, value []byte // scratch
 }
-
-// records are on their way to be sorted by their keys.
-type records interface{ Add(key, value []byte) error }
 
 func newNumbering(source *dataset.Source) *numbering {
 	n := &numbering{source: source, shards: source.Whole()}
@@ -66,15 +63,15 @@ func (m *Maker) numberUnits(ctx context.Context, source *dataset.Source) (part.W
 	var err error
 	switch {
 	case !source.Simulated() && source.Unit == "":
-	case source.Spread != nil:
-		err = m.numberOnCluster(ctx, source, count)
+	case source.Remote != nil:
+		source.Report.Log.Units, err = m.Remote.Number(ctx, source, count)
 	default:
 		err = m.numberHere(ctx, source, count)
 	}
 	return part.Whole{Units: count.Units, From: source.First, To: source.Last, Blocks: count.Blocks}, err
 }
 
-func (m *Maker) numberHere(ctx context.Context, source *dataset.Source, count *count) error {
+func (m *Maker) numberHere(ctx context.Context, source *dataset.Source, count *Count) error {
 	n, byID, byTime := newNumbering(source), m.newSorter(), m.newSorter()
 	defer byID.Close()
 	defer byTime.Close()
@@ -86,7 +83,7 @@ func (m *Maker) numberHere(ctx context.Context, source *dataset.Source, count *c
 		}
 		lists, m.units[shard] = append(lists, list), list
 	}
-	n.tell = func(p piece, place uint32) error { return lists[p.shard].add(p.local, place, p.marks) }
+	n.tell = func(p piece, place int64) error { return lists[p.shard].add(p.local, place, p.marks) }
 	if len(n.shards) > 1 {
 		n.byID = byID
 	}
@@ -99,11 +96,11 @@ func (m *Maker) numberHere(ctx context.Context, source *dataset.Source, count *c
 			return err
 		}
 	}
-	if err := n.joinPieces(ctx, byID); err != nil {
+	if err := n.joinPieces(byID.Records(ctx)); err != nil {
 		return err
 	}
 	source.Report.Log.Units = n.counted
-	return n.place(ctx, byTime, count)
+	return n.place(byTime.Records(ctx), count)
 }
 
 // addShard takes the pieces that a shard has.
@@ -153,7 +150,7 @@ func (n *numbering) addShard(shard int32) error {
 // comes first; but in a log with units, the earlier key, where an event has only one.
 // Earlier shards have so many events before those of e.
 func (n *numbering) addLoneEvent(e *dataset.Events, i, before int, p piece) error {
-	tie, s := int64(e.Row[i]), n.source
+	tie, s := e.Row[i], n.source
 	if s.Unit != "" && len(s.Indexes) == 1 && s.Changes == nil && s.Outside == nil {
 		tie = int64(before + i)
 	}
@@ -169,12 +166,12 @@ func (n *numbering) addLoneEvent(e *dataset.Events, i, before int, p piece) erro
 }
 
 // joinPieces reads the pieces back by id.
-func (n *numbering) joinPieces(ctx context.Context, byID *spill.Sorter) error {
+func (n *numbering) joinPieces(byID spill.Records) error {
 	var (
 		id     []byte
 		pieces []piece
 	)
-	err := eachSorted(ctx, byID, func(key, value []byte) (err error) {
+	err := byID(func(key, value []byte) (err error) {
 		if len(pieces) > 0 && !bytes.Equal(id, key) {
 			err, pieces = n.addUnit(id, pieces), pieces[:0]
 		}
@@ -223,20 +220,20 @@ func (n *numbering) addUnit(id []byte, pieces []piece) error {
 // enter takes a piece of the unit that n.key sorts.
 func (n *numbering) enter(p piece) error {
 	if n.byTime == nil {
-		return n.tell(p, uint32(n.numbered))
+		return n.tell(p, n.numbered)
 	}
 	n.value = p.append(n.value[:0])
 	return n.byTime.Add(n.key, n.value)
 }
 
 // place reads the pieces back by time, and tells each shard the places of its own.
-func (n *numbering) place(ctx context.Context, byTime *spill.Sorter, c *count) error {
+func (n *numbering) place(byTime spill.Records, c *Count) error {
 	var last []byte
-	return eachSorted(ctx, byTime, func(key, value []byte) error {
+	return byTime(func(key, value []byte) error {
 		if !bytes.Equal(last, key) {
 			c.next(spill.Int(key))
 			last = append(last[:0], key...)
 		}
-		return n.tell(readPiece(value), uint32(c.Units-1))
+		return n.tell(readPiece(value), c.Units-1)
 	})
 }

@@ -2,12 +2,9 @@ package world
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"github.com/latelab/latelab/internal/span"
-	"github.com/latelab/latelab/lab/internal/cluster"
-	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/study"
 )
 
@@ -16,14 +13,14 @@ import (
 type Scored []scoredEvent
 
 type scoredEvent struct {
-	LogRow    uint32
+	LogRow    int64
 	Lag, Skew int64 // how far its arrival, and the time that it claims, are after its time
 }
 
 // Times returns when the event in a row of the log is scored, and the time that it
 // claims, given when it happened. One that never arrives is scored when it happens.
-func (s Scored) Times(logRow uint32, time int64) (at, stamp int64) {
-	k, _ := slices.BinarySearchFunc(s, logRow, func(e scoredEvent, row uint32) int { return cmp.Compare(e.LogRow, row) })
+func (s Scored) Times(logRow int64, time int64) (at, stamp int64) {
+	k, _ := slices.BinarySearchFunc(s, logRow, func(e scoredEvent, row int64) int { return cmp.Compare(e.LogRow, row) })
 	return span.Add(time, s[k].Lag), span.Add(time, s[k].Skew)
 }
 
@@ -52,7 +49,7 @@ func (s *Scored) add(shard *Shard, w *World) error {
 	if err != nil {
 		return err
 	}
-	first, last := arrivalsSpan(shard.study)
+	first, last := arrivalsSpan(shard.maker.study)
 	for i, t := range shard.Time {
 		if t < first || t > last || !shard.Stands(i) {
 			continue
@@ -71,45 +68,4 @@ func (s *Scored) add(shard *Shard, w *World) error {
 
 func (s Scored) sort() {
 	slices.SortFunc(s, func(a, b scoredEvent) int { return cmp.Compare(a.LogRow, b.LogRow) })
-}
-
-var scoredStep = onWorker("time scored events", func(ctx context.Context, t *cluster.Task, m *Maker, source dataset.Local, worlds []ID) error {
-	shards := source.Index(source.EntityColumns).Shards
-	if t.Part >= len(shards) {
-		return nil
-	}
-	return m.each(ctx, shards[t.Part:][:1], func(s *Shard) (err error) {
-		for k, id := range worlds {
-			var scored Scored
-			if err := scored.add(s, m.newWorld(id)); err != nil {
-				return err
-			}
-			err = cmp.Or(err, cluster.Send(t.Out, cluster.Driver, "scored", int64(k), scored))
-		}
-		return err
-	})
-})
-
-func (m *Maker) timeScoredOnCluster(ctx context.Context, worlds []World) error {
-	if !scoresArrivals(m.study) {
-		return nil
-	}
-	source := m.data.Scored.Source
-	brief, sets := m.Brief(source)
-	for _, w := range worlds {
-		brief.Worlds = append(brief.Worlds, w.ID)
-	}
-	replies, err := scoredStep.Ask(ctx, source.Spread, m.TempDir, brief, sets...)
-	if err != nil {
-		return err
-	}
-	defer replies.Close()
-	err = cluster.Each(replies, "scored", func(letter cluster.Letter, some Scored) error {
-		worlds[letter.Order].Scored = append(worlds[letter.Order].Scored, some...)
-		return nil
-	})
-	for _, w := range worlds {
-		w.Scored.sort()
-	}
-	return err
 }

@@ -12,7 +12,7 @@ type Units struct {
 	Count int
 	// Places holds each unit's number in the whole source, rising. If delays are
 	// drawn, that is its place in their stream.
-	Places []uint32
+	Places []int64
 
 	marks []mark
 }
@@ -64,11 +64,11 @@ type unitList struct {
 
 type unitPage struct {
 	Local  []int32
-	Places []uint32
+	Places []int64
 	Marks  []mark
 }
 
-func (l *unitList) add(local int32, place uint32, marks mark) error {
+func (l *unitList) add(local int32, place int64, marks mark) error {
 	p := &l.page
 	p.Local, p.Places, p.Marks = append(p.Local, local), append(p.Places, place), append(p.Marks, marks)
 	if len(p.Local) < 16<<10 {
@@ -81,7 +81,7 @@ func (l *unitList) add(local int32, place uint32, marks mark) error {
 
 func (l *unitList) load(e *dataset.Events) (Units, error) {
 	of, _, all := localUnits(e)
-	u := Units{Of: of, Places: make([]uint32, 0, all), marks: make([]mark, 0, all)}
+	u := Units{Of: of, Places: make([]int64, 0, all), marks: make([]mark, 0, all)}
 	number := make([]int32, all)
 	take := func(page *unitPage) {
 		for k, place := range page.Places {

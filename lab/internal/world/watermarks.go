@@ -84,34 +84,17 @@ func (m *Maker) followWatermarks(ctx context.Context, w *World, source *dataset.
 	if err := m.each(ctx, source.Whole(), func(s *Shard) error { return addArrivals(sorter, w, s, followers) }); err != nil {
 		return err
 	}
-	if err := eachSorted(ctx, sorter, followers.Add); err != nil {
+	if err := sorter.Records(ctx)(followers.Add); err != nil {
 		return err
 	}
 	return followers.finish()
-}
-
-// eachSorted shows each a sorter's records in their order.
-func eachSorted(ctx context.Context, sorter *spill.Sorter, each func(key, value []byte) error) error {
-	r, err := sorter.Read()
-	if err != nil {
-		return err
-	}
-	for n := 0; r.Next(); n++ {
-		if err := each(r.Key(), r.Value()); err != nil {
-			return err
-		}
-		if n%(1<<16) == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
-	}
-	return r.Err()
 }
 
 type followers []follower
 
 // Add takes the next of the records that [addArrivals] makes.
 func (all followers) Add(key, value []byte) error {
-	r := policies.Record{Arrival: spill.Int(key), Turn: binary.BigEndian.Uint32(key[8:]), Time: spill.Int(value)}
+	r := policies.Record{Arrival: spill.Int(key), Turn: spill.Int(key[8:]), Time: spill.Int(value)}
 	for i := range all {
 		f := &all[i]
 		if r.Partition, r.Task = 0, 0; f.place >= 0 {
@@ -182,7 +165,7 @@ func (m *Maker) newFollowers(feed *Feed, source *dataset.Source) (all followers,
 
 // addArrivals adds a record for each of a shard's events that arrives. Its key is the arrival
 // and the turn, and its value the time claimed, and the partition and the task for each follower.
-func addArrivals(to records, w *World, s *Shard, all followers) error {
+func addArrivals(to spill.Sink, w *World, s *Shard, all followers) error {
 	arrivals, err := s.Draw(w)
 	if err != nil {
 		return err
@@ -203,7 +186,7 @@ func addArrivals(to records, w *World, s *Shard, all followers) error {
 		if arrival == span.Never || s.Copy(i) {
 			continue
 		}
-		key = binary.BigEndian.AppendUint32(spill.AppendInt(key[:0], arrival), turns[i])
+		key = spill.AppendInt(spill.AppendInt(key[:0], arrival), turns[i])
 		value = spill.AppendInt(value[:0], stamps[i])
 		for _, column := range columns {
 			value = binary.BigEndian.AppendUint32(value, uint32(timeline.Place(column, i)))

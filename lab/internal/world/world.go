@@ -7,6 +7,7 @@ package world
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/latelab/latelab/internal/parallel"
 	"github.com/latelab/latelab/internal/part"
@@ -42,6 +43,7 @@ type Options struct {
 	Memory   float64 // bytes
 	TempDir  string
 	Progress func(stage string, done, total int64)
+	Remote   Remote // nil unless the shards lie on a cluster
 }
 
 // A Maker makes the worlds of one study. Its methods may be called from several goroutines at once.
@@ -55,7 +57,9 @@ type Maker struct {
 	wholes   []part.Whole // by source
 	units    map[*dataset.Shard]*unitList
 	resident map[*dataset.Shard]*Shard
-	placed   map[*dataset.Source]placed // of those that are spread
+
+	locate Locator // nil unless it works for a [Part]
+	drawn  atomic.Int64
 }
 
 // NewMaker numbers the units of each source, and counts them in its report.
@@ -63,7 +67,7 @@ type Maker struct {
 func NewMaker(ctx context.Context, s *study.Study, d *dataset.Data, cutoffs []int64, o Options) (*Maker, error) {
 	m := &Maker{
 		Options: o, study: s, data: d, sources: s.EventSources(), cutoffs: cutoffs,
-		units: map[*dataset.Shard]*unitList{}, resident: map[*dataset.Shard]*Shard{}, placed: map[*dataset.Source]placed{},
+		units: map[*dataset.Shard]*unitList{}, resident: map[*dataset.Shard]*Shard{},
 	}
 	for _, source := range d.Sources {
 		whole, err := m.numberUnits(ctx, source)
@@ -90,7 +94,7 @@ func NewMaker(ctx context.Context, s *study.Study, d *dataset.Data, cutoffs []in
 
 // Make makes a world of sources that are on this machine.
 func (m *Maker) Make(ctx context.Context, id ID) (*World, error) {
-	w := m.newWorld(id)
+	w := m.NewWorld(id)
 	for _, source := range m.data.Sources {
 		if err := m.dealDecks(ctx, w, source); err != nil {
 			return nil, err
@@ -107,7 +111,8 @@ func (m *Maker) Make(ctx context.Context, id ID) (*World, error) {
 	return w, err
 }
 
-func (m *Maker) newWorld(id ID) *World { return &World{ID: id, Feeds: make([]Feed, len(m.sources))} }
+// NewWorld returns a world of which nothing is known yet.
+func (m *Maker) NewWorld(id ID) *World { return &World{ID: id, Feeds: make([]Feed, len(m.sources))} }
 
 // newSorter leaves room for a sort on every core, beside the events.
 func (m *Maker) newSorter() *spill.Sorter {

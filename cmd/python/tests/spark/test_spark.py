@@ -117,7 +117,7 @@ class ClusterTest(unittest.TestCase):
         study = {key: value for key, value in STUDY.items() if key != "log"}
         study["sources"] = {
             "folder": {**STUDY["log"], "event_time": "made.at"},
-            "frame": {**STUDY["log"], "where": "row > 1000"},
+            "frame": {**STUDY["log"], "where": "row > 1000", "id": "order"},
         }
         study["label"] = {**STUDY["label"], "source": "frame"}
         study["features"] = {"kept": {"source": "folder", "agg": "sum", "of": "amount", "where": "not returned"}}
@@ -130,7 +130,7 @@ class ClusterTest(unittest.TestCase):
         log = self.spark.read.parquet("shop.parquet")
         spoiled = log.selectExpr("* except (amount)", "if(amount > 50, 'many', string(amount)) amount")
         for message, study, tables in [
-            ("log.id: this does not work on Spark", {**STUDY, "log": {**STUDY["log"], "id": "order"}}, {"log": log}),
+            ("log.fix_clocks: this does not", {**STUDY, "log": {**STUDY["log"], "fix_clocks": "order"}}, {"log": log}),
             ("given for sources.sales, but the study has only log", STUDY, {"sources": {"sales": log}}),
             ('^the DataFrame of log row \\d+, column "amount": "many"', STUDY, {"log": spoiled}),
         ]:

@@ -21,6 +21,7 @@ type File struct {
 
 	keys, values []string // from folders named key=value
 	before       int64    // lines, if this is only a piece of a file
+	rows         int64    // of that piece, if it is some row groups of Parquet
 
 	inTable bool     // a table's snapshot lists it
 	listing *listing // set if that table also gives it its columns
@@ -110,6 +111,9 @@ func (f *File) open(ctx context.Context, s Settings) (*Reader, error) {
 		form, err := r.in.format(s)
 		if err == nil {
 			r.table, err = form.open(r.in, s)
+		}
+		if t, ok := r.table.(*parquetTable); ok && f.rows > 0 {
+			t.before, t.rows = f.before, f.rows
 		}
 		if err == nil && f.listing != nil {
 			r.table, err = f.listing.view(r.table)

@@ -15,7 +15,8 @@ type parquetTable struct {
 	file   *parquet.File
 	names  []string
 	leaves []leaf
-	rows   int64
+	// rows counts those to read, which follow so many others.
+	rows, before int64
 
 	elements []*pf.SchemaElement // of the leaves
 }
@@ -90,7 +91,9 @@ func (t *parquetTable) Split(r *Request, add func(Job) error) error {
 	first := int64(1)
 	for i := range t.file.Metadata().RowGroups {
 		group, start := &t.file.Metadata().RowGroups[i], first
-		first += group.NumRows
+		if first += group.NumRows; start <= t.before || start > t.before+t.rows {
+			continue
+		}
 		if err := add(func(c *Chunk, emit func() error) error { return t.read(group, start, wanted, c, emit) }); err != nil {
 			return err
 		}

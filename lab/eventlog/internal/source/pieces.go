@@ -10,6 +10,8 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
+
+	"github.com/latelab/latelab/lab/eventlog/internal/store"
 )
 
 // A Whole is a file of which another program reads pieces: rows of Parquet, or lines of text.
@@ -20,6 +22,10 @@ type Whole struct {
 	Rows   int64  // of Parquet
 	// Zoned says of each of Parquet's columns of timestamps whether it holds instants.
 	Zoned map[string]bool
+	// These are set for Parquet that is not in S3: where it lies, its size, and the rows of each row group.
+	Path   string
+	Size   int64
+	Groups []int64
 
 	Keys, Values []string // from folders named key=value
 }
@@ -42,6 +48,12 @@ func (f *File) Whole(ctx context.Context, s Settings) (Whole, error) {
 	defer r.Close()
 	switch t := r.table.(type) {
 	case *parquetTable:
+		if !store.InS3(f.object.Path) {
+			w.Path, w.Size = store.Absolute(f.object.Path), f.Size
+			for _, group := range t.file.Metadata().RowGroups {
+				w.Groups = append(w.Groups, group.NumRows)
+			}
+		}
 		return w.ofParquet(r)
 	case *csvTable:
 		if w.Format, w.Header = "csv", t.top; t.line != 2 {
@@ -103,6 +115,20 @@ func (w Whole) retype(data arrow.ArrayData, name string) arrow.ArrayData {
 		return data
 	}
 	return array.NewData(kind, data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
+}
+
+// RowGroups returns the piece of a file of Parquet that has some rows, after so many others.
+func (w Whole) RowGroups(before, rows int64) (*Set, error) {
+	object, err := store.Local(w.Path)
+	if err == nil && object.Size != w.Size {
+		err = errors.New("it has another size")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("an executor cannot read %s as the driver did: %w. Put the log on a path that all of them see", w.Name, err)
+	}
+	file := &File{Size: object.Size, object: object, rows: rows}
+	file.PieceOf(w, before)
+	return &Set{Files: []*File{file}}, nil
 }
 
 // PieceOf makes the file a piece of another, which has so many rows or lines before it.

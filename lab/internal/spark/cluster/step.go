@@ -15,8 +15,8 @@ type Step[A any] struct {
 	Do   func(context.Context, *Task, A) error
 }
 
-// A Duty is a [Step] of any kind, as a worker sees it.
-type Duty interface {
+// An AnyStep is a [Step] of any kind, as a worker sees it.
+type AnyStep interface {
 	called(name string) bool
 	prepare(brief *gob.Decoder) (func(context.Context, *Task) error, error)
 }
@@ -34,7 +34,7 @@ func (s Step[A]) Over(ctx context.Context, c Cluster, brief A, in ...Set) (Set, 
 	return c.Map(ctx, task.Bytes(), in)
 }
 
-// Shuffled is Over, with the letters taken to the parts that they are for.
+// Shuffled is Over, with the messages taken to the parts that they are for.
 func (s Step[A]) Shuffled(ctx context.Context, c Cluster, parts int, brief A, in ...Set) (Set, error) {
 	sent, err := s.Over(ctx, c, brief, in...)
 	if err != nil {
@@ -43,7 +43,7 @@ func (s Step[A]) Shuffled(ctx context.Context, c Cluster, parts int, brief A, in
 	return c.Shuffle(ctx, sent, parts)
 }
 
-// Ask runs the step, and returns its letters to the driver.
+// Ask runs the step, and returns its messages to the driver.
 func (s Step[A]) Ask(ctx context.Context, c Cluster, tempDir string, brief A, in ...Set) (*Inbox, error) {
 	sent, err := s.Over(ctx, c, brief, in...)
 	if err != nil {
@@ -52,7 +52,7 @@ func (s Step[A]) Ask(ctx context.Context, c Cluster, tempDir string, brief A, in
 	return collect(ctx, c, tempDir, sent)
 }
 
-// Keep is Ask for a step that also sends letters to parts, which the cluster keeps.
+// Keep is Ask for a step that also sends messages to parts, which the cluster keeps.
 func (s Step[A]) Keep(ctx context.Context, c Cluster, tempDir string, brief A, in ...Set) (Set, *Inbox, error) {
 	sent, err := s.Over(ctx, c, brief, in...)
 	if err == nil {
@@ -66,7 +66,7 @@ func (s Step[A]) Keep(ctx context.Context, c Cluster, tempDir string, brief A, i
 }
 
 func collect(ctx context.Context, c Cluster, tempDir string, s Set) (*Inbox, error) {
-	replies := newInbox(tempDir)
+	replies := newInbox(tempDir, 0)
 	if err := c.Collect(ctx, s, replies.take); err != nil {
 		replies.Close()
 		return nil, err
@@ -82,11 +82,11 @@ func (s Step[A]) prepare(brief *gob.Decoder) (func(context.Context, *Task) error
 	return func(ctx context.Context, t *Task) error { return s.Do(ctx, t, b.Value) }, err
 }
 
-// Post returns a set of the letters that write sends from the driver.
+// Post returns a set of the messages that write sends from the driver.
 func Post(ctx context.Context, c Cluster, parts int, write func(*Outbox) error) (Set, error) {
 	var parcels []Parcel
 	out := &Outbox{from: Driver, send: func(p Parcel) error {
-		parcels = append(parcels, p)
+		parcels = append(parcels, Parcel{p.To, bytes.Clone(p.Data)})
 		return nil
 	}}
 	if err := errors.Join(write(out), out.close()); err != nil {

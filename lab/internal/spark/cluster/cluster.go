@@ -1,9 +1,9 @@
 // Package cluster lets the steps of a study run in other processes.
 //
-// A step runs once for each part of a set. It reads the letters that earlier steps
-// sent to that part, and sends letters of its own: to parts, or to the driver. A
-// [Cluster] moves the letters, and schedules and retries the work, with no knowledge
-// of what they say. Every step sends the same letters each time that it runs.
+// A step runs once for each part of a set. It reads the messages that earlier steps
+// sent to that part, and sends messages of its own: to parts, or to the driver. A
+// [Cluster] moves the messages, and schedules and retries the work, with no knowledge
+// of what they say. Every step sends the same messages each time that it runs.
 package cluster
 
 import (
@@ -11,7 +11,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/latelab/latelab/lab/internal/pieces"
+	"github.com/latelab/latelab/lab/internal/spark/pieces"
 )
 
 // A Set names what a cluster holds in parts: the rows of a log, or parcels.
@@ -28,10 +28,10 @@ type Parcel struct {
 	Data []byte
 }
 
-// A Cluster holds sets and works on them. Only Frame, Open and Collect wait for any work.
+// A Cluster holds sets and works on them. Only Cores, Frame, Open and Collect wait for any work.
 type Cluster interface {
 	// Cores returns how many tasks can run at once.
-	Cores() int
+	Cores(ctx context.Context) (int, error)
 	// Frame returns the first rows of the table that stands for the log at a key of the study, or nil if none does.
 	Frame(ctx context.Context, key string) ([]arrow.Record, error)
 	// Open returns the rows of a log, and the stretches that they make up. The first

@@ -20,6 +20,8 @@ type Plan struct {
 	Columns []string // a nested field has a dotted name
 	// Learned is how the log's values are spelled, as its first rows show.
 	Learned []byte
+	// Groups holds the rows of each row group of each file, if workers can open the files themselves.
+	Groups [][]int64
 }
 
 // A Piece is some rows that follow each other in one of a plan's files.
@@ -28,6 +30,8 @@ type Piece struct {
 	// Before counts the rows before it in the log, and InFile the rows or lines before it in the file.
 	Before, InFile int64
 
+	// One of these is set.
+	Rows    int64 // of whole row groups, to read from the file
 	Records []arrow.Record
-	Text    []byte // if there are no records: whole lines
+	Text    []byte // whole lines
 }
