@@ -51,24 +51,35 @@ type condition struct {
 const chance = 1e-4
 
 // findScope picks, one by one, the conditions that best part the hits from the spared rows.
-// Levels of the right value are tried only if asked: many a fault shows only in large values.
-func (a *auditor) findScope(d difference, hits, spared []int32, levels bool) scope {
+// Many a fault shows only at some levels of the right value, which one entity or one week may have
+// to itself. So a place or a time is judged by the spared rows at the hits' levels. Those are named only if asked.
+func (a *auditor) findScope(d difference, hits, spared []int32, nameLevels bool) scope {
 	var chosen []condition
-	candidates := a.conditions(d, hits, levels)
-	for left := spared; len(left) > 0 && len(candidates) > 0; {
+	candidates, levels := a.conditions(hits), a.levels(d, hits)
+	alike := meeting(spared, levels...)
+	if nameLevels {
+		candidates = append(candidates, levels...)
+	}
+	logChance := func(c condition, given []condition) float64 {
+		if c.kind == atLeast || c.kind == atMost {
+			return c.logChance(len(hits), meeting(spared, given...))
+		}
+		return c.logChance(len(hits), meeting(alike, given...))
+	}
+	for len(candidates) > 0 {
 		odds := make([]float64, len(candidates))
 		for k, c := range candidates {
-			odds[k] = c.logChance(len(hits), left)
+			odds[k] = logChance(c, chosen)
 		}
 		best := slices.Index(odds, slices.Min(odds))
 		if odds[best] > math.Log(chance) {
 			break
 		}
-		chosen, left = append(chosen, candidates[best]), meeting(left, candidates[best])
+		chosen = append(chosen, candidates[best])
 		candidates = slices.Delete(candidates, best, best+1)
 	}
 	for k := len(chosen) - 2; k >= 0; k-- { // a later one may have made it needless
-		if others := slices.Delete(slices.Clone(chosen), k, k+1); chosen[k].logChance(len(hits), meeting(spared, others...)) > math.Log(chance) {
+		if others := slices.Delete(slices.Clone(chosen), k, k+1); logChance(chosen[k], others) > math.Log(chance) {
 			chosen = others
 		}
 	}
@@ -97,8 +108,8 @@ func (c condition) logChance(hits int, spared []int32) float64 {
 	return (ways(len(meeting(spared, c)))-ways(len(spared)))*float64(c.units)/float64(hits) + math.Log(float64(c.choices))
 }
 
-// conditions lists the narrowest of each kind that all the hits meet.
-func (a *auditor) conditions(d difference, hits []int32, levels bool) (all []condition) {
+// conditions lists the narrowest of each kind of place and time that all the hits meet.
+func (a *auditor) conditions(hits []int32) (all []condition) {
 	t := a.sc.Test
 	count := func(values []int32) int {
 		return len(slices.Compact(slices.Sorted(slices.Values(rank.Gather(values, hits)))))
@@ -116,29 +127,33 @@ func (a *auditor) conditions(d difference, hits []int32, levels bool) (all []con
 	for _, c := range a.traits {
 		one(c.name, c.Texts, entities)
 	}
-	one(cmp.Or(strings.Join(a.Study.RowEntity(), ","), "entity"), &dataset.Texts{Of: t.Entity, Names: t.Entities}, len(hits))
-	if entities == 1 { // its rows are then all the evidence that there can be
-		entities = len(hits)
+	_, dayOf := t.Days()
+	days := count(rank.Gather(dayOf, t.Cutoff))
+	one(cmp.Or(strings.Join(a.Study.RowEntity(), ","), "entity"), &dataset.Texts{Of: t.Entity, Names: t.Entities}, days)
+	if entities == 1 { // its days are then all the evidence that there can be
+		entities = days
 	}
 	times := rank.Gather(t.Time, hits)
 	first, last := slices.Min(times), slices.Max(times)
-	all = append(all,
+	return append(all,
 		condition{kind: since, time: first, units: entities, choices: 1, holds: func(row int32) bool { return t.Time[row] >= first }},
 		condition{kind: until, time: last, units: entities, choices: 1, holds: func(row int32) bool { return t.Time[row] <= last }})
-	if !levels || a.texts[d.feature] != nil {
-		return all
-	}
+}
+
+// levels returns the bounds of the hits' right values, if those are all numbers.
+func (a *auditor) levels(d difference, hits []int32) []condition {
 	right := func(row int32) float64 { return d.from.values[a.at(row, d.feature)] }
 	low, high := math.Inf(1), math.Inf(-1)
 	for _, row := range hits {
 		low, high = min(low, right(row)), max(high, right(row))
 	}
-	if math.IsNaN(low) {
-		return all
+	if math.IsNaN(low) || a.texts[d.feature] != nil {
+		return nil
 	}
-	return append(all,
-		condition{kind: atLeast, level: low, units: len(hits), choices: 1, holds: func(row int32) bool { return right(row) >= low }},
-		condition{kind: atMost, level: high, units: len(hits), choices: 1, holds: func(row int32) bool { return right(row) <= high }})
+	return []condition{
+		{kind: atLeast, level: low, units: len(hits), choices: 1, holds: func(row int32) bool { return right(row) >= low }},
+		{kind: atMost, level: high, units: len(hits), choices: 1, holds: func(row int32) bool { return right(row) <= high }},
+	}
 }
 
 // roundest returns the roundest time between a fault's first row and the last spared one
@@ -188,12 +203,12 @@ func (a *auditor) scopeWords(found finding) (words string) {
 	)
 	a.place(&f, found.scope)
 	for _, c := range found.scope.conditions {
-		switch {
-		case c.kind == where:
+		switch c.kind {
+		case where:
 			parts = append(parts, results.AuditedWhere{Column: c.column, Value: c.value}.String())
-		case c.kind == atLeast:
+		case atLeast:
 			parts = append(parts, "it should be "+a.spell(found.feature, c.level)+" or more")
-		case c.kind == atMost:
+		case atMost:
 			parts = append(parts, "it should be "+a.spell(found.feature, c.level)+" or less")
 		}
 	}
