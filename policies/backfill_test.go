@@ -10,13 +10,13 @@ import (
 	"pgregory.net/rapid"
 )
 
-type windowID struct {
+type resultID struct {
 	Task, Key  int32
 	Start, End int64
 }
 
 // batchJob aggregates a whole log at once.
-func batchJob(j Job, events []Event) map[windowID]Aggregate {
+func batchJob(j Job, events []Event) map[resultID]Aggregate {
 	events = slices.Clone(events)
 	for i := range events {
 		if j.Engine != "kafka" {
@@ -29,9 +29,9 @@ func batchJob(j Job, events []Event) map[windowID]Aggregate {
 	slices.SortStableFunc(events, func(a, b Event) int {
 		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Key, b.Key), cmp.Compare(a.Time, b.Time))
 	})
-	windows := map[windowID]Aggregate{}
+	windows := map[resultID]Aggregate{}
 	put := func(start, end int64, events ...Event) {
-		id := windowID{events[0].Partition, events[0].Key, start, end}
+		id := resultID{events[0].Partition, events[0].Key, start, end}
 		a := windows[id]
 		for _, e := range events {
 			if a.Count == 0 {
@@ -72,7 +72,7 @@ func batchJob(j Job, events []Event) map[windowID]Aggregate {
 func drawHardJob(t *rapid.T) Job {
 	j := drawJob(t)
 	j.MaxAhead = drawMillis(t, "ahead", 0, 1)
-	j.Numbered, j.Trigger = false, drawMillis(t, "trigger", 0, 4)
+	j.Batch, j.Trigger = "", drawMillis(t, "trigger", 0, 4)
 	if rapid.Bool().Draw(t, "capped") {
 		j.MaxSession = j.Window.Gap + drawMillis(t, "longest", 0, 8)
 	}
@@ -80,11 +80,11 @@ func drawHardJob(t *rapid.T) Job {
 }
 
 // standingResults runs a job, and keeps each window's last result as a consumer would.
-func standingResults(t *rapid.T, j Job, events []Event) (map[windowID]Aggregate, Summary) {
-	standing, revisions := map[windowID]Aggregate{}, map[windowID]int{}
+func standingResults(t *rapid.T, j Job, events []Event) (map[resultID]Aggregate, Summary) {
+	standing, revisions := map[resultID]Aggregate{}, map[resultID]int{}
 	at := int64(-1)
 	m, err := NewMachine(j, func(r *Result) {
-		id := windowID{r.Task, r.Key, r.Start, r.End}
+		id := resultID{r.Task, r.Key, r.Start, r.End}
 		// Kafka can take an event into a session that it has closed and forgotten.
 		if last, ok := revisions[id]; ok && r.Revision <= last && (j.Engine != "kafka" || j.Window.Gap == 0) {
 			t.Fatalf("%+v: %+v follows revision %d", j, *r, last)
@@ -171,7 +171,7 @@ func TestEachBackfillSendsTheTruthSoFar(t *testing.T) {
 					if r.Cause != ByBackfill || r.Count == 0 {
 						continue
 					}
-					if want := batchJob(j, events[:i+1])[windowID{r.Task, r.Key, r.Start, r.End}]; r.Aggregate != want {
+					if want := batchJob(j, events[:i+1])[resultID{r.Task, r.Key, r.Start, r.End}]; r.Aggregate != want {
 						t.Fatalf("%+v: after event %d it sends %+v, want %+v", j, i, r, want)
 					}
 				}
@@ -183,7 +183,7 @@ func TestEachBackfillSendsTheTruthSoFar(t *testing.T) {
 func TestBackfillRunsAsSoonAsItMay(t *testing.T) {
 	const s = time.Second
 	// The event at 12 arrives on the stroke of the backfill, and misses one of its two windows.
-	steps, _ := trace(t, Job{Engine: "flink", Window: Window{Size: 10 * s, Slide: 5 * s}, Backfill: 15 * s}, inOrder(15, 12, 19))
+	steps, _ := trace(t, Job{Engine: "flink", Interval: Zero, Window: Window{Size: 10 * s, Slide: 5 * s}, Backfill: 15 * s}, inOrder(15, 12, 19))
 	same(t, sentBy(steps[:3]), "5-15 1@15")
 
 	// The event at 10 is set aside, and restated once the watermark has passed it.
@@ -193,6 +193,6 @@ func TestBackfillRunsAsSoonAsItMay(t *testing.T) {
 	same(t, sentBy(steps[:4]), "0-1 1@10, 5-6 1@20, 10-11 1@20")
 
 	// Flink has forgotten the session at 0, which the open one from 3 touches.
-	steps, _ = trace(t, Job{Engine: "flink", Window: Window{Gap: 3 * s}, Backfill: s}, inOrder(0, 6, 3, 0, 7, 8))
+	steps, _ = trace(t, Job{Engine: "flink", Interval: Zero, Window: Window{Gap: 3 * s}, Backfill: s}, inOrder(0, 6, 3, 0, 7, 8))
 	same(t, sentBy(steps[:6]), "0-3 1@6")
 }

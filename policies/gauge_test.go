@@ -1,7 +1,6 @@
 package policies
 
 import (
-	"errors"
 	"math"
 	"testing"
 	"time"
@@ -40,7 +39,7 @@ func holdsToTheMachine(t *rapid.T, j Job, events []Event, delays func(least []in
 
 // atAndBelow lists each least delay, and the engine's next shorter one.
 func atAndBelow(j Job) func([]int64) []int64 {
-	r, _ := j.rules()
+	r := j.Traits()
 	return func(least []int64) []int64 {
 		delays := []int64{0, span.Day.Microseconds()}
 		for _, d := range least {
@@ -60,8 +59,8 @@ func TestGaugeAgreesWithAReplayAtEveryDelay(t *testing.T) {
 				j.Window = Window{Size: j.Window.Gap}
 			}
 			j.KafkaIO, j.MaxAhead = false, drawMillis(t, "ahead", 0, 1)
-			if j.Numbered && rapid.Bool().Draw(t, "triggered") {
-				j.Numbered, j.Trigger = false, drawMillis(t, "trigger", 0, 4)
+			if j.numbered() && rapid.Bool().Draw(t, "triggered") {
+				j.Batch, j.Trigger = "", drawMillis(t, "trigger", 0, 4)
 			}
 			holdsToTheMachine(t, j, withNullKeys(t, drawEvents(t, j)), atAndBelow(j))
 		})
@@ -73,7 +72,7 @@ func TestGaugeFollowsTheCalendar(t *testing.T) {
 	zone, _ := span.Zone("America/New_York")
 	rapid.Check(t, func(t *rapid.T) {
 		w, _ := ParseWindow(rapid.SampledFrom([]string{"tumbling:1d", "tumbling:2d+30h", "sliding:3d/1d+2h", "sliding:3d/2d", "sliding:1d/6h"}).Draw(t, "window"))
-		j := Job{Engine: "flink", Window: w, Zone: zone}
+		j := Job{Engine: "flink", Interval: Zero, Window: w, Zone: zone}
 		change := rapid.SampledFrom([]int64{1772953200e6, 1793512800e6}).Draw(t, "change of the clocks")
 		var events []Event
 		for i, h := range rapid.SliceOfN(rapid.Int64Range(-80, 80), 2, 30).Draw(t, "hours") {
@@ -84,12 +83,7 @@ func TestGaugeFollowsTheCalendar(t *testing.T) {
 }
 
 func TestGaugeKnowsItsLimits(t *testing.T) {
-	for _, j := range []Job{{Window: Window{Gap: time.Second}}, {Engine: "beam", Window: tumbling(1), KafkaIO: true}} {
-		if _, err := NewGauge(j); !errors.Is(err, ErrNoShortcut) {
-			t.Errorf("%+v: got %v", j, err)
-		}
-	}
-	g, _ := NewGauge(Job{Engine: "flink", Window: tumbling(10)})
+	g, _ := NewGauge(Job{Engine: "flink", Interval: Zero, Window: tumbling(10)})
 	least := make([]int64, 5)
 	g.Measure([]Event{{Time: 25 * second}, {Time: 3 * second}, {Time: math.MinInt64 + 1}, {Time: 253402214400e6}, {Time: 30 * second}}, least)
 	same(t, least, []int64{0, 15*second + 1000, Never, 0, Never})

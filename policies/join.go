@@ -330,7 +330,7 @@ func (j *Joiner) Finish() (JoinSummary, error) {
 			outcome := vanished
 			if j.pads(r) {
 				outcome = awaitsPadding
-				j.waits.held(j.rangeEnd(r), j.patience, 1)
+				j.waits.held(&j.tracker, j.rangeEnd(r), j.patience, 1)
 			}
 			j.audit.left(key, r, outcome)
 		})

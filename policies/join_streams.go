@@ -40,7 +40,7 @@ func (j *Joiner) oldestKept(s *rowStore) int64 {
 
 func (j *Joiner) pushStreams(side Side, row int64, e Event) (fate Fate, streamTime int64) {
 	j.arrive(&e)
-	j.waits.arrived(j.now)
+	j.waits.arrived(&j.tracker)
 	j.summary.Events++
 	t, task := j.rules.eventTime(e.Time), &j.tasks[e.Partition]
 	r := &streamsRow{storedRow: storedRow{passed: passedOf(&e, t), row: row, nullKey: e.NullKey}, key: e.Key}
@@ -158,7 +158,7 @@ func (j *Joiner) finishStreams() {
 		task := &j.tasks[i]
 		task.unmatched.removeUntil(span.Never, func(r *streamsRow) {
 			if r.waiting = false; !r.matched {
-				j.waits.held(j.rangeEnd(r.storedRow), j.patience, 1)
+				j.waits.held(&j.tracker, j.rangeEnd(r.storedRow), j.patience, 1)
 			}
 			j.settle(r)
 		})

@@ -205,7 +205,7 @@ func (m *Machine) push(e Event) (fate Fate, watermark int64) {
 func (m *Machine) overhear(e *Event) {
 	m.wake(e)
 	m.now = max(m.now, e.Arrival)
-	m.book.waits.arrived(m.now)
+	m.book.waits.arrived(&m.tracker)
 	m.tracker.overhear(e, e.Partition)
 }
 
@@ -289,7 +289,7 @@ func (m *Machine) countStalled() {
 	delay := m.job.Watermark.Microseconds() + m.fireWait - m.rules.past
 	patience := max(m.job.Window.Size, m.job.Window.Gap).Microseconds() + 2*delay
 	for i := range m.tasks {
-		m.tasks[i].windows.unsent(func(end int64, n int) { m.book.waits.held(end, patience, n) })
+		m.tasks[i].windows.unsent(func(end int64, n int) { m.book.waits.held(&m.tracker, end, patience, n) })
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 func ExampleMachine() {
-	job := policies.Job{Engine: "flink", Window: policies.Window{Size: 10 * time.Second}, Lateness: 5 * time.Second}
+	job := policies.Job{Engine: "flink", Interval: policies.Zero, Window: policies.Window{Size: 10 * time.Second}, Lateness: 5 * time.Second}
 	m, err := policies.NewMachine(job, func(r *policies.Result) {
 		fmt.Printf("window %d s to %d s, revision %d: count %d\n", r.Start/1e6, r.End/1e6, r.Revision, r.Count)
 	})
@@ -49,7 +49,7 @@ func ExampleReorderer() {
 }
 
 func ExampleGauge() {
-	g, err := policies.NewGauge(policies.Job{Engine: "flink", Window: policies.Window{Size: 10 * time.Second}})
+	g, err := policies.NewGauge(policies.Job{Engine: "flink", Interval: policies.Zero, Window: policies.Window{Size: 10 * time.Second}})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -61,8 +61,8 @@ func ExampleGauge() {
 }
 
 func ExampleJoiner() {
-	join := policies.Join{Upper: 5 * time.Second, Outer: true}
-	j, err := policies.NewJoiner(policies.Job{Engine: "flink-sql"}, join, nil, func(p policies.Pair) { fmt.Println("sent", p.Left, p.Right) })
+	job := policies.Job{Engine: "flink-sql", Interval: policies.Zero, Join: policies.Join{Kind: policies.LeftJoin, Upper: 5 * time.Second}}
+	j, err := policies.NewJoiner(job, nil, func(p policies.Pair) { fmt.Println("sent", p.Left, p.Right) })
 	if err != nil {
 		log.Fatal(err)
 	}

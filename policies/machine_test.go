@@ -90,7 +90,7 @@ func TestLateMeansBeforeTheWatermark(t *testing.T) {
 		{0, []int64{10, 10, 20, 20, 19}, []int64{19}},
 	} {
 		for _, engine := range []string{"plain", "flink", "beam"} {
-			steps, _ := trace(t, Job{Engine: engine, Window: tumbling(60), Watermark: c.watermark * time.Second}, inOrder(c.times...))
+			steps, _ := trace(t, Job{Window: tumbling(60), Watermark: c.watermark * time.Second, Interval: Zero}.On(engine), inOrder(c.times...))
 			var late []int64
 			for i, at := range c.times {
 				if steps[i].Fate != OnTime {
@@ -119,10 +119,10 @@ func TestReasons(t *testing.T) {
 	}{
 		"there is no watermark yet":        {Job{Window: tumbling(10)}, []int64{5}},
 		"event time 20 ≥ watermark 20":     {Job{Window: tumbling(10)}, []int64{20, 20}},
-		"event time 20 > watermark 19.999": {Job{Engine: "flink", Window: tumbling(10)}, []int64{20, 20}},
+		"event time 20 > watermark 19.999": {Job{Engine: "flink", Interval: Zero, Window: tumbling(10)}, []int64{20, 20}},
 		"event time 9 < watermark 12, but watermark 12 ≤ window end 10 + lateness 2 s":             {Job{Window: tumbling(10), Lateness: 2 * s}, []int64{12, 9}},
 		"watermark 13 > window end 10 + lateness 2 s":                                              {Job{Window: tumbling(10), Lateness: 2 * s}, []int64{13, 9}},
-		"watermark 9.999 ≥ window end 10 − 1 ms + lateness 0":                                      {Job{Engine: "flink", Window: tumbling(10)}, []int64{10, 9}},
+		"watermark 9.999 ≥ window end 10 − 1 ms + lateness 0":                                      {Job{Engine: "flink", Interval: Zero, Window: tumbling(10)}, []int64{10, 9}},
 		"watermark 10 ≥ window end 10":                                                             {Job{Engine: "spark", Window: tumbling(10), Trigger: s}, []int64{10, 20, 9}},
 		"watermark 13 ≥ event time 10 + gap 3 s + lateness 0":                                      {Job{Engine: "beam", Window: session}, []int64{13, 10}},
 		"stream time 15 > last event 10 + gap 3 s + grace 1 s":                                     {Job{Engine: "kafka", Window: session, Lateness: s}, []int64{15, 10}},
@@ -152,7 +152,7 @@ func TestWindowStates(t *testing.T) {
 func TestTriggersAddEmptyBatchesAsSparkDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		j := drawJob(t).On("spark")
-		j.Numbered, j.Trigger = false, drawMillis(t, "trigger", 1, 4)
+		j.Batch, j.Trigger = "", drawMillis(t, "trigger", 1, 4)
 		events := drawEvents(t, j)
 		got, _, _ := Trace(j, events, nil)
 
@@ -162,7 +162,7 @@ func TestTriggersAddEmptyBatchesAsSparkDoes(t *testing.T) {
 		}
 		last := events[len(events)-1]
 		last.Time, last.Batch = -second, last.Batch+2
-		j.Numbered, j.Trigger = true, 0
+		j.Batch, j.Trigger = "batch", 0
 		want, _, _ := Trace(j, append(events, last), nil)
 		results := func(steps []Step) (all []Result) {
 			for _, step := range steps {
@@ -282,7 +282,7 @@ func TestSettingsThatAnEngineLacksAreRefused(t *testing.T) {
 		"Spark has no idle timeout":         {Engine: "spark", Window: w, Idle: s},
 		"Kafka Streams has no idle timeout": {Engine: "kafka", Window: w, Idle: s},
 		"use --engine spark":                {Engine: "flink", Window: w, Trigger: s},
-		"give only one":                     {Engine: "spark", Window: w, Trigger: s, Numbered: true},
+		"give only one":                     {Engine: "spark", Window: w, Trigger: s, Columns: Columns{Batch: "batch"}},
 		"use --emit final":                  {Engine: "spark", Window: session, Emit: EmitUpdates},
 		"add --lateness to --watermark":     {Engine: "flink", Window: w, Lateness: s, Emit: EmitFinal},
 		"use --engine plain":                {Engine: "beam", Window: session, MaxSession: s},

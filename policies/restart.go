@@ -28,9 +28,14 @@ func (t *tracker) resume(now int64) {
 }
 
 // A race is the one between a restarted job's reading and the first tick of its timer.
-// If the whole of a small backlog is read first, none of it meets a watermark. The job
-// is taken to lose the race: the tick comes once half of the partitions have been read.
-type race struct{ heard map[int32]bool }
+// If the whole of a small backlog is read first, none of it meets a watermark. The job is
+// taken to lose the race. A tick does harm from the end of the first partition's backlog
+// to the end of the last one's, and it is taken to come half way between the two.
+type race struct {
+	heard map[int32]bool
+	// Of the records that were read, so many came before the newest partition's first.
+	records, before int
+}
 
 func (t *tracker) startRace() {
 	if t.period > 0 {
@@ -38,12 +43,17 @@ func (t *tracker) startRace() {
 	}
 }
 
-// runRace brings the first tick forward, if e's partition is the first of the second half.
+// runRace brings the first tick forward once that point is reached, if the partitions to come are like those that were read.
 func (t *tracker) runRace(e *Event) {
-	if t.race.heard[e.Partition] = true; 2*(len(t.race.heard)-1) >= len(t.slots) {
+	r := t.race
+	if !r.heard[e.Partition] {
+		r.heard[e.Partition], r.before = true, r.records
+	}
+	if read := len(r.heard) - 1; read > 0 && 2*r.records*read >= (len(t.slots)+1)*r.before {
 		t.startTicks(e.Arrival)
 		t.tickAt = e.Arrival
 	}
+	r.records++
 }
 
 // A reopenedWindow had closed before a stop. The restored job did not know that, and made it anew.

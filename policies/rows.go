@@ -57,7 +57,7 @@ func (r *rowJob[R]) watermark() int64 { return r.shown(r.mark) }
 // judge moves the clock on to a row, and returns its time as the engine takes it and its fate.
 func (r *rowJob[R]) judge(e *Event, dropsLate bool) (int64, Fate) {
 	r.arrive(e)
-	r.waits.arrived(r.now)
+	r.waits.arrived(&r.tracker)
 	r.summary.Events++
 	t, w := r.rules.eventTime(e.Time), r.watermark()
 	switch {
@@ -92,7 +92,7 @@ func (r *rowJob[R]) needsBefore(t int64) int64 {
 // overhear takes a row that the job's filter removes.
 func (r *rowJob[R]) overhear(e *Event, partition int32) {
 	r.arrive(e)
-	r.waits.arrived(r.now)
+	r.waits.arrived(&r.tracker)
 	r.tracker.overhear(e, partition)
 }
 
@@ -139,7 +139,7 @@ func (r *rowJob[R]) sendNow(row R) {
 // At the end of the log it has stalled, if that took longer than patience.
 func (r *rowJob[R]) release(row func(Cause) R, end, patience int64) {
 	if r.mark == span.Never {
-		r.waits.held(end, patience, 1)
+		r.waits.held(&r.tracker, end, patience, 1)
 		r.sendNow(row(ByEndOfLog))
 		return
 	}

@@ -19,12 +19,14 @@ import (
 
 // A rowCase is the settings of one run of a real engine, from testdata/operators.
 type rowCase struct {
-	Engine, Operator, Kind string
-	Delay                  time.Duration `json:"watermark_delay_ms"`
-	LeftDelay              time.Duration `json:"left_delay_ms"`
-	RightDelay             time.Duration `json:"right_delay_ms"`
-	Lower                  time.Duration `json:"lower_ms"`
-	Upper                  time.Duration `json:"upper_ms"`
+	Engine, Operator string
+	Kind             policies.JoinKind
+	Delay            time.Duration `json:"watermark_delay_ms"`
+	LeftDelay        time.Duration `json:"left_delay_ms"`
+	RightDelay       time.Duration `json:"right_delay_ms"`
+	Lower            time.Duration `json:"lower_ms"`
+	Upper            time.Duration `json:"upper_ms"`
+	Grace            time.Duration `json:"grace_ms"`
 }
 
 // A rowRun plays a case, and writes down its output as the recordings do.
@@ -37,25 +39,27 @@ type rowRun struct {
 
 func (c rowCase) start() (*rowRun, error) {
 	const ms = time.Millisecond
-	job := policies.Job{Engine: c.Engine, Watermark: (c.Delay + c.LeftDelay) * ms, Numbered: c.Engine == "spark"}
+	job := policies.Job{Engine: c.Engine, Watermark: (c.Delay + c.LeftDelay) * ms, Lateness: c.Grace * ms, Interval: policies.Zero, Columns: policies.Columns{Batch: "batch"}}
 	if strings.HasPrefix(c.Operator, "sql") {
 		job.Engine = "flink-sql"
 	}
+	job = job.On(job.Engine)
 	r := &rowRun{}
 	sent := func(rows string, batch int64) {
-		if job.Numbered {
+		if job.Batch != "" {
 			r.after = fmt.Sprint(batch)
 		}
 		r.out = append(r.out, rows+","+r.after)
 	}
 	if !strings.HasSuffix(c.Operator, "join") {
-		d, err := policies.NewDeduplicator(job, policies.Dedup{ByTime: c.Operator == "dedup"}, nil, func(s policies.Sent) { sent(fmt.Sprint(s.Row), s.Batch) })
+		job.Dedup = policies.Dedup{Columns: "id", ByTime: c.Operator == "dedup"}
+		d, err := policies.NewDeduplicator(job, nil, func(s policies.Sent) { sent(fmt.Sprint(s.Row), s.Batch) })
 		r.push = func(_ string, row int64, e policies.Event) (policies.Fate, int64) { return d.Push(row, e) }
 		r.finish = func() error { _, err := d.Finish(); return err }
 		return r, err
 	}
-	join := policies.Join{Lower: c.Lower * ms, Upper: c.Upper * ms, Outer: c.Kind == "left", RightWatermark: c.RightDelay * ms}
-	j, err := policies.NewJoiner(job, join, nil, func(p policies.Pair) {
+	job.Join = policies.Join{Kind: cmp.Or(c.Kind, policies.InnerJoin), Lower: c.Lower * ms, Upper: c.Upper * ms, RightWatermark: cmp.Or(c.RightDelay*ms, policies.Zero)}
+	j, err := policies.NewJoiner(job, nil, func(p policies.Pair) {
 		sent(strings.TrimSuffix(fmt.Sprintf("%d,%d", p.Left, p.Right), "-1"), p.Batch)
 	})
 	sides := map[string]policies.Side{"left": policies.Left, "right": policies.Right}

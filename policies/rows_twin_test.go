@@ -225,9 +225,8 @@ func count(yes bool) int64 {
 
 // drawRows draws a job and a log in whole milliseconds. An event's partition is its side.
 func drawRows(t *rapid.T, engines ...string) (Job, []Event) {
-	j := Job{Engine: rapid.SampledFrom(engines).Draw(t, "engine"), Watermark: drawMillis(t, "watermark", 0, 8)}
-	j.Numbered = j.Engine == "spark"
-	return j, withNullKeys(t, drawEvents(t, Job{Engine: "plain", Partitions: 2}))
+	j := Job{Engine: rapid.SampledFrom(engines).Draw(t, "engine"), Watermark: drawMillis(t, "watermark", 0, 8), Interval: Zero, Columns: Columns{Batch: "batch"}}
+	return j.On(j.Engine), withNullKeys(t, drawEvents(t, Job{Engine: "plain", Partitions: 2}))
 }
 
 func sameRows[S any](t *rapid.T, settings string, got, want []string, gotSummary, wantSummary S) {
@@ -248,11 +247,15 @@ func TestJoinerMatchesThePlainRules(t *testing.T) {
 	for range 10 {
 		rapid.Check(t, func(t *rapid.T) {
 			job, events := drawRows(t, "flink", "flink-sql", "spark")
-			join := Join{Lower: drawMillis(t, "lower", -6, 4), RightWatermark: drawMillis(t, "right", 0, 8), Outer: job.Engine != "flink" && rapid.Bool().Draw(t, "outer")}
+			join := Join{Lower: drawMillis(t, "lower", -6, 4), RightWatermark: cmp.Or(drawMillis(t, "right", 0, 8), Zero), Kind: InnerJoin}
+			if job.Engine != "flink" && rapid.Bool().Draw(t, "outer") {
+				join.Kind = LeftJoin
+			}
 			join.Upper = join.Lower + drawMillis(t, "range", 0, 8)
+			job.Join = join
 			var got []string
 			step := 0
-			j, err := NewJoiner(job, join, nil, func(p Pair) {
+			j, err := NewJoiner(job, nil, func(p Pair) {
 				got = append(got, fmt.Sprint(p.Left, " ", p.Right, " at ", stepName(job.Engine, step, p.Batch)))
 			})
 			if err != nil {
@@ -262,15 +265,15 @@ func TestJoinerMatchesThePlainRules(t *testing.T) {
 				j.Push(Side(events[step].Partition), int64(step), events[step])
 			}
 			s, _ := j.Finish()
-			s.RowSummary, s.Join = figures(s.RowSummary), Join{}
+			s.RowSummary = figures(s.RowSummary)
 
-			want := &joinTwin{lower: join.Lower.Milliseconds(), upper: join.Upper.Milliseconds(), outer: join.Outer, timers: map[[2]int32]int64{}}
+			want := &joinTwin{lower: join.Lower.Milliseconds(), upper: join.Upper.Milliseconds(), outer: join.outer(), timers: map[[2]int32]int64{}}
 			want.rowTwin = rowTwin{
-				engine: job.Engine, sides: 2, delays: [2]int64{job.Watermark.Milliseconds(), join.RightWatermark.Milliseconds()},
+				engine: job.Engine, sides: 2, delays: [2]int64{job.Watermark.Milliseconds(), job.RightDelay().Milliseconds()},
 				take: want.takeRow, sweep: want.sweepRows,
 			}
 			want.run(events)
-			sameRows(t, fmt.Sprintf("%+v %+v", job, join), got, want.out, s, want.compare())
+			sameRows(t, fmt.Sprintf("%+v", job), got, want.out, s, want.compare())
 		})
 	}
 }
@@ -330,10 +333,10 @@ func TestDeduplicatorMatchesThePlainRules(t *testing.T) {
 			for i := range events {
 				events[i].Key += int32(i / 6)
 			}
-			dedup := Dedup{ByTime: rapid.Bool().Draw(t, "by time")}
+			job.Dedup = Dedup{Columns: "id", ByTime: rapid.Bool().Draw(t, "by time")}
 			var got []string
 			step := 0
-			d, err := NewDeduplicator(job, dedup, nil, func(s Sent) {
+			d, err := NewDeduplicator(job, nil, func(s Sent) {
 				got = append(got, fmt.Sprint(s.Row, " 0 at ", stepName(job.Engine, step, s.Batch)))
 			})
 			if err != nil {
@@ -343,20 +346,20 @@ func TestDeduplicatorMatchesThePlainRules(t *testing.T) {
 				d.Push(int64(step), events[step])
 			}
 			s, _ := d.Finish()
-			s.RowSummary, s.Dedup = figures(s.RowSummary), Dedup{}
+			s.RowSummary = figures(s.RowSummary)
 
-			want := &dedupTwin{byTime: dedup.ByTime}
+			want := &dedupTwin{byTime: job.Dedup.ByTime}
 			want.rowTwin = rowTwin{engine: job.Engine, sides: 1, delays: [2]int64{job.Watermark.Milliseconds()}, take: want.takeRow, sweep: want.sweepRows}
 			want.run(events)
-			sameRows(t, fmt.Sprintf("%+v %+v", job, dedup), got, want.out, s, want.compare())
+			sameRows(t, fmt.Sprintf("%+v", job), got, want.out, s, want.compare())
 		})
 	}
 }
 
 // The right log falls silent after a minute of an hour.
 func TestSilentSideStallsAJoinUntilItIsIdle(t *testing.T) {
-	for idle, want := range map[time.Duration]Stall{0: {Held: 3540, Stalled: 3529, Longest: 3534 * time.Second}, time.Minute: {Held: 6}} {
-		j, _ := NewJoiner(Job{Engine: "flink-sql", Idle: idle, Interval: DefaultInterval}, Join{Upper: 5 * time.Second, Outer: true}, nil, nil)
+	for idle, want := range map[time.Duration]Stall{0: {Held: 3540, Stalled: 3529, Oldest: 3534 * time.Second}, time.Minute: {Held: 6}} {
+		j, _ := NewJoiner(Job{Engine: "flink-sql", Idle: idle, Join: Join{Kind: LeftJoin, Upper: 5 * time.Second}}, nil, nil)
 		for i := range int64(3600) {
 			e := Event{Time: (1000 + i) * second, Arrival: (1000 + i) * second}
 			j.Push(Left, i, e)
@@ -371,20 +374,21 @@ func TestSilentSideStallsAJoinUntilItIsIdle(t *testing.T) {
 }
 
 func TestWhatARowJobCannotDoIsRefused(t *testing.T) {
-	sql := Job{Engine: "flink-sql"}
-	for want, err := range map[string]error{
-		"a join is not modelled on Kafka Streams":    Join{}.Validate(Job{Engine: "kafka"}),
-		"deduplication is not modelled on the plain": Dedup{}.Validate(Job{}),
-		"there is no engine":                         Dedup{}.Validate(Job{Engine: "storm"}),
-		"each job writes its own":                    Dedup{}.Validate(Job{Engine: "flink"}),
-		"for a left join, use --engine flink-sql":    Join{Outer: true}.Validate(Job{Engine: "flink"}),
-		"--window is for windows":                    Dedup{}.Validate(Job{Engine: "spark", Window: tumbling(1)}),
-		"Spark has no idle timeout":                  Join{}.Validate(Job{Engine: "spark", Idle: time.Second}),
-		"the lower bound comes first":                Join{Lower: time.Second}.Validate(sql),
-		"steps of 1ms":                               Join{Upper: time.Microsecond}.Validate(sql),
-		"--right-watermark cannot be negative":       Join{RightWatermark: -time.Second}.Validate(sql),
+	const sql, s = "flink-sql", time.Second
+	join, dedup := Join{Kind: InnerJoin}, Dedup{Columns: "id"}
+	for want, j := range map[string]Job{
+		"a join is not modelled on Beam":          {Engine: "beam", Join: join},
+		"there is no engine":                      {Engine: "storm", Dedup: dedup},
+		"each job writes its own":                 {Engine: "flink", Dedup: dedup},
+		"for a left join, use --engine flink-sql": {Engine: "flink", Join: Join{Kind: LeftJoin}},
+		"give --join or --dedup, not both":        {Engine: "spark", Join: join, Dedup: dedup},
+		"for windows alone, use --key":            {Engine: "spark", Window: tumbling(1), GroupBy: "shop"},
+		"Spark has no idle timeout":               {Engine: "spark", Idle: s, Join: join},
+		"the lower bound comes first":             {Engine: sql, Join: Join{Kind: InnerJoin, Lower: s}},
+		"steps of 1ms":                            {Engine: sql, Join: Join{Kind: InnerJoin, Upper: time.Microsecond}},
+		"--right-watermark cannot be negative":    {Engine: sql, Join: Join{Kind: InnerJoin, RightWatermark: -s}},
 	} {
-		if err == nil || !strings.Contains(err.Error(), want) {
+		if err := j.Validate(); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -392,8 +396,8 @@ func TestWhatARowJobCannotDoIsRefused(t *testing.T) {
 
 func TestRowsAtTheEdgesOfTheRangeAreCounted(t *testing.T) {
 	for _, engine := range []string{"flink-sql", "spark"} {
-		j, _ := NewJoiner(Job{Engine: engine}, Join{Lower: -time.Hour, Upper: time.Hour, Outer: true}, nil, nil)
-		d, _ := NewDeduplicator(Job{Engine: engine}, Dedup{ByTime: true}, nil, nil)
+		j, _ := NewJoiner(Job{Engine: engine, Join: Join{Kind: LeftJoin, Lower: -time.Hour, Upper: time.Hour}}, nil, nil)
+		d, _ := NewDeduplicator(Job{Engine: engine, Dedup: Dedup{Columns: "id", ByTime: true}}, nil, nil)
 		for i, at := range []int64{math.MinInt64 + 1, 0, math.MaxInt64 - 1, second} {
 			e := Event{Time: at, Arrival: int64(i)}
 			j.Push(Left, int64(i), e)

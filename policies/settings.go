@@ -177,3 +177,14 @@ func (j *Join) setBetween(value string) error {
 	j.Kind = cmp.Or(j.Kind, InnerJoin)
 	return cmp.Or(lowerErr, upperErr)
 }
+
+// String spells the settings that the job has, as flags.
+func (j Job) String() string {
+	var flags []string
+	for _, s := range j.Settings(nil) {
+		if value := s.Get(); value != "" {
+			flags = append(flags, "--"+s.Name+"="+value)
+		}
+	}
+	return strings.Join(flags, " ")
+}

@@ -60,9 +60,9 @@ func (fullDisk) Each(func(int64, int64, []byte)) error { return errFull }
 
 func TestASortersErrorIsPassedOn(t *testing.T) {
 	_, windows := summarise(Job{Window: Window{Gap: time.Second}}, inOrder(1), func(m *Machine) { m.Spill(fullDisk{}) })
-	j, _ := NewJoiner(Job{Engine: "spark"}, Join{}, fullDisk{}, nil)
+	j, _ := NewJoiner(Job{Engine: "spark", Join: Join{Kind: InnerJoin}}, fullDisk{}, nil)
 	_, join := j.Finish()
-	d, _ := NewDeduplicator(Job{Engine: "spark"}, Dedup{}, fullDisk{}, nil)
+	d, _ := NewDeduplicator(Job{Engine: "spark", Dedup: Dedup{Columns: "id"}}, fullDisk{}, nil)
 	_, dedup := d.Finish()
 	for _, err := range []error{windows, join, dedup} {
 		if !errors.Is(err, errFull) {
@@ -81,7 +81,7 @@ func BenchmarkSessionsThatStay(b *testing.B) {
 				at := int64(i) * second / 10
 				events[i] = Event{Arrival: at, Time: at - int64(lag*random.ExpFloat64())}
 			}
-			j := Job{Engine: "flink", Window: Window{Gap: 50 * time.Millisecond}, Lateness: 48 * time.Hour}
+			j := Job{Engine: "flink", Interval: Zero, Window: Window{Gap: 50 * time.Millisecond}, Lateness: 48 * time.Hour}
 			b.Run(name+"/"+strconv.Itoa(n), func(b *testing.B) {
 				for b.Loop() {
 					if _, err := summarise(j, events, func(*Machine) {}); err != nil {

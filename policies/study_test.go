@@ -3,7 +3,6 @@ package policies
 import (
 	"math"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -31,10 +30,10 @@ func TestEnginePlanAgreesWithAReplay(t *testing.T) {
 	for range 5 {
 		rapid.Check(t, func(t *rapid.T) {
 			j := drawJob(t)
-			j.Window, j.Numbered, j.Trigger, j.Emit = Window{Size: drawMillis(t, "window", 1, 6)}, false, drawMillis(t, "trigger", 0, 3), ""
+			j.Window, j.Batch, j.Trigger, j.Emit = Window{Size: drawMillis(t, "window", 1, 6)}, "", drawMillis(t, "trigger", 0, 3), ""
 			j.Window.Offset, j.KafkaIO = drawMillis(t, "offset", 0, 5)%j.Window.Size, false // a plan reads KafkaIO's clock only at arrivals
 			j = j.On(rapid.SampledFrom(Engines()[1:]).Draw(t, "policy"))
-			e, watermark := Engine{Name: j.Engine, Lateness: j.Lateness, Idle: j.Idle, Interval: j.Interval, Trigger: j.Trigger}, j.Watermark
+			e, watermark := Job{Engine: j.Engine, Lateness: j.Lateness, Idle: j.Idle, Interval: j.Interval, Trigger: j.Trigger}, j.Watermark
 			if j.Engine == "kafka" {
 				e.Lateness, watermark, j.Emit, j.Partitions = 0, j.Lateness, EmitFinal, 1
 			}
@@ -57,10 +56,10 @@ func TestEnginePlanAgreesWithAReplay(t *testing.T) {
 				return n
 			}
 			steps, summary, _ := Trace(j, events, nil)
-			last := map[windowID]Result{}
+			last := map[resultID]Result{}
 			for _, step := range steps {
 				for _, r := range step.Results {
-					last[windowID{0, r.Key, r.Start, r.End}] = r
+					last[resultID{0, r.Key, r.Start, r.End}] = r
 					sent := map[Cause]int64{ByWatermark: r.At, ByEndOfLog: Never}[r.Cause]
 					if r.Cause != ByLateEvent && (counted(plan.First, r) != r.Count || plan.Sent(r.End) != sent) {
 						t.Fatalf("%+v sends %+v, but its plan counts %d at %d", j, r, counted(plan.First, r), plan.Sent(r.End))
@@ -82,7 +81,7 @@ func TestEnginePlanAgreesWithAReplay(t *testing.T) {
 	}
 }
 
-func firstCutoffs(t *testing.T, e Engine, events []Event) (Plan, []int64) {
+func firstCutoffs(t *testing.T, e Job, events []Event) (Plan, []int64) {
 	plan, err := e.Plan(streamOf(events, 10*time.Second), 0)
 	if err != nil {
 		t.Fatal(err)
@@ -96,37 +95,20 @@ func firstCutoffs(t *testing.T, e Engine, events []Event) (Plan, []int64) {
 
 func TestEngineBackfillPutsDroppedEventsBack(t *testing.T) {
 	events := append(inOrder(5, 15, 12, 7, 30, 31), Event{Time: second, Arrival: Never})
-	plan, got := firstCutoffs(t, Engine{Name: "flink"}, events)
+	plan, got := firstCutoffs(t, Job{Engine: "flink", Interval: Zero}, events)
 	same(t, got, []int64{5*second + 1, 15*second + 1, 15*second + 1, Never, 30*second + 1, 31*second + 1, Never})
 	same(t, plan.Newest(4*second), math.MinInt64)
 
-	_, got = firstCutoffs(t, Engine{Name: "flink", Backfill: 30 * time.Second}, events)
+	_, got = firstCutoffs(t, Job{Engine: "flink", Interval: Zero, Backfill: 30 * time.Second}, events)
 	same(t, []int64{got[3], got[6]}, []int64{30*second + 1, Never})
 }
 
 func TestKafkaSendsACutoffWhenItsSlowestTaskPassesIt(t *testing.T) {
 	events := inOrder(1, 25, 5, 6, 30)
 	events[0].Partition, events[3].Partition, events[4].Partition = 1, 1, 1
-	plan, got := firstCutoffs(t, Engine{Name: "kafka"}, events)
+	plan, got := firstCutoffs(t, Job{Engine: "kafka"}, events)
 	same(t, got[2:4], []int64{Never, 6*second + 1})
 	same(t, []int64{plan.Sent(10 * second), plan.Sent(26 * second)}, []int64{30 * second, Never})
-}
-
-func TestEngineErrorsNameStudyKeys(t *testing.T) {
-	for want, e := range map[string]Engine{
-		"use flink, flink-sql, spark, kafka or beam": {Name: "plain"},
-		"leave out lateness":                         {Name: "kafka", Lateness: 1e9},
-		"add it to the watermark":                    {Name: "spark", Lateness: 1e9},
-		"leave out trigger":                          {Name: "flink", Trigger: 1e9},
-		"leave out idle, or use flink":               {Name: "kafka", Idle: 1e9},
-		"leave out interval, or use flink":           {Name: "spark", Interval: 1e9},
-		"leave out kafka_io, or use beam":            {Name: "flink", KafkaIO: true},
-		"cannot be negative":                         {Name: "beam", Backfill: -1},
-	} {
-		if err := e.Validate(); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%+v: got %v, want %q", e, err, want)
-		}
-	}
 }
 
 func BenchmarkEnginePlan(b *testing.B) {
@@ -136,8 +118,8 @@ func BenchmarkEnginePlan(b *testing.B) {
 		events[i] = Event{Arrival: at, Time: at - int64(i*7919%600)*second/4, Key: int32(i % 5000)}
 	}
 	s := streamOf(events, 10*time.Minute)
-	for _, e := range []Engine{{Name: "flink"}, {Name: "spark", Trigger: 10 * time.Second}, {Name: "kafka"}} {
-		b.Run(e.Name, func(b *testing.B) {
+	for _, e := range []Job{{Engine: "flink"}, {Engine: "spark", Trigger: 10 * time.Second}, {Engine: "kafka"}} {
+		b.Run(e.Engine, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				if _, err := e.Plan(s, time.Minute); err != nil {

@@ -120,7 +120,7 @@ func newBook(m *Machine) *book {
 
 func (b *book) count(fate Fate) {
 	b.Fates[fate]++
-	b.waits.arrived(b.machine.now)
+	b.waits.arrived(&b.machine.tracker)
 	if b.untilSample--; b.untilSample == 0 {
 		b.sample()
 	}

@@ -48,8 +48,8 @@ func readRecording(t *testing.T, dir string) recording {
 	r := recording{dir: dir, job: policies.Job{
 		Engine: c.Engine, Window: policies.Window{Size: c.Size * ms, Slide: c.Slide * ms, Gap: c.Gap * ms},
 		Watermark: c.Delay * ms, Lateness: (c.Lateness + c.Grace) * ms, Idle: c.Idle * ms,
-		Partitions: c.Partitions, Numbered: c.Engine == "spark", Emit: policies.EmitUpdates,
-	}}
+		Partitions: c.Partitions, Emit: policies.EmitUpdates, Interval: policies.Zero, Columns: policies.Columns{Batch: "batch"},
+	}.On(c.Engine)}
 	if c.Mode == "append" || c.Mode == "final" {
 		r.job.Emit = policies.EmitFinal
 	}
@@ -115,7 +115,7 @@ func TestRecordedEnginesEmitAndDropTheSame(t *testing.T) {
 				after = "end"
 			}
 			for _, res := range step.Results {
-				if r.job.Numbered {
+				if r.job.Batch != "" {
 					after = fmt.Sprint(res.Batch)
 				}
 				got = append(got, fmt.Sprintf("[%s %s %d %d %d %v]", after, r.keys[res.Key], res.Start/1000, res.End/1000, res.Count, res.Sum))

@@ -21,6 +21,8 @@ type tracker struct {
 	delays []int64 // how far each mark trails its newest event
 	valve  valve   // nil unless Flink's subtasks can differ from one
 	mark   int64   // the least mark of any task
+	// highest is the greatest mark of any partition, which last rose at advancedAt.
+	highest, advancedAt int64
 
 	now int64
 	// alarm is the latest arrival that can be taken with nothing to do first.
@@ -66,7 +68,7 @@ type input struct {
 func newTracker(job Job, op operator, inputs ...input) tracker {
 	r := job.Traits()
 	t := tracker{
-		rules: r, operator: op, mark: r.initial, now: span.Always, alarm: span.Always,
+		rules: r, operator: op, mark: r.initial, highest: span.Always, now: span.Always, alarm: span.Always,
 		kafkaIO: job.KafkaIO, tickAt: span.Never,
 		cold: job.ColdStart, stopAt: span.Never, maxAhead: job.MaxAhead.Microseconds(),
 		numbered: job.numbered(), trigger: job.Trigger, batchAt: span.Never, batchMark: r.initial,
@@ -100,7 +102,6 @@ func (t *tracker) arrive(e *Event) {
 }
 
 func (t *tracker) mustWake(e *Event) bool {
-
 	return e.Arrival > t.alarm || t.numbered || t.kafkaIO || e.Arrival >= t.stopAt || t.race != nil
 }
 
@@ -253,7 +254,9 @@ func (t *tracker) hear(eventTime int64, partition int32) {
 	mark := span.Add(eventTime, -t.delays[partition])
 	rose := mark > t.parts.marks[partition]
 	if rose {
-		t.parts.raise(partition, mark)
+		if t.parts.raise(partition, mark); mark > t.highest {
+			t.highest, t.advancedAt = mark, t.now
+		}
 	}
 	switch {
 	case t.rules.Batched:

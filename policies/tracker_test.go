@@ -27,7 +27,7 @@ func TestTimerTicksFromTheFirstArrival(t *testing.T) {
 
 func TestFlinkSQLClosesAWindowOneMillisecondSooner(t *testing.T) {
 	for engine, want := range map[string]Fate{"flink": OnTime, "flink-sql": Discarded} {
-		steps, _ := trace(t, Job{Engine: engine, Window: tumbling(1)}, arriving(999, 0, 999, 0))
+		steps, _ := trace(t, Job{Engine: engine, Interval: Zero, Window: tumbling(1)}, arriving(999, 0, 999, 0))
 		same(t, steps[1].Fate, want)
 	}
 }
@@ -39,7 +39,7 @@ func TestKafkaStreamsSkipsNullKeys(t *testing.T) {
 	same(t, []int64{s.Fates[SetAside], s.NullKeys, s.Lost(), s.Windows, s.Errors.Wrong, steps[3].Results[0].Count}, []int64{2, 2, 2, 1, 0, 3})
 	same(t, steps[1].Reason, "its key is null, so Kafka Streams skips it")
 
-	_, s = trace(t, Job{Engine: "flink", Window: tumbling(10)}, events)
+	_, s = trace(t, Job{Engine: "flink", Interval: Zero, Window: tumbling(10)}, events)
 	same(t, []int64{s.Fates[Discarded], s.NullKeys}, []int64{2, 0})
 }
 
@@ -71,9 +71,9 @@ func silentHour() (events []Event) {
 }
 
 func TestSilentPartitionStallsResults(t *testing.T) {
-	job := Job{Engine: "flink", Window: tumbling(60), Watermark: 10 * time.Second, Partitions: 2}
+	job := Job{Engine: "flink", Interval: Zero, Window: tumbling(60), Watermark: 10 * time.Second, Partitions: 2}
 	_, s := trace(t, job, silentHour())
-	same(t, s.Stall, Stall{Held: 56, Stalled: 54, Longest: 55*time.Minute - time.Second})
+	same(t, s.Stall, Stall{Held: 56, Stalled: 54, Oldest: 55*time.Minute - time.Second})
 
 	job.Idle, job.Interval = time.Minute, DefaultInterval
 	_, s = trace(t, job, silentHour())
@@ -130,5 +130,20 @@ func TestOffsetWindows(t *testing.T) {
 		steps, _ := trace(t, Job{Window: w, Zone: zone}, inOrder(c.times...))
 		r, local := steps[2].Results[0], func(t int64) string { return time.UnixMicro(t).In(zone).Format("Mon 15:04") }
 		same(t, fmt.Sprintf("%s to %s: %d", local(r.Start), local(r.End), r.Count), c.want)
+	}
+}
+
+// Ten events a second come for ten minutes. For an hour more, all have the same old time.
+func TestStragglersAtTheEndAreNoStallButAFrozenClockIs(t *testing.T) {
+	for step, want := range map[int64]int64{60 * second: 0, second / 10: 1} {
+		m, _ := NewMachine(Job{Engine: "flink", Window: tumbling(60)}, nil)
+		at := int64(0)
+		for ; at < 600*second; at += second / 10 {
+			m.Push(Event{Time: at, Arrival: at})
+		}
+		for ; at < 4200*second; at += step {
+			m.Push(Event{Time: 590 * second, Arrival: at})
+		}
+		same(t, m.Finish().Stall.Stalled, want)
 	}
 }

@@ -3,6 +3,8 @@ package policies
 import (
 	"cmp"
 	"slices"
+
+	"github.com/latelab/latelab/internal/span"
 )
 
 // Traits are all that sets one engine apart from the others.
@@ -107,46 +109,42 @@ const (
 
 const millisecond = 1000
 
-func engines() []Traits {
-	const always = -1 << 63
-	return []Traits{{
-		Name: "plain", Title: "the plain engine", markName: "watermark", latenessName: "lateness", FilterMovesMark: true,
-		tick: 1, initial: always, past: 1, holdsBack: true,
-		session: sessionRules{remembered: true, capped: true, withdraw: withdrawMoved},
-	}, {
-		Name: "flink", Title: "Flink", markName: "watermark", latenessName: "lateness", Real: true, Timed: true, Subtasks: true, FilterMovesMark: true,
-		tick: millisecond, coarseTime: true, initial: always, shown: -millisecond, forgets: true,
-		rows: dataStreamRows,
-	}, {
-		Name: "flink-sql", Title: "Flink SQL", markName: "watermark", Real: true, Timed: true, Subtasks: true, FilterMovesMark: true,
-		tick: millisecond, coarseTime: true, initial: always, shown: -millisecond, ahead: millisecond, punctual: true, forgets: true,
-		rows: sqlRows,
-	}, {
-		Name: "spark", Title: "Spark", markName: "watermark", Real: true, Batched: true, Endless: true,
-		tick: millisecond, initial: 0, combine: newest, punctual: true, eager: true, holdsBack: true,
-		session: sessionRules{judgedAlone: true}, rows: sparkRows,
-	}, {
-		Name: "kafka", Title: "Kafka Streams", markName: "stream time", latenessName: "grace", Real: true, Grace: true, SkipsNullKeys: true, Endless: true,
-		tick: millisecond, coarseTime: true, initial: always, combine: separate, eager: true, holdsBack: true,
-		session: sessionRules{inclusive: true, withdraw: withdrawAll}, rows: streamsRows,
-	}, {
-		Name: "beam", Title: "Beam", markName: "watermark", latenessName: "lateness", Real: true, FilterMovesMark: true,
-		tick: millisecond, coarseTime: true, initial: always, kafkaIO: true,
-		session: sessionRules{apart: 1, judgedAlone: true},
-	}}
-}
+var engines = []Traits{{
+	Name: "plain", Title: "the plain engine", markName: "watermark", latenessName: "lateness", FilterMovesMark: true,
+	tick: 1, initial: span.Always, past: 1, holdsBack: true,
+	session: sessionRules{remembered: true, capped: true, withdraw: withdrawMoved},
+}, {
+	Name: "flink", Title: "Flink", markName: "watermark", latenessName: "lateness", Real: true, Timed: true, Subtasks: true, FilterMovesMark: true,
+	tick: millisecond, coarseTime: true, initial: span.Always, shown: -millisecond, forgets: true,
+	rows: dataStreamRows,
+}, {
+	Name: "flink-sql", Title: "Flink SQL", markName: "watermark", Real: true, Timed: true, Subtasks: true, FilterMovesMark: true,
+	tick: millisecond, coarseTime: true, initial: span.Always, shown: -millisecond, ahead: millisecond, punctual: true, forgets: true,
+	rows: sqlRows,
+}, {
+	Name: "spark", Title: "Spark", markName: "watermark", Real: true, Batched: true, Endless: true,
+	tick: millisecond, initial: 0, combine: newest, punctual: true, eager: true, holdsBack: true,
+	session: sessionRules{judgedAlone: true}, rows: sparkRows,
+}, {
+	Name: "kafka", Title: "Kafka Streams", markName: "stream time", latenessName: "grace", Real: true, Grace: true, SkipsNullKeys: true, Endless: true,
+	tick: millisecond, coarseTime: true, initial: span.Always, combine: separate, eager: true, holdsBack: true,
+	session: sessionRules{inclusive: true, withdraw: withdrawAll}, rows: streamsRows,
+}, {
+	Name: "beam", Title: "Beam", markName: "watermark", latenessName: "lateness", Real: true, FilterMovesMark: true,
+	tick: millisecond, coarseTime: true, initial: span.Always, kafkaIO: true,
+	session: sessionRules{apart: 1, judgedAlone: true},
+}}
 
 // TraitsOf returns an engine's traits. Their Name is empty if there is no such engine.
 func TraitsOf(engine string) Traits {
-	all := engines()
-	if i := slices.IndexFunc(all, func(r Traits) bool { return r.Name == engine }); i >= 0 {
-		return all[i]
+	if i := slices.IndexFunc(engines, func(r Traits) bool { return r.Name == engine }); i >= 0 {
+		return engines[i]
 	}
 	return Traits{}
 }
 
 // Traits returns those of the job's engine.
-func (j Job) Traits() Traits { return TraitsOf(cmp.Or(j.Engine, engines()[0].Name)) }
+func (j Job) Traits() Traits { return TraitsOf(cmp.Or(j.Engine, engines[0].Name)) }
 
 // eventTime returns an event's time as the engine takes it.
 func (r *Traits) eventTime(t int64) int64 {
@@ -169,7 +167,7 @@ func (r *Traits) tracked(partitions int) int {
 // Engines returns the names that [Job.Engine] may hold.
 func Engines() []string {
 	var names []string
-	for _, r := range engines() {
+	for _, r := range engines {
 		names = append(names, r.Name)
 	}
 	return names

@@ -275,8 +275,8 @@ func drawMillis(t *rapid.T, name string, least, most int) time.Duration {
 func drawJob(t *rapid.T) Job {
 	j := Job{
 		Watermark: drawMillis(t, "watermark", 0, 4), Lateness: drawMillis(t, "lateness", 0, 5), Idle: drawMillis(t, "idle", 0, 3),
-		Partitions: rapid.IntRange(1, 3).Draw(t, "partitions"), Numbered: true,
-		Interval: max(0, drawMillis(t, "interval", -2, 4)), KafkaIO: rapid.Bool().Draw(t, "KafkaIO"),
+		Partitions: rapid.IntRange(1, 3).Draw(t, "partitions"), Columns: Columns{Batch: "batch"},
+		Interval: cmp.Or(max(0, drawMillis(t, "interval", -2, 4)), Zero), KafkaIO: rapid.Bool().Draw(t, "KafkaIO"),
 		Emit: rapid.SampledFrom([]Emit{EmitUpdates, EmitFinal}).Draw(t, "emit"),
 	}
 	switch size := drawMillis(t, "size", 1, 6); rapid.IntRange(0, 3).Draw(t, "kind") {
@@ -345,7 +345,7 @@ func TestMachineMatchesThePlainRules(t *testing.T) {
 				engine: j.Engine, size: j.Window.Size.Milliseconds(), slide: cmp.Or(j.Window.Slide, j.Window.Size).Milliseconds(),
 				gap: j.Window.Gap.Milliseconds(), delay: j.Watermark.Milliseconds(), lateness: j.Lateness.Milliseconds(),
 				idle: j.Idle.Milliseconds(), final: j.Emit == EmitFinal, partitions: j.Partitions,
-				offset: j.Window.Offset.Milliseconds(), interval: j.Interval.Milliseconds(), kafkaIO: j.KafkaIO,
+				offset: j.Window.Offset.Milliseconds(), interval: j.Timer().Milliseconds(), kafkaIO: j.KafkaIO,
 			}
 			wantDropped := want.run(events)
 			slices.Sort(got.out)

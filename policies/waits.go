@@ -29,17 +29,36 @@ type Stall struct {
 // waits measures how long results wait for the mark.
 type waits struct {
 	placeholder func(t int64) bool // may be nil
-	logEnd      int64              // the last arrival that is no placeholder
-	delays      tally
-	stall       Stall
+	first, last int64              // of the arrivals that are no placeholders
+	// Of so many events, live had come when event time last advanced.
+	events, live, advancedAt int64
+	delays                   tally
+	stall                    Stall
 }
 
 func (w *waits) real(t int64) bool { return w.placeholder == nil || !w.placeholder(t) }
 
-func (w *waits) arrived(now int64) {
-	if now != w.logEnd && w.real(now) {
-		w.logEnd = now
+func (w *waits) arrived(t *tracker) {
+	if t.now != w.last && w.real(t.now) {
+		if w.last = t.now; w.events == 0 {
+			w.first = t.now
+		}
 	}
+	if w.events++; t.advancedAt != w.advancedAt {
+		w.advancedAt, w.live = t.advancedAt, w.events
+	}
+}
+
+// logEnd returns the last arrival. But a log that was cut by event time, such as one day's
+// events, ends in a trickle of late ones, while the real job had the next day's to move it on.
+// That log ends where event time last advanced. A frozen clock is no trickle, and so still stalls.
+func (w *waits) logEnd(t *tracker) int64 {
+	const trickle = 4 // times fewer events a second
+	before, after := float64(w.advancedAt-w.first), float64(w.last-w.advancedAt)
+	if t.advancedAt == w.advancedAt && after > 0 && trickle*float64(w.events-w.live)*before < float64(w.live)*after && before > 0 {
+		return w.advancedAt
+	}
+	return w.last
 }
 
 // sent books n results that were complete at end, and are sent now.
@@ -51,12 +70,12 @@ func (w *waits) sent(end, now int64, n int) {
 
 // held books n results that the end of the log found unsent. They have stalled
 // if they had waited for longer than patience.
-func (w *waits) held(end, patience int64, n int) {
+func (w *waits) held(t *tracker, end, patience int64, n int) {
 	w.stall.Held += int64(n)
 	if !w.real(end) {
 		return
 	}
-	waited := span.Add(w.logEnd, -end)
+	waited := span.Add(w.logEnd(t), -end)
 	if w.stall.Oldest = max(w.stall.Oldest, span.Duration(waited)); waited > patience {
 		w.stall.Stalled += int64(n)
 	}

@@ -17,7 +17,7 @@ import (
 
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/profile"
-	"github.com/latelab/latelab/lab/replay"
+	"github.com/latelab/latelab/lab/stream"
 	"github.com/latelab/latelab/policies"
 )
 
@@ -156,11 +156,13 @@ func figuresOf(t *testing.T, path string, way savedTopic) []string {
 
 	dir := t.TempDir()
 	job := policies.Job{Window: policies.Window{Size: 10 * time.Second}, Watermark: 2 * time.Second}
-	out, err := replay.Run(t.Context(), log, replay.Options{EventTime: sent, ArrivalTime: way.arrival, Key: device, Value: way.payload + "amount", Jobs: []policies.Job{job}}, dir)
+	job.EventTime, job.ArrivalTime, job.Key, job.Value = sent, way.arrival, device, way.payload+"amount"
+	job.Offset, job.Partition = policies.None, policies.None // which not every way keeps
+	out, err := stream.Replay(t.Context(), log, stream.Options{Job: job, Dir: dir})
 	check(t, err)
 	windows, err := os.ReadFile(filepath.Join(dir, "windows.csv"))
-	if check(t, err); len(p.Groups) != 7 || out.Runs[0].Fates[policies.Discarded] == 0 {
-		t.Fatalf("%s: %d groups, and %d events dropped", way.name, len(p.Groups), out.Runs[0].Fates[policies.Discarded])
+	if check(t, err); len(p.Groups) != 7 || out.Jobs[0].Lost == 0 {
+		t.Fatalf("%s: %d groups, and %d events dropped", way.name, len(p.Groups), out.Jobs[0].Lost)
 	}
 	return strings.Split(string(groups)+string(windows), "\n")
 }

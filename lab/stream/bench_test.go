@@ -8,7 +8,7 @@ import (
 
 	"github.com/latelab/latelab/internal/folder"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/replay"
+	"github.com/latelab/latelab/lab/stream"
 	"github.com/latelab/latelab/lab/synth"
 	"github.com/latelab/latelab/policies"
 )
@@ -42,14 +42,15 @@ func BenchmarkFleet(b *testing.B) {
 		window, err := policies.ParseWindow(spec)
 		must(b, err)
 		run(spec, func(dir string) error {
-			_, err := replay.Run(b.Context(), log, fleetOptions(policies.Job{Window: window, Watermark: time.Minute}), dir)
+			_, err := stream.Replay(b.Context(), log, onFleet(policies.Job{Window: window, Watermark: time.Minute}, dir))
 			return err
 		})
 	}
 }
 
-func fleetOptions(jobs ...policies.Job) replay.Options {
-	return replay.Options{EventTime: "event_time", ArrivalTime: "arrival_time", Key: "device", Value: "temperature", Jobs: jobs}
+func onFleet(job policies.Job, dir string) stream.Options {
+	job.EventTime, job.ArrivalTime, job.Key, job.Value = "event_time", "arrival_time", "device", "temperature"
+	return stream.Options{Job: job, Dir: dir}
 }
 
 func must(t testing.TB, err error) {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/replay"
+	"github.com/latelab/latelab/lab/stream"
 	"github.com/latelab/latelab/policies"
 )
 
@@ -48,13 +48,12 @@ func TestOffsetsGiveTheDropsOfTheTrueArrivals(t *testing.T) {
 	for seed, fast := range []int{-1, -1, 9000} {
 		log := openLines(t, eventlog.Options{}, createTimeDump(uint64(seed), fast))
 		dropped := func(arrival, offset string) float64 {
-			out, err := replay.Run(t.Context(), log, replay.Options{
-				EventTime: "happened", ArrivalTime: arrival, Offset: offset, Partition: "partition", Jobs: []policies.Job{job}, NoTables: true,
-			}, t.TempDir())
+			job.Columns = policies.Columns{EventTime: "happened", ArrivalTime: arrival, Offset: offset, Partition: "partition"}
+			out, err := stream.Replay(t.Context(), log, stream.Options{Job: job})
 			must(t, err)
-			return float64(out.Costs[0].Lost)
+			return float64(out.Jobs[0].Lost)
 		}
-		want, byStamps, byOffsets := dropped("truly_arrived", ""), dropped("ts", ""), dropped("ts", "offset")
+		want, byStamps, byOffsets := dropped("truly_arrived", policies.None), dropped("ts", policies.None), dropped("ts", "offset")
 		t.Logf("seed %d: %v dropped by true arrivals, %v by offsets, %v by stamps alone", seed, want, byOffsets, byStamps)
 		if want < 300 || byStamps > 0 || math.Abs(byOffsets/want-1) > 0.05 {
 			t.Errorf("seed %d: that is not within 5%%", seed)

@@ -14,12 +14,12 @@ import (
 	"time"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/replay"
+	"github.com/latelab/latelab/lab/stream"
 	"github.com/latelab/latelab/lab/synth"
 	"github.com/latelab/latelab/policies"
 )
 
-func Example() {
+func ExampleReplay() {
 	records, err := synth.Records("fleet", synth.Options{Events: 20_000})
 	if err != nil {
 		log.Fatal(err)
@@ -28,21 +28,14 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	dir, err := os.MkdirTemp("", "replay")
+	replay, err := stream.Replay(context.Background(), fleet, stream.Options{Job: policies.Job{
+		Engine: "flink", Window: policies.Window{Size: time.Minute}, Watermark: time.Hour,
+		Columns: policies.Columns{EventTime: "event_time", ArrivalTime: "arrival_time", Key: "device"},
+	}})
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-
-	outcome, err := replay.Run(context.Background(), fleet, replay.Options{
-		EventTime: "event_time", ArrivalTime: "arrival_time", Key: "device", Value: "temperature",
-		Jobs: []policies.Job{{Engine: "flink", Window: policies.Window{Size: time.Minute}, Watermark: time.Hour}},
-	}, dir)
-	if err != nil {
-		log.Fatal(err)
-	}
-	run := outcome.Runs[0]
-	fmt.Println(run.Events(), "events,", run.Fates[policies.Discarded], "dropped")
+	fmt.Println(replay.Jobs[0].OutOf, "events,", replay.Jobs[0].Lost, "dropped")
 	// Output: 20000 events, 0 dropped
 }
 
@@ -80,9 +73,9 @@ func TestOrderOfTheFileMakesNoDifference(t *testing.T) {
 	var windows []string
 	for _, rows := range [][]string{rows, slices.Concat(rows[:9], rows[10:], rows[9:10]), slices.Concat(rows[last:], rows[:last])} {
 		dir := t.TempDir()
-		out, err := replay.Run(t.Context(), openLines(t, eventlog.Options{}, append([]string{header}, rows...)), fleetOptions(minutes), dir)
+		out, err := stream.Replay(t.Context(), openLines(t, eventlog.Options{}, append([]string{header}, rows...)), onFleet(minutes, dir))
 		must(t, err)
-		if dropped := out.Runs[0].Fates[policies.Discarded]; dropped == 0 || int64(strings.Count(read(t, dir, "late.csv"), "\n")) != dropped+1 {
+		if dropped := out.Jobs[0].Windows.Fates[policies.Discarded]; dropped == 0 || int64(strings.Count(read(t, dir, "late.csv"), "\n")) != dropped+1 {
 			t.Errorf("late.csv does not list the %d dropped events", dropped)
 		}
 		windows = append(windows, read(t, dir, "windows.csv"))
@@ -94,11 +87,11 @@ func TestOrderOfTheFileMakesNoDifference(t *testing.T) {
 
 func TestTextLateInACarriedColumnCostsNoRow(t *testing.T) {
 	rows := append(readings(), "1700000000,1700040000,d1,5,reboot", "1700000000,1700040000,d1,warm,1")
-	if _, err := replay.Run(t.Context(), openLines(t, eventlog.Options{}, append([]string{header}, rows...)), fleetOptions(minutes), t.TempDir()); err == nil || !strings.Contains(err.Error(), "warm") {
+	if _, err := stream.Replay(t.Context(), openLines(t, eventlog.Options{}, append([]string{header}, rows...)), onFleet(minutes, t.TempDir())); err == nil || !strings.Contains(err.Error(), "warm") {
 		t.Errorf("got %v, want an error about the value", err)
 	}
 	dir := t.TempDir()
-	out, err := replay.Run(t.Context(), openLines(t, eventlog.Options{AllowBadRows: true}, append([]string{header}, rows...)), fleetOptions(minutes), dir)
+	out, err := stream.Replay(t.Context(), openLines(t, eventlog.Options{AllowBadRows: true}, append([]string{header}, rows...)), onFleet(minutes, dir))
 	must(t, err)
 	if out.Unreadable != 1 || !strings.Contains(read(t, dir, "late.csv"), ",reboot,30000,") || !strings.Contains(read(t, dir, "rejects_unreadable.csv"), "warm") {
 		t.Errorf("%d rows were unreadable, or the files lack their rows", out.Unreadable)
@@ -107,9 +100,9 @@ func TestTextLateInACarriedColumnCostsNoRow(t *testing.T) {
 
 func TestCancellingStopsAReplay(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	o := fleetOptions(minutes)
+	o := onFleet(minutes, "")
 	o.Progress = func(string, int64, int64) { cancel() }
-	if _, err := replay.Run(ctx, openLines(t, eventlog.Options{}, append([]string{header}, readings()...)), o, t.TempDir()); !errors.Is(err, context.Canceled) {
+	if _, err := stream.Replay(ctx, openLines(t, eventlog.Options{}, append([]string{header}, readings()...)), o); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -119,26 +112,28 @@ func TestSlidingWindowsHoldFiveTimesTheState(t *testing.T) {
 	must(t, err)
 	fleet, err := eventlog.FromRecords("fleet", records, eventlog.Options{})
 	must(t, err)
-	out, err := replay.Run(t.Context(), fleet, fleetOptions(
-		policies.Job{Window: policies.Window{Size: time.Minute}}, policies.Job{Window: policies.Window{Size: 5 * time.Minute, Slide: time.Minute}}), t.TempDir())
-	must(t, err)
-	if ratio := float64(out.Runs[1].PeakState) / float64(out.Runs[0].PeakState); ratio < 4.5 || ratio > 5.5 {
+	state := func(w policies.Window) float64 {
+		out, err := stream.Replay(t.Context(), fleet, onFleet(policies.Job{Window: w}, ""))
+		must(t, err)
+		return float64(out.Jobs[0].PeakState)
+	}
+	if ratio := state(policies.Window{Size: 5 * time.Minute, Slide: time.Minute}) / state(policies.Window{Size: time.Minute}); ratio < 4.5 || ratio > 5.5 {
 		t.Errorf("sliding windows hold %.2f times the state", ratio)
 	}
 }
 
-func TestVaryBendsSettingsOnlyAmongSeveralEngines(t *testing.T) {
-	base := policies.Job{Window: policies.Window{Size: time.Minute}, Trigger: time.Second, Idle: time.Hour}
-	jobs, notes, err := replay.Vary(base, []string{"flink", "spark", "kafka"}, []time.Duration{time.Minute, time.Minute}, []time.Duration{time.Second})
+func TestSettingsBendOnlyAmongSeveralEngines(t *testing.T) {
+	given := map[string]string{"engine": "flink,spark,kafka", "watermark": "1m,1m", "lateness": "1s", "trigger": "1s", "idle": "1h"}
+	c, err := stream.Configure("", given)
 	must(t, err)
 	var got []string
-	for _, j := range jobs {
+	for _, j := range c.Compare {
 		got = append(got, fmt.Sprint(j.Engine, " ", j.Watermark, j.Lateness, j.Idle, j.Trigger))
 	}
-	if want := []string{"flink 1m0s 1s 1h0m0s 0s", "spark 1m1s 0s 0s 1s", "kafka 0s 1m1s 0s 0s"}; !slices.Equal(got, want) || len(notes) != 2 {
-		t.Errorf("got %q with notes %q, want %q", got, notes, want)
+	if want := []string{"flink 1m0s 1s 1h0m0s 0s", "spark 1m1s 0s 0s 1s", "kafka 0s 1m1s 0s 0s"}; !slices.Equal(got, want) || len(c.Notes) != 2 {
+		t.Errorf("got %q with notes %q, want %q", got, c.Notes, want)
 	}
-	if _, _, err := replay.Vary(base, []string{"spark", "kafka"}, []time.Duration{0}, []time.Duration{0}); err == nil {
+	if _, err := stream.Configure("", map[string]string{"engine": "spark,kafka", "idle": "1h"}); err == nil {
 		t.Error("an idle timeout that neither engine has was accepted")
 	}
 }

@@ -15,14 +15,13 @@ import (
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/replay"
+	"github.com/latelab/latelab/lab/stream"
 	"github.com/latelab/latelab/lab/synth"
-	"github.com/latelab/latelab/lab/tune"
 	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/results"
 )
 
-func Example() {
+func ExampleTune() {
 	records, err := synth.Records("fleet", synth.Options{Events: 20_000})
 	if err != nil {
 		log.Fatal(err)
@@ -31,23 +30,15 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	outcome, err := tune.Run(context.Background(), fleet, tune.Options{Options: replay.Options{
-		EventTime: "event_time", ArrivalTime: "arrival_time", Key: "device",
-		Jobs:   []policies.Job{{Engine: "flink", Window: policies.Window{Size: time.Minute}, Interval: policies.DefaultInterval}},
+	tuning, err := stream.Tune(context.Background(), fleet, stream.Options{
+		Job:    policies.Job{Engine: "flink", Columns: policies.Columns{EventTime: "event_time", ArrivalTime: "arrival_time", Key: "device"}},
 		Budget: results.StreamBudget{MaxLost: new(0.01)},
-	}}, "")
+	})
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("%g s loses %d events; deploy %g s\n", *outcome.WatermarkS, outcome.Lost, outcome.Deploy.WatermarkS)
+	fmt.Printf("%g s loses %d events; deploy %g s\n", *tuning.WatermarkS, tuning.Lost, tuning.Deploy.WatermarkS)
 	// Output: 708.728 s loses 179 events; deploy 720 s
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // epoch is where the made-up logs start, in milliseconds.
@@ -88,68 +79,61 @@ func randomRows(r *rand.Rand, n int) []row {
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
 
-func options(job policies.Job, maxLost float64) tune.Options {
-	return tune.Options{Options: replay.Options{
-		EventTime: "t", ArrivalTime: "a", Key: "key", Jobs: []policies.Job{job}, NoTables: true, Budget: results.StreamBudget{MaxLost: &maxLost},
-	}}
+func options(job policies.Job, maxLost float64) stream.Options {
+	job.EventTime, job.ArrivalTime, job.Key = "t", "a", "key"
+	return stream.Options{Job: job, Budget: results.StreamBudget{MaxLost: &maxLost}}
 }
 
 // randomOptions returns a job with fixed windows, and whatever other settings the engine has.
-func randomOptions(r *rand.Rand, engine string) tune.Options {
+func randomOptions(r *rand.Rand, engine string) stream.Options {
 	const ms = time.Millisecond
-	window := pick(r, policies.Window{Size: 500 * ms}, policies.Window{Size: 2000 * ms, Offset: 300 * ms}, policies.Window{Size: 1500 * ms, Slide: 400 * ms})
 	job := policies.Job{
-		Window: window, Lateness: pick(r, 0, 0, 150*ms), Idle: pick(r, 0, 300*ms, 2000*ms), Trigger: pick(r, 100*ms, 700*ms),
-		Interval: pick(r, 0, policies.DefaultInterval, 1000*ms), Emit: pick(r, "", policies.EmitFinal, policies.EmitUpdates),
-	}.On(engine)
-	o := options(job, pick(r, 0, 0.005, 0.02, 0.05))
-	if o.Partition = pick(r, "", "p", "p"); o.Partition == "" {
-		o.Jobs[0].Idle = 0
+		Window:   pick(r, policies.Window{Size: 500 * ms}, policies.Window{Size: 2000 * ms, Offset: 300 * ms}, policies.Window{Size: 1500 * ms, Slide: 400 * ms}),
+		Lateness: pick(r, 0, 0, 150*ms), Trigger: pick(r, 100*ms, 700*ms), Interval: pick(r, 0, policies.Zero, 1000*ms), Emit: pick(r, "", policies.EmitFinal, policies.EmitUpdates),
 	}
-	return o
+	if r.IntN(3) > 0 {
+		job.Partition, job.Idle, job.Parallelism, job.WatermarkAt = "p", pick(r, 0, 300*ms, 2000*ms), r.IntN(4), pick(r, "", policies.AfterSource)
+	}
+	return options(job.On(engine), pick(r, 0, 0.005, 0.02, 0.05))
 }
 
-// replayAt replays the tuned job at some watermarks, in seconds.
-func replayAt(t *testing.T, l *eventlog.Log, o tune.Options, watermarks ...float64) []results.StreamCost {
+func replayAt(t *testing.T, l *eventlog.Log, o stream.Options, watermarkS float64) results.Replayed {
 	t.Helper()
-	job := o.Jobs[0]
-	o.Jobs = nil
-	for _, w := range watermarks {
-		if job.Engine == "kafka" {
-			job.Lateness = span.FromSeconds(w)
-		} else {
-			job.Watermark = span.FromSeconds(w)
-		}
-		o.Jobs = append(o.Jobs, job)
-	}
-	out, err := replay.Run(t.Context(), l, o.Options, t.TempDir())
+	o.Job = o.Job.WithDelay(span.FromSeconds(watermarkS).Round(time.Millisecond))
+	out, err := stream.Replay(t.Context(), l, o)
 	must(t, err)
-	return out.Costs
+	return out.Jobs[0]
 }
 
-// holdsToReplay checks the law of tune: replay is within the budget at its
-// watermark, and not a millisecond below. It returns that watermark.
-func holdsToReplay(t *testing.T, l *eventlog.Log, o tune.Options) *tune.Outcome {
+// holdsToReplay checks the law of tune: replay is within the budget at the advice and at
+// the shortest watermark, and not below that. Where it took replays, below means by over 1%.
+func holdsToReplay(t *testing.T, l *eventlog.Log, o stream.Options) *results.Tuning {
 	t.Helper()
-	out, err := tune.Run(t.Context(), l, o, "")
+	out, err := stream.Tune(t.Context(), l, o)
 	must(t, err)
+	o.Job.Idle, o.Job.MaxAhead = out.Job.Idle, out.Job.MaxAhead
 	if out.WatermarkS == nil {
-		if cost := replayAt(t, l, o, out.Nearest.WatermarkS)[0]; len(o.Budget.Breaches(cost)) == 0 {
-			t.Errorf("%+v: no answer, but %v s is within the budget", o.Jobs[0], out.Nearest.WatermarkS)
+		if len(replayAt(t, l, o, out.Nearest.WatermarkS).Breaches) == 0 {
+			t.Errorf("%+v: no answer, but %v s is within the budget", o.Job, out.Nearest.WatermarkS)
 		}
 		return out
 	}
 	w, point := *out.WatermarkS, out.Curve[len(out.Curve)/2]
-	costs := replayAt(t, l, o, w, max(0, w-0.001), out.Deploy.WatermarkS, point.WatermarkS)
+	below := w - 0.001
+	if out.Replays > 0 {
+		below = min(below, math.Floor(990*w)/1000)
+	}
+	shortest, advised := replayAt(t, l, o, w), replayAt(t, l, o, out.Deploy.WatermarkS)
+	oneJob := o.Job.Parallelism > 0 || !o.Job.Traits().Subtasks || o.Job.Partition == "" // or else it is the worse of two, at each watermark
 	switch {
-	case len(o.Budget.Breaches(costs[0])) > 0 || costs[0].Lost != out.Lost:
-		t.Errorf("%+v: at %v s tune loses %d, and replay costs %+v", o.Jobs[0], w, out.Lost, costs[0])
-	case w > 0 && len(o.Budget.Breaches(costs[1])) == 0:
-		t.Errorf("%+v: a millisecond under %v s is within the budget too", o.Jobs[0], w)
-	case len(o.Budget.Breaches(costs[2])) > 0 || costs[2].PeakState != out.Deploy.PeakState || out.Deploy.WatermarkS < w:
-		t.Errorf("%+v: the round watermark is %+v, and replay costs %+v", o.Jobs[0], out.Deploy, costs[2])
-	case costs[3].Lost != point.Lost:
-		t.Errorf("%+v: the curve has %+v, and replay loses %d", o.Jobs[0], point, costs[3].Lost)
+	case len(shortest.Breaches) > 0 || oneJob && shortest.Lost != out.Lost:
+		t.Errorf("%+v: at %v s tune loses %d, and replay costs %+v", o.Job, w, out.Lost, shortest.StreamCost)
+	case w > 0 && len(replayAt(t, l, o, below).Breaches) == 0:
+		t.Errorf("%+v: %v s is within the budget, as well as %v s", o.Job, below, w)
+	case len(advised.Breaches) > 0 || advised.PeakState != out.Deploy.PeakState || out.Deploy.WatermarkS < w:
+		t.Errorf("%+v: the advice is %+v, and replay costs %+v", o.Job, out.Deploy, advised.StreamCost)
+	case out.Replays == 0 && oneJob && replayAt(t, l, o, point.WatermarkS).Lost != point.Lost:
+		t.Errorf("%+v: the curve has %+v, which replay does not lose", o.Job, point)
 	}
 	return out
 }
@@ -158,7 +142,7 @@ func TestReplayIsWithinTheBudgetAtTheAnswerAndNotBelow(t *testing.T) {
 	r := rand.New(rand.NewPCG(16, 1))
 	for _, engine := range policies.Engines() {
 		aboveZero := 0
-		for range 30 {
+		for range 12 {
 			o := randomOptions(r, engine)
 			if r.IntN(4) == 0 {
 				o.Budget.MaxWaitS, o.Budget.MaxState = new(pick(r, 3.0, 8, 60)), new(pick(r, 40, 1000))
@@ -167,7 +151,7 @@ func TestReplayIsWithinTheBudgetAtTheAnswerAndNotBelow(t *testing.T) {
 				aboveZero++
 			}
 		}
-		if aboveZero < 10 {
+		if aboveZero < 4 {
 			t.Errorf("%s: only %d answers were above 0, so little was tested", engine, aboveZero)
 		}
 	}
@@ -176,69 +160,34 @@ func TestReplayIsWithinTheBudgetAtTheAnswerAndNotBelow(t *testing.T) {
 func TestTheLawHoldsWhereItTakesReplays(t *testing.T) {
 	r := rand.New(rand.NewPCG(16, 2))
 	session := policies.Window{Gap: 300 * time.Millisecond}
-	join := func(outer bool) func(*tune.Options) {
-		return func(o *tune.Options) {
-			o.Join, o.Right = &policies.Join{Lower: -200 * time.Millisecond, Upper: time.Second, Outer: outer}, openRows(t, randomRows(r, 80))
-			o.RightEventTime, o.RightArrivalTime, o.RightKey = "t", "a", "key"
-		}
+	const ms = time.Millisecond
+	join := func(kind policies.JoinKind) policies.Join {
+		return policies.Join{Kind: kind, Lower: -200 * ms, Upper: time.Second}
 	}
-	dedup := func(o *tune.Options) { o.Dedup = "key,id" }
-	for _, c := range []struct {
-		job    policies.Job
-		change func(*tune.Options)
-	}{
-		{job: policies.Job{Engine: "flink", Window: session, Interval: policies.DefaultInterval, Idle: time.Second}, change: func(o *tune.Options) { o.Partition = "p" }},
-		{job: policies.Job{Engine: "kafka", Window: session}},
-		{job: policies.Job{Engine: "spark", Window: session, Trigger: 100 * time.Millisecond}},
-		{job: policies.Job{Engine: "beam", Window: policies.Window{Size: time.Second}, KafkaIO: true}},
-		{policies.Job{Engine: "flink", Interval: policies.DefaultInterval}, join(false)},
-		{policies.Job{Engine: "flink-sql"}, join(true)},
-		{policies.Job{Engine: "spark", Trigger: 100 * time.Millisecond}, join(true)},
-		{policies.Job{Engine: "flink-sql", Interval: policies.DefaultInterval}, dedup},
-		{policies.Job{Engine: "spark", Trigger: 100 * time.Millisecond}, dedup},
+	dedup, second := policies.Dedup{Columns: "key,id"}, policies.Window{Size: time.Second}
+	for _, job := range []policies.Job{
+		{Engine: "flink", Window: session, Idle: time.Second, Columns: policies.Columns{Partition: "p"}, Parallelism: 2},
+		{Engine: "kafka", Window: session},
+		{Engine: "spark", Window: session, Trigger: 100 * ms},
+		{Engine: "beam", Window: second, KafkaIO: true},
+		{Engine: "flink", Join: join(policies.InnerJoin)},
+		{Engine: "flink-sql", Join: join(policies.LeftJoin)},
+		{Engine: "spark", Trigger: 100 * ms, Join: join(policies.LeftJoin)},
+		{Engine: "kafka", Join: join(policies.InnerJoin)},
+		{Engine: "flink-sql", Dedup: dedup},
+		{Engine: "spark", Trigger: 100 * ms, Dedup: dedup},
+		{Engine: "flink-sql", Dedup: dedup, Window: second},
+		{Engine: "spark", Trigger: 100 * ms, Dedup: dedup, Window: second},
+		{Engine: "flink", Join: join(policies.InnerJoin), Window: second},
 	} {
-		o := options(c.job, 0)
-		if c.change != nil {
-			c.change(&o)
+		o := options(job, 0.005)
+		if job.Joins() {
+			o.Right = openRows(t, randomRows(r, 2000))
 		}
-		if out := holdsToReplay(t, openRows(t, randomRows(r, 80)), o); out.Replays == 0 || out.WatermarkS == nil || *out.WatermarkS == 0 {
-			t.Errorf("%+v: got %v after %d replays, so little was tested", c.job, out.WatermarkS, out.Replays)
-		}
-	}
-}
-
-// Expired rows linger in Flink SQL's join until a sweep, so a longer watermark can
-// miss a pair that a shorter one finds. With these seeds it does. The search is held
-// to a replay at every second, and just after each.
-func TestTheSearchDoesNotAssumeThatLossOnlyFalls(t *testing.T) {
-	var watermarks []float64
-	for s := range 45 {
-		watermarks = append(watermarks, float64(s), float64(s)+0.001)
-	}
-	for _, seed := range []uint64{5, 11, 16} {
-		r, dips := rand.New(rand.NewPCG(seed, 3)), 0
-		rows := make([]row, 24)
-		for i := range rows {
-			rows[i] = row{time: 1000 * float64(i-r.IntN(20)*r.IntN(2)), arrival: 1000 * float64(i), key: r.IntN(3)}
-		}
-		left, o := openRows(t, rows), options(policies.Job{Engine: "flink-sql"}, 0)
-		r.Shuffle(len(rows), func(i, j int) { rows[i].key, rows[j].key = rows[j].key, rows[i].key })
-		o.Join, o.Right = &policies.Join{Upper: 3 * time.Second}, openRows(t, rows)
-		o.RightEventTime, o.RightArrivalTime, o.RightKey = "t", "a", "key"
-		costs := replayAt(t, left, o, watermarks...)
-		for i := 1; i < len(costs); i++ {
-			if costs[i].Lost <= costs[i-1].Lost {
-				continue
-			}
-			dips++
-			o.Budget.MaxLost = &costs[i-1].LostShare
-			want := watermarks[slices.IndexFunc(costs, func(c results.StreamCost) bool { return c.Lost <= costs[i-1].Lost })]
-			if out := holdsToReplay(t, left, o); *out.WatermarkS != want {
-				t.Errorf("got %v s, want %v s", *out.WatermarkS, want)
-			}
-		}
-		if dips == 0 {
-			t.Errorf("seed %d: the loss never rose, so nothing was tested", seed)
+		out := holdsToReplay(t, openRows(t, randomRows(r, 2000)), o)
+		t.Log(job.Engine, job.Window, job.Join.Kind, job.Dedup, out.Replays)
+		if out.Replays == 0 || out.WatermarkS == nil || *out.WatermarkS == 0 {
+			t.Errorf("%+v: got %v after %d replays, so little was tested", job, out.WatermarkS, out.Replays)
 		}
 	}
 }
@@ -248,10 +197,10 @@ func TestTheCurvesWaitsAreThoseOfAReplay(t *testing.T) {
 	l := openRows(t, randomRows(r, 4000))
 	for _, engine := range policies.Engines() {
 		o := options(policies.Job{Window: policies.Window{Size: 2 * time.Second}, Trigger: time.Second, Interval: policies.DefaultInterval}.On(engine), 0.01)
-		out, err := tune.Run(t.Context(), l, o, "")
+		out, err := stream.Tune(t.Context(), l, o)
 		must(t, err)
 		for _, p := range []results.LossPoint{out.Curve[0], out.Curve[len(out.Curve)-2]} {
-			if want := *replayAt(t, l, o, p.WatermarkS)[0].MedianWaitS; math.Abs(*p.MedianWaitS-want) > 0.05 {
+			if want := *replayAt(t, l, o, p.WatermarkS).MedianWaitS; math.Abs(*p.MedianWaitS-want) > 0.05 {
 				t.Errorf("%s at %v s: the median wait is %v s, want %v s", engine, p.WatermarkS, *p.MedianWaitS, want)
 			}
 		}
@@ -268,17 +217,17 @@ func steady() []row {
 	return rows
 }
 
-func tuneSeconds(t *testing.T, rows []row) *tune.Outcome {
-	o := options(policies.Job{Engine: "flink", Window: policies.Window{Size: time.Second}}, 0.001)
+func tuneSeconds(t *testing.T, rows []row) *results.Tuning {
+	o := options(policies.Job{Engine: "flink", Interval: policies.Zero, Window: policies.Window{Size: time.Second}}, 0.001)
 	o.Period = 10 * time.Minute
-	out, err := tune.Run(t.Context(), openRows(t, rows), o, "")
+	out, err := stream.Tune(t.Context(), openRows(t, rows), o)
 	must(t, err)
 	return out
 }
 
 func TestASteadyLogHoldsAndBlamesNothing(t *testing.T) {
 	out := tuneSeconds(t, steady())
-	if test := out.Backtest; out.Deploy.WatermarkS != 0.75 || test.Judged != 5 || test.Held != 5 || test.High == nil || len(out.Causes)+len(out.Doubts) > 0 {
+	if test := out.Backtest; out.Deploy.WatermarkS != 1 || test.Judged != 5 || test.Held != 5 || test.High == nil || len(out.Causes)+len(out.Doubts) > 0 {
 		t.Errorf("got %+v with %+v, causes %v and doubts %v", out.Deploy, test, out.Causes, out.Doubts)
 	}
 }

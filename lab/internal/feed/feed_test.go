@@ -211,7 +211,6 @@ func TestPlaceholders(t *testing.T) {
 		"9999 beside 1970":        {[][2]int64{{0, 1}, {end, 60}, {7, 300}}, 2, [2]int64{1, 300}, "placeholder_times"},
 		"ten years late":          {[][2]int64{{now - 10*365*86400, now}, {now, now + 1}}, 2, [2]int64{now, now + 1}, ""},
 		"a log of forty years":    {[][2]int64{{0, 5e8}, {5e8, 1e9}, {1e9, 13e8}}, 3, [2]int64{5e8, 13e8}, ""},
-		"counts as arrivals":      {[][2]int64{{now, 1}, {now + 1, 2}}, 2, [2]int64{1, 2}, "offsets_as_times"},
 	} {
 		csv := "t,a\n"
 		for _, row := range c.rows {

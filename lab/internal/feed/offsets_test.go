@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/latelab/latelab/lab/internal/feed"
-	"github.com/latelab/latelab/lab/replay"
+	"github.com/latelab/latelab/lab/stream"
 	"github.com/latelab/latelab/policies"
 )
 
@@ -28,23 +28,22 @@ func TestArrivalsFromOffsets(t *testing.T) {
 	const end, week = 253_402_214_400, 7 * 86_400
 	for name, c := range map[string]struct {
 		times, arrivals []int64
-		fast            bool
 	}{
-		"a late record":          {[]int64{0, 30, 70, 130, 10}, []int64{0, 30, 70, 130, 130}, false},
-		"a fast clock":           {[]int64{0, 1, 2, 603, 4, 5, 6, 7}, []int64{0, 1, 2, 2, 4, 5, 6, 7}, true},
-		"a fast first record":    {[]int64{600, 1, 2, 3, 4, 5, 6, 7, 8}, []int64{1, 1, 2, 3, 4, 5, 6, 7, 8}, true},
-		"a fast batch":           {[]int64{0, 1, 602, 602, 603, 3, 4, 5, 6, 7, 8}, []int64{0, 1, 1, 1, 1, 3, 4, 5, 6, 7, 8}, true},
-		"a pause":                {[]int64{0, 1, 2, 603, 600, 604, 605}, []int64{0, 1, 2, 603, 603, 604, 605}, false},
-		"a backlog after that":   {[]int64{50, 51, 52, 603, 1, 2, 3, 4}, []int64{50, 51, 52, 603, 603, 603, 603, 603}, false},
-		"times kept to the week": {[]int64{0, 0, week, 0, 0, 0, 0, 2 * week, 3 * week}, []int64{0, 0, week, week, week, week, week, 2 * week, 3 * week}, false},
-		"a placeholder":          {[]int64{0, 1, end, 3}, []int64{0, 1, 1, 3}, false},
+		"a late record":          {[]int64{0, 30, 70, 130, 10}, []int64{0, 30, 70, 130, 130}},
+		"a fast clock":           {[]int64{0, 1, 2, 603, 4, 5, 6, 7}, []int64{0, 1, 2, 2, 4, 5, 6, 7}},
+		"a fast first record":    {[]int64{600, 1, 2, 3, 4, 5, 6, 7, 8}, []int64{1, 1, 2, 3, 4, 5, 6, 7, 8}},
+		"a fast batch":           {[]int64{0, 1, 602, 602, 603, 3, 4, 5, 6, 7, 8}, []int64{0, 1, 1, 1, 1, 3, 4, 5, 6, 7, 8}},
+		"a pause":                {[]int64{0, 1, 2, 603, 600, 604, 605}, []int64{0, 1, 2, 603, 603, 604, 605}},
+		"a backlog after that":   {[]int64{50, 51, 52, 603, 1, 2, 3, 4}, []int64{50, 51, 52, 603, 603, 603, 603, 603}},
+		"times kept to the week": {[]int64{0, 0, week, 0, 0, 0, 0, 2 * week, 3 * week}, []int64{0, 0, week, week, week, week, week, 2 * week, 3 * week}},
+		"a placeholder":          {[]int64{0, 1, end, 3}, []int64{0, 1, 1, 3}},
 	} {
 		events, account := run(t, source(t, partitionOf(c.times...), feed.Spec{EventTime: "t", Offset: "offset", Partition: "partition"}), feed.None)
 		var times, arrivals []int64
 		for _, e := range events {
 			times, arrivals = append(times, e.time), append(arrivals, e.arrival)
 		}
-		if !slices.Equal(times, c.times) || !slices.Equal(arrivals, c.arrivals) || strings.Contains(codes(account.Doubts), "fast_clock") != c.fast {
+		if !slices.Equal(times, c.times) || !slices.Equal(arrivals, c.arrivals) {
 			t.Errorf("%s: the times %v arrive at %v, with %v", name, times, arrivals, account.Doubts)
 		}
 	}
@@ -57,20 +56,21 @@ func TestDoubtsAboutADump(t *testing.T) {
 		spec feed.Spec
 		want string
 	}{
-		{late, feed.Spec{ArrivalTime: "ts"}, "times_against_offsets"},
-		{ordered, feed.Spec{ArrivalTime: "ts"}, "create_time"},
-		{strings.ReplaceAll(ordered, "create", "logappend"), feed.Spec{ArrivalTime: "ts"}, ""},
-		{strings.ReplaceAll(ordered, "create", "logappend"), feed.Spec{ArrivalTime: "ts", Offset: "offset", Partition: "partition"}, ""},
+		{late, feed.Spec{ArrivalTime: "ts"}, "hides_lateness"},
+		{ordered, feed.Spec{ArrivalTime: "ts"}, "hides_lateness"},
 		{late, feed.Spec{ArrivalTime: "ts", Offset: "offset", Partition: "partition"}, "estimated_arrivals"},
-		{late + late, feed.Spec{Offset: "offset", Partition: "partition"}, "offsets_repeat estimated_arrivals"},
-		{late, feed.Spec{ArrivalTime: "offset"}, "offsets_as_times"},
+		{late + late, feed.Spec{Offset: "offset", Partition: "partition"}, "estimated_arrivals"},
 		{late, feed.Spec{FileOrder: true}, ""},
-		{"0,1,create,10\n0,0,create,20\n", feed.Spec{FileOrder: true}, "times_against_offsets"},
+		{"0,1,create,10\n0,0,create,20\n", feed.Spec{FileOrder: true}, "hides_lateness"},
 	} {
 		c.spec.EventTime = "ts"
 		if _, account := run(t, source(t, "partition,offset,tstype,ts\n"+c.rows, c.spec), feed.None); codes(account.Doubts) != c.want {
 			t.Errorf("%+v on %q: got %v, want %q", c.spec, c.rows, account.Doubts, c.want)
 		}
+	}
+	counted := source(t, "ts,a\n1780000000,1\n1780000001,2\n", feed.Spec{EventTime: "ts", ArrivalTime: "a"})
+	if _, _, err := feed.Run(t.Context(), counted, func() (*collector, error) { return &collector{column: feed.None}, nil }); err == nil {
+		t.Error("counts were taken for arrival times")
 	}
 	s := source(t, "partition,offset,tstype,ts\n"+late, feed.Spec{EventTime: "ts", Offset: "offset"})
 	if err := s.Prepare(t.Context()); err == nil || !strings.Contains(err.Error(), `name the column "partition" with --partition`) {
@@ -116,15 +116,15 @@ func TestOffsetsGiveTheDropsOfTheTrueArrivals(t *testing.T) {
 		"one fast device": func(_, device int) bool { return device == 7 },
 	} {
 		log := open(t, topic(1, fast))
-		lost := func(o replay.Options) float64 {
-			o.EventTime, o.Partition, o.Jobs = "t", "partition", []policies.Job{job}
-			outcome, err := replay.Run(t.Context(), log, o, t.TempDir())
+		lost := func(arrival, offset string) float64 {
+			job.Columns = policies.Columns{EventTime: "t", Partition: "partition", ArrivalTime: arrival, Offset: offset}
+			outcome, err := stream.Replay(t.Context(), log, stream.Options{Job: job})
 			if err != nil {
 				t.Fatal(err)
 			}
-			return float64(outcome.Runs[0].Lost())
+			return float64(outcome.Jobs[0].Lost)
 		}
-		truth, estimate := lost(replay.Options{ArrivalTime: "true"}), lost(replay.Options{Offset: "offset"})
+		truth, estimate := lost("true", policies.None), lost(policies.None, "offset")
 		t.Logf("%s: %v dropped by the true arrivals, %v by offsets", name, truth, estimate)
 		if truth < 500 || math.Abs(estimate-truth) > 0.05*truth {
 			t.Fail()

@@ -13,8 +13,7 @@ import (
 
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/profile"
-	"github.com/latelab/latelab/lab/reorder"
-	"github.com/latelab/latelab/lab/replay"
+	"github.com/latelab/latelab/lab/stream"
 	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/results"
 )
@@ -50,12 +49,12 @@ type figures struct {
 	Profile *results.Profile
 	Doubts  []string
 	Runs    []policies.Summary
-	Reorder *reorder.Outcome
+	Reorder *results.Reordering
 }
 
 func figuresOf(t *testing.T, rows []string, seed uint64) (f figures) {
 	log := open(t, "t,a,device,seq,partition,offset,amount\n"+strings.Join(rows, "\n")+"\n")
-	fix, offset := seed%2 == 0, []string{"", "", "offset"}[seed%3]
+	fix, offset := seed%2 == 0, []string{policies.None, policies.None, "offset"}[seed%3]
 	selection := eventlog.Selection{Where: []string{"", "amount > 4"}[seed/2%2]}
 	var err error
 	f.Profile, _, err = profile.Run(t.Context(), log, profile.Options{
@@ -65,29 +64,27 @@ func figuresOf(t *testing.T, rows []string, seed uint64) (f figures) {
 		t.Fatal(err)
 	}
 	window := policies.Window{Size: 10 * time.Second}
-	replayed, err := replay.Run(t.Context(), log, replay.Options{
-		EventTime: "t", ArrivalTime: "a", Key: "device", Value: "amount", FixClocks: fix, Partition: "partition", Offset: offset, Selection: selection,
-		Jobs: []policies.Job{
-			{Engine: "flink", Window: window, Watermark: 2 * time.Second, Interval: policies.DefaultInterval, Idle: 3 * time.Second},
-			{Engine: "spark", Window: window, Watermark: 2 * time.Second, Trigger: time.Second},
-			{Engine: "kafka", Window: window, Lateness: 2 * time.Second},
-		},
-	}, t.TempDir())
+	columns := policies.Columns{EventTime: "t", ArrivalTime: "a", Key: "device", Partition: "partition", Offset: offset, Where: selection.Where}
+	job := policies.Job{Columns: columns, Value: "amount", FixClocks: fix, Window: window, Watermark: 2 * time.Second, Idle: 3 * time.Second}
+	replayed, err := stream.Replay(t.Context(), log, stream.Options{Job: job, Compare: []policies.Job{job.On("flink"), job.On("spark"), job.On("kafka")}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	f.Reorder, err = reorder.Run(t.Context(), log, reorder.Options{EventTime: "t", ArrivalTime: "a", Key: "device", Seq: "seq", Hold: 100 * time.Second, Selection: selection}, t.TempDir())
+	f.Reorder, err = stream.Reorder(t.Context(), log, stream.ReorderOptions{Columns: columns, Seq: "seq", Hold: 100 * time.Second, Dir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
-	f.Runs, f.Doubts = replayed.Runs, []string{codes(f.Profile.Doubts), codes(replayed.Doubts), codes(f.Reorder.Doubts)}
+	for _, j := range replayed.Jobs {
+		f.Runs = append(f.Runs, *j.Windows)
+	}
+	f.Doubts = []string{codes(f.Profile.Doubts), codes(replayed.Doubts), codes(f.Reorder.Doubts)}
 	return f
 }
 
 func TestShufflingTheRowsChangesNoFigure(t *testing.T) {
 	// Sentences name rows.
 	words := cmp.Options{
-		cmpopts.IgnoreFields(results.Doubt{}, "Sentence"), cmpopts.IgnoreFields(reorder.Outcome{}, "Notes", "Warnings", "Doubts"),
+		cmpopts.IgnoreFields(results.Doubt{}, "Sentence"), cmpopts.IgnoreFields(results.Reordering{}, "Log", "Notes", "Doubts"),
 		cmpopts.IgnoreUnexported(policies.ErrorSize{}), cmpopts.EquateNaNs(),
 	}
 	for seed := range uint64(12) {

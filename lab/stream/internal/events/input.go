@@ -35,6 +35,8 @@ type Input struct {
 	rightTape   *Tape
 	// joinKeys numbers the keys of both logs, the right one's first.
 	joinKeys eventlog.Keys
+	// scattered says that a recording found some key in two partitions.
+	scattered bool
 }
 
 // A side is one log, with the indexes of the columns that have a part to play.

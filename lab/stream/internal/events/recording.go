@@ -48,7 +48,7 @@ func (in *Input) RecordSeeing(ctx context.Context, start func() func(*feed.Rows,
 	if err != nil {
 		return nil, err
 	}
-	if !in.left.prepared {
+	if in.scattered = in.keysScattered(); !in.left.prepared {
 		in.left.prepared, r.partitions[policies.Left] = true, in.left.partitionNumbers()
 	}
 	return &Recording{Input: in, Tape: r.Tape, Pool: parallel.New(0)}, nil

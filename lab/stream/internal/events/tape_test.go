@@ -40,7 +40,7 @@ func TestATapePlaysWhatItTook(t *testing.T) {
 		t.Fatalf("the tape has %d of %d events, and its file is %v", tape.Len(), len(want.Events), tape.file)
 	}
 	played := 0
-	err := tape.Play(t.Context(), func(c *Chunk) {
+	err := tape.Play(t.Context(), func(c *Chunk) error {
 		for i, e := range c.Events {
 			hasValue := !math.IsNaN(e.Value)
 			if e.Value = 0; hasValue || e != want.Events[played] || c.Origins[i] != want.Origins[played] {
@@ -48,6 +48,7 @@ func TestATapePlaysWhatItTook(t *testing.T) {
 			}
 			played++
 		}
+		return nil
 	})
 	if err != nil || played != len(want.Events) || tape.Close() != nil {
 		t.Errorf("played %d of %d events: %v", played, len(want.Events), err)

@@ -50,9 +50,14 @@ func (s *side) foreignKey() bool {
 
 // repartitions reports whether Kafka Streams must send the records through another topic to bring each key together.
 func (in *Input) repartitions() bool {
+	return in.scattered || slices.ContainsFunc(in.sides(), (*side).foreignKey)
+}
+
+// keysScattered reports whether a finished pass has found some key in two partitions.
+func (in *Input) keysScattered() bool {
 	homes := map[string]string{}
 	for _, s := range in.sides() {
-		if s.foreignKey() || s.survey != nil && s.survey.split {
+		if s.survey.split {
 			return true
 		}
 		for key := 0; in.right != nil && key < len(s.survey.homes); key++ {
@@ -89,6 +94,9 @@ func (in *Input) Fit(ctx context.Context, job policies.Job) (policies.Job, error
 
 func (s *side) measureRecords(ctx context.Context) int {
 	const usual = 500
+	if len(s.topics) > 0 && s.topics[0].RecordBytes > 0 {
+		return s.topics[0].RecordBytes
+	}
 	return cmp.Or(s.RecordBytes(ctx), usual)
 }
 

@@ -11,8 +11,9 @@ import (
 
 	"github.com/latelab/latelab/internal/folder"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/reorder"
+	"github.com/latelab/latelab/lab/stream/internal/reorder"
 	"github.com/latelab/latelab/lab/synth"
+	"github.com/latelab/latelab/policies"
 )
 
 // BenchmarkFleet times reordering JSON Lines, beside decoding each line and nothing else.
@@ -51,13 +52,13 @@ func BenchmarkFleet(b *testing.B) {
 	run("reorder", func(b *testing.B, dir string) {
 		log, err := eventlog.Open(b.Context(), []string{path}, eventlog.Options{})
 		must(b, err)
-		_, err = reorder.Run(b.Context(), log, fleetOptions(15*time.Minute), dir)
+		_, err = reorder.Run(b.Context(), log, fleetOptions(15*time.Minute, dir))
 		must(b, err)
 	})
 }
 
-func fleetOptions(hold time.Duration) reorder.Options {
-	return reorder.Options{EventTime: "event_time", ArrivalTime: "arrival_time", Key: "device", Seq: "seq", Hold: hold}
+func fleetOptions(hold time.Duration, dir string) reorder.Options {
+	return reorder.Options{Columns: policies.Columns{EventTime: "event_time", ArrivalTime: "arrival_time", Key: "device"}, Seq: "seq", Hold: hold, Dir: dir}
 }
 
 func must(t testing.TB, err error) {

@@ -23,7 +23,8 @@ import (
 
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/reorder"
+	"github.com/latelab/latelab/lab/stream/internal/reorder"
+	"github.com/latelab/latelab/policies"
 )
 
 // carried reorders a log whose rows are already in order, and returns the events written and their hash.
@@ -34,7 +35,7 @@ func carried(t *testing.T, name string, content []byte, format string) (events [
 	must(t, os.WriteFile(path, content, 0o666))
 	log, err := eventlog.Open(t.Context(), []string{path}, eventlog.Options{})
 	must(t, err)
-	out, err := reorder.Run(t.Context(), log, reorder.Options{EventTime: "at", Seq: "seq", Format: format}, dir)
+	out, err := reorder.Run(t.Context(), log, reorder.Options{Columns: policies.Columns{EventTime: "at", ArrivalTime: policies.None, Offset: policies.None}, Seq: "seq", Format: format, Dir: dir})
 	must(t, err)
 	events, err = os.ReadFile(filepath.Join(dir, "events."+format))
 	must(t, err)

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/reorder"
-	"github.com/latelab/latelab/lab/replay"
+	"github.com/latelab/latelab/lab/stream"
+	"github.com/latelab/latelab/lab/stream/internal/reorder"
 	"github.com/latelab/latelab/lab/synth"
 	"github.com/latelab/latelab/policies"
 )
@@ -35,9 +35,7 @@ func Example() {
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 
-	outcome, err := reorder.Run(context.Background(), fleet, reorder.Options{
-		EventTime: "event_time", ArrivalTime: "arrival_time", Key: "device", Seq: "seq", Hold: time.Hour,
-	}, dir)
+	outcome, err := reorder.Run(context.Background(), fleet, fleetOptions(time.Hour, dir))
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -57,15 +55,14 @@ func rowsOf(t *testing.T, dir, name string) [][]string {
 // averages replays one-minute means that wait one more minute.
 func averages(t *testing.T, l *eventlog.Log, arrival string) (dropped int64, means []string) {
 	dir := t.TempDir()
-	out, err := replay.Run(t.Context(), l, replay.Options{
-		EventTime: "event_time", ArrivalTime: arrival, Value: "temperature",
-		Jobs: []policies.Job{{Window: policies.Window{Size: time.Minute}, Watermark: time.Minute}},
-	}, dir)
+	out, err := stream.Replay(t.Context(), l, stream.Options{Dir: dir, Job: policies.Job{
+		Columns: policies.Columns{EventTime: "event_time", ArrivalTime: arrival, Offset: policies.None}, Value: "temperature", Watermark: time.Minute,
+	}})
 	must(t, err)
 	for _, row := range rowsOf(t, dir, "windows.csv") {
 		means = append(means, row[6])
 	}
-	return out.Runs[0].Fates[policies.Discarded], means
+	return out.Jobs[0].Lost, means
 }
 
 func TestThreeUploadsOfOneFleet(t *testing.T) {
@@ -85,14 +82,14 @@ func TestThreeUploadsOfOneFleet(t *testing.T) {
 		}
 
 		dir := t.TempDir()
-		out, err := reorder.Run(t.Context(), fleet, fleetOptions(45*time.Minute), dir)
+		out, err := reorder.Run(t.Context(), fleet, fleetOptions(45*time.Minute, dir))
 		must(t, err)
 		if hashes = append(hashes, out.Hash); out.Rejected != 0 || out.Missing != 634 {
 			t.Errorf("upload %d: %+v", upload, out)
 		}
 		ordered, err := eventlog.Open(t.Context(), []string{filepath.Join(dir, "events.csv")}, eventlog.Options{})
 		must(t, err)
-		_, means = averages(t, ordered, "")
+		_, means = averages(t, ordered, policies.None)
 		mended = append(mended, means)
 	}
 	differ := 0
@@ -114,7 +111,7 @@ func TestThreeUploadsOfOneFleet(t *testing.T) {
 // gaps are exactly the readings that are not in the output.
 func checkShortHold(t *testing.T, fleet *eventlog.Log) {
 	dir := t.TempDir()
-	out, err := reorder.Run(t.Context(), fleet, fleetOptions(15*time.Minute), dir)
+	out, err := reorder.Run(t.Context(), fleet, fleetOptions(15*time.Minute, dir))
 	must(t, err)
 	links := map[string]bool{}
 	for _, row := range rowsOf(t, dir, "rejects.csv") {
