@@ -105,7 +105,7 @@ func (s *stage) take(row int64, p passed) {
 func (s *stage) catchUp() *Machine {
 	m := s.windows
 	m.started, m.now, m.batch = true, s.before.now, s.before.batch
-	m.book.waits.arrived(m.now)
+	m.book.waits.arrived(&m.tracker)
 	return m
 }
 
