@@ -85,7 +85,7 @@ func (r replayView) qualified(c page.Callout) page.Callout {
 		c.Headline += ", if it corrects clocks as --fix-clocks does"
 	}
 	if r.Unsure != "" {
-		c.Headline += ", but this log cannot show the real loss"
+		c.Headline += ". But this log cannot show the real loss"
 		c.Lines = slices.Insert(c.Lines, 0, sentence(r.Unsure))
 	}
 	if c.Headline += "."; r.Checked && r.Budget.IsZero() {
@@ -115,6 +115,9 @@ func (r replayView) reasons(j results.Replayed) (lines []string) {
 		lines = append(lines, r.windowReasons(j, w)...)
 	}
 	for _, cause := range j.Causes {
+		if cause.Kind == "fast_clocks" && j.Job.MaxAhead == 0 {
+			cause.Sentence += " --max-ahead sets them aside."
+		}
 		lines = append(lines, cause.Sentence)
 	}
 	switch j.Luck {

@@ -110,7 +110,7 @@ func (u tuningView) advice() page.Callout {
 	}
 	headline := "Use " + text.List(parts, "and")
 	if u.Job.FixClocks {
-		headline += ", but only in a job that corrects clocks as --fix-clocks does"
+		headline = "Only in a job that corrects clocks as --fix-clocks does, use " + text.List(parts, "and")
 	}
 	switch periods := u.periodWords(); {
 	case a.NeedsS != nil:
@@ -148,7 +148,9 @@ func (u tuningView) restartLine() string {
 	a := u.Deploy
 	cold := a.ColdStart
 	state := fmt.Sprintf("holds %s %s in place of %s", text.Count(cold.PeakState), stateUnit(u.Job), text.Count(a.PeakState))
-	if a.SurvivesStopS == nil {
+	if a.SurvivesStopS == nil && cold.PeakState <= a.PeakState {
+		return "It survives any stop, and a cold start."
+	} else if a.SurvivesStopS == nil {
 		return fmt.Sprintf("It survives any stop, and a cold start, which %s.", state)
 	}
 	line := fmt.Sprintf("It survives a stop of at most %s, and a cold start loses %s and %s.", exactSeconds(*a.SurvivesStopS), text.Percent(cold.LostShare), state)

@@ -66,7 +66,10 @@ func (j *jobCommand) tune(paths []string, save string, verbose bool) error {
 	if err != nil {
 		return err
 	}
-	notes := append([]string{tuning.Inferred}, tuning.Notes...)
+	notes := []string{tuning.Inferred}
+	if verbose {
+		notes = append(notes, tuning.Notes...)
+	}
 	if !tuning.Job.Traits().Real {
 		notes = append(notes, "This is for the plain engine, which has no code. Name yours with --engine.")
 	}

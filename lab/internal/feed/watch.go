@@ -123,7 +123,7 @@ func (w *Watch) Doubts() (doubts results.Doubts) {
 func (w *Watch) Blind() string {
 	switch f := w.rewind; {
 	case f.by > 0 && (w.stayed || f.by >= (w.newestReal-w.oldest)/2):
-		return fmt.Sprintf("event time rewinds by %s at %s, so the file may not be in order of arrival. Name its arrival times with --arrival-time, or its offsets with --offset",
+		return fmt.Sprintf("the event times rewind by %s at %s, so the file may not be in order of arrival. Name its arrival times with --arrival-time, or its offsets with --offset",
 			span.Words(span.Duration(f.by)), f.place)
 	case !w.timed && w.worst.hit > 1 && w.worst.by >= (w.newestReal-w.oldest)/2:
 		return fmt.Sprintf("the event in %s may be from the future, as it is %s ahead of all before it. Name the arrival times with --arrival-time, or leave it out with --where",

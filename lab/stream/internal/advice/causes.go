@@ -132,7 +132,7 @@ func (t *tuner) without(s *suspect, found answer) error {
 	if first < 0 {
 		return err
 	}
-	if enough := t.holding(rest, t.timeline.allBlocks(), rest.points[first].delay).delay; 3*enough <= 2*job.Delay() || !found.within() {
+	if enough := t.holding(rest, t.timeline.allBlocks(), rest.points[first].delay).delay; 3*enough <= 2*job.Delay() || s.Kind == "outage" && enough < job.Delay() || !found.within() {
 		s.WithoutS = new(enough.Seconds())
 		s.Sentence += fmt.Sprintf(" The rest of the log needs only %s.", span.Exact(enough))
 	}

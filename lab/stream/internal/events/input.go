@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/latelab/latelab/internal/memory"
+	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/feed"
@@ -132,7 +133,7 @@ func (s *side) spell(list string) []string {
 
 func (in *Input) recordRight(ctx context.Context) (err error) {
 	if in.Right == nil {
-		return errors.New("a join needs its right log: name it with --join")
+		return setting.Errorf("join", "a join needs its right log: name it with {join}")
 	}
 	blame := func(flag string, err error) error {
 		return fmt.Errorf("--right-%s, which is %s unless it is given: %w", strings.TrimPrefix(flag, "--"), flag, err)
