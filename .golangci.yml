@@ -16,7 +16,7 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["${base-path}/delays/**", "${base-path}/policies/**", "${base-path}/features/**", "${base-path}/results/**", "${base-path}/internal/**", "!$test"]
+          files: ["${base-path}/delays/**", "${base-path}/policies/**", "${base-path}/features/**", "${base-path}/internal/**", "!$test"]
           deny:
             - {pkg: github.com/latelab/latelab/delays, desc: this package may import only internal/}
             - {pkg: github.com/latelab/latelab/policies, desc: this package may import only internal/}
@@ -24,6 +24,15 @@ linters:
             - {pkg: github.com/latelab/latelab/results, desc: this package may import only internal/}
             - {pkg: github.com/latelab/latelab/lab, desc: this package may import only internal/}
             - {pkg: github.com/latelab/latelab/report, desc: this package may import only internal/}
+        results:
+          files: ["${base-path}/results/**", "!$test"]
+          deny:
+            - {pkg: github.com/latelab/latelab/lab, desc: results are made by lab}
+            - {pkg: github.com/latelab/latelab/report, desc: results are shown by report}
+        eventlog:
+          files: ["${base-path}/lab/eventlog/**", "!$test"]
+          deny:
+            - {pkg: github.com/latelab/latelab/lab/internal, desc: the rest of lab reads logs through eventlog}
         lab:
           files: ["${base-path}/lab/**"]
           deny:

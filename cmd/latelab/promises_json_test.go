@@ -1,17 +1,11 @@
 package main
 
 import (
-	"context"
 	"encoding/json"
-	"io"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
-
-	"github.com/latelab/latelab/report/workbench"
 )
 
 // keyPaths lists every key of a JSON value by its path, as in log.left_out[].rows.
@@ -56,32 +50,6 @@ func jsonKeys(t *testing.T, dir string) (lines []string) {
 			t.Fatal(err)
 		}
 		lines = append(lines, keyPaths(content, "json "+file+": ")...)
-	}
-	return lines
-}
-
-// routes lists those of the promised routes of the workbench that it serves.
-func routes(t *testing.T) (lines []string) {
-	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
-	err := workbench.Serve(ctx, 0, nil, func(address string) {
-		go func() {
-			defer stop()
-			for _, route := range []string{"/", "/api/scenarios", "/api/trace?scenario=factory"} {
-				answer, err := http.Get(strings.TrimSuffix(address, "/") + route)
-				if err != nil {
-					continue
-				}
-				body, _ := io.ReadAll(answer.Body)
-				_ = answer.Body.Close()
-				if answer.StatusCode != http.StatusNotFound {
-					lines = append(append(lines, "route "+route), keyPaths(body, "route "+route+": ")...)
-				}
-			}
-		}()
-	})
-	if err != nil {
-		t.Fatal(err)
 	}
 	return lines
 }

@@ -5,10 +5,10 @@ import datetime
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame as SparkFrame
 
 Study: TypeAlias = StrPath | Mapping[str, Any]
+Columns: TypeAlias = str | Sequence[str]
+Duration: TypeAlias = str | datetime.timedelta | Literal[0]
 R = TypeVar("R", bound=Result)
 
 
@@ -110,30 +112,91 @@ def audit(
 
 
 def profile(
-    log: Table | None = None, *, out: StrPath | None = None, progress: Progress = None, **options: Option
+    log: Table | None = None,
+    *,
+    event_time: str | None = None,
+    arrival_time: str | None = None,
+    partition: Columns | None = None,
+    key: Columns | None = None,
+    where: str | None = None,
+    by: Columns | None = None,
+    percentile: float | None = None,
+    save: StrPath | None = None,
+    against: StrPath | None = None,
+    out: StrPath | None = None,
+    progress: Progress = None,
+    **options: Option,
 ) -> Profile:
-    """Measures how late a log's events are. The keywords are the flags of `latelab profile`, such as event_time."""
-    with _command("profile", out, progress, options) as command:
+    """Measures how late a log's events are. Each keyword is a flag of `latelab profile`, and the others work too."""
+    with _command("profile", out, progress, _flags_among(locals())) as command:
         command.add_log(log)
         return command.finish(Profile)
 
 
 def replay(
-    log: Table, *, join: Table | None = None, out: StrPath | None = None, progress: Progress = None, **options: Option
+    log: Table,
+    *,
+    event_time: str | None = None,
+    arrival_time: str | None = None,
+    partition: Columns | None = None,
+    key: Columns | None = None,
+    where: str | None = None,
+    engine: str | Sequence[str] | None = None,
+    window: str | None = None,
+    watermark: Duration | Sequence[Duration] | None = None,
+    lateness: Duration | Sequence[Duration] | None = None,
+    idle: Duration | Sequence[Duration] | None = None,
+    dedup: Columns | None = None,
+    join: Table | None = None,
+    max_lost: str | float | None = None,
+    max_wait: Duration | None = None,
+    survive: Duration | None = None,
+    job: StrPath | None = None,
+    value: str | None = None,
+    out: StrPath | None = None,
+    progress: Progress = None,
+    **options: Option,
 ) -> Replay:
-    """Shows what an engine would emit and drop. The keywords are the flags of `latelab replay`, such as watermark."""
-    with _command("replay", out, progress, {"out_format": "parquet", **options}) as command:
+    """Shows what an engine would emit and drop. Each keyword is a flag of `latelab replay`, and the others work too."""
+    with _command("replay", out, progress, {"out_format": "parquet", **_flags_among(locals())}) as command:
         command.add_log(log, join)
         return command.finish(Replay)
 
 
 def tune(
-    log: Table, *, join: Table | None = None, out: StrPath | None = None, progress: Progress = None, **options: Option
+    log: Table,
+    *,
+    event_time: str | None = None,
+    arrival_time: str | None = None,
+    partition: Columns | None = None,
+    key: Columns | None = None,
+    where: str | None = None,
+    engine: str | None = None,
+    window: str | None = None,
+    watermark: Duration | None = None,
+    lateness: Duration | None = None,
+    idle: Duration | None = None,
+    dedup: Columns | None = None,
+    join: Table | None = None,
+    max_lost: str | float | None = None,
+    max_wait: Duration | None = None,
+    survive: Duration | None = None,
+    job: StrPath | None = None,
+    save: StrPath | None = None,
+    out: StrPath | None = None,
+    progress: Progress = None,
+    **options: Option,
 ) -> Tuning:
-    """Finds the shortest watermark within a budget. The keywords are the flags of `latelab tune`, such as max_lost."""
-    with _command("tune", out, progress, options) as command:
+    """Finds the watermark to deploy. Each keyword is a flag of `latelab tune`, and the others work too."""
+    with _command("tune", out, progress, _flags_among(locals())) as command:
         command.add_log(log, join)
         return command.finish(Tuning)
+
+
+def _flags_among(arguments: Mapping[str, object]) -> dict[str, Option]:
+    """Returns those of a function's arguments that are passed on as flags."""
+    named = {name: value for name, value in arguments.items() if name not in {"log", "join", "out", "progress"}}
+    return cast("dict[str, Option]", named.pop("options")) | cast("dict[str, Option]", named)
 
 
 @dataclass

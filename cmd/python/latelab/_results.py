@@ -121,20 +121,20 @@ class Replay(Result):
 
 
 class Tuning(Result):
-    """The shortest watermark within a budget."""
+    """The watermark to deploy, which is the row "deploy" of summary."""
 
     _FILE = "summary.json"
 
     @property
     def watermark_s(self) -> float | None:
-        """The shortest watermark in seconds, or None if none will do."""
+        """The shortest watermark for this log alone, in seconds, or None if none will do."""
         seconds = self.json["watermark_s"]
         return None if seconds is None else float(seconds)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """The costs of the job to deploy, or of the nearest miss, and of the jobs tried beside it."""
-        jobs = ("deploy", "nearest", "with_idle", "with_lateness")
+        jobs = ("deploy", "nearest", "current", "with_idle", "with_lateness")
         return frame({"job": job, **self.json[job]} for job in jobs if self.json.get(job))
 
     @cached_property

@@ -234,13 +234,16 @@ func worstBurst(counts []count) (worst count, from, to int) {
 			}
 		}
 	}
+	if edge := (to - from + 1) / 2; edge > 0 { // a burst swells and fades
+		from, to = max(from-edge, 0), min(to+edge, len(counts))
+	}
 	for from < to && counts[from].lost == 0 {
 		from++
 	}
 	for from < to && counts[to-1].lost == 0 {
 		to--
 	}
-	return worst, from, to
+	return sum(counts[from:to]), from, to
 }
 
 // standingOut returns the keys that hold four fifths of the losses, and their
