@@ -15,7 +15,7 @@ type panes struct {
 	sliding bool
 
 	open    map[int64]*pane // by number
-	recent  [16]*pane       // open panes, by the low bits of their number
+	recent  []*pane         // open panes, by the low bits of their number
 	last    [2]*pane        // the tumbling panes that were looked up last, if still open
 	timers  heap.Queue[*pane]
 	spare   []*pane
@@ -42,7 +42,7 @@ type cellRef struct {
 
 func newPanes(t *task) *panes {
 	w := t.job.Window
-	return &panes{task: t, layout: newLayout(w, t.job.Zone), sliding: w.Slide > 0 && w.Slide < w.Size, open: map[int64]*pane{}}
+	return &panes{task: t, layout: newLayout(w, t.job.Zone), sliding: w.Overlap() > 1, open: map[int64]*pane{}, recent: make([]*pane, 8<<bits.Len64(uint64(w.Overlap())))}
 }
 
 // find returns the index of a key's cell, which it adds if there is none.
@@ -121,7 +121,7 @@ func (ps *panes) add(key int32, t int64, value float64) (taken, missed int) {
 
 // pane returns an open pane, which it makes if need be.
 func (ps *panes) pane(number, start, end int64) *pane {
-	recent := &ps.recent[uint64(number)%uint64(len(ps.recent))]
+	recent := &ps.recent[int(number)&(len(ps.recent)-1)]
 	p := *recent
 	if p == nil || p.number != number {
 		p = ps.open[number]
@@ -224,7 +224,7 @@ func (ps *panes) close(p *pane) {
 	}
 	ps.held -= len(p.cells)
 	delete(ps.open, p.number)
-	if recent := &ps.recent[uint64(p.number)%uint64(len(ps.recent))]; *recent == p {
+	if recent := &ps.recent[int(p.number)&(len(ps.recent)-1)]; *recent == p {
 		*recent = nil
 	}
 	for i := range ps.last {

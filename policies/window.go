@@ -75,9 +75,9 @@ func (w Window) validate() error {
 	case w.Slide > w.Size:
 		return fmt.Errorf("a slide of %s would leave events between windows of %s: the size comes first, as in sliding:5m/1m",
 			span.Compact(w.Slide), span.Compact(w.Size))
-	case w.Slide > 0 && (w.Size-1)/w.Slide >= maxOverlap:
+	case w.Slide > 0 && w.Overlap() > maxOverlap:
 		return fmt.Errorf("it would put one event in %s windows, and the limit is %s: use a longer slide",
-			text.Count(int64((w.Size-1)/w.Slide)+1), text.Count(maxOverlap))
+			text.Count(w.Overlap()), text.Count(maxOverlap))
 	}
 	return nil
 }
@@ -154,4 +154,12 @@ func (j Job) WindowOf(t int64) (start, end int64) {
 		}
 		start, end = earlier, earlierEnd
 	}
+}
+
+// Overlap returns how many windows one event can fall in.
+func (w Window) Overlap() int64 {
+	if w.Slide <= 0 || w.Size <= 0 {
+		return 1
+	}
+	return int64((w.Size-1)/w.Slide) + 1
 }

@@ -38,7 +38,7 @@ func ExampleTune() {
 		log.Fatal(err)
 	}
 	fmt.Printf("%g s loses %d events; deploy %g s\n", *tuning.WatermarkS, tuning.Lost, tuning.Deploy.WatermarkS)
-	// Output: 708.728 s loses 179 events; deploy 720 s
+	// Output: 708.728 s loses 179 events; deploy 900 s
 }
 
 // epoch is where the made-up logs start, in milliseconds.

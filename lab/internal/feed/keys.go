@@ -46,8 +46,14 @@ func (c *Columns) Joined(role string, names []string) int { return c.ask(c.joine
 // null has the empty text.
 func (c *Columns) Key(role, list string) int { return c.ask(c.key(role, list)) }
 
-func (c *Columns) key(role, list string) int {
-	texts := c.joined(role, c.Split(list), false)
+// JoinKey is like [Columns.Key], but a row in which any of the columns is null has the empty text, as it equals no other.
+func (c *Columns) JoinKey(role, list string) int {
+	return c.ask(c.numbered(c.joined(role, c.Split(list), true)))
+}
+
+func (c *Columns) key(role, list string) int { return c.numbered(c.joined(role, c.Split(list), false)) }
+
+func (c *Columns) numbered(texts int) int {
 	if texts == None {
 		return None
 	}

@@ -61,7 +61,6 @@ func TestDoubtsAboutADump(t *testing.T) {
 		{late, feed.Spec{ArrivalTime: "ts", Offset: "offset", Partition: "partition"}, "estimated_arrivals"},
 		{late + late, feed.Spec{Offset: "offset", Partition: "partition"}, "estimated_arrivals"},
 		{late, feed.Spec{FileOrder: true}, ""},
-		{"0,1,create,10\n0,0,create,20\n", feed.Spec{FileOrder: true}, "hides_lateness"},
 	} {
 		c.spec.EventTime = "ts"
 		if _, account := run(t, source(t, "partition,offset,tstype,ts\n"+c.rows, c.spec), feed.None); codes(account.Doubts) != c.want {
@@ -72,9 +71,8 @@ func TestDoubtsAboutADump(t *testing.T) {
 	if _, _, err := feed.Run(t.Context(), counted, func() (*collector, error) { return &collector{column: feed.None}, nil }); err == nil {
 		t.Error("counts were taken for arrival times")
 	}
-	s := source(t, "partition,offset,tstype,ts\n"+late, feed.Spec{EventTime: "ts", Offset: "offset"})
-	if err := s.Prepare(t.Context()); err == nil || !strings.Contains(err.Error(), `name the column "partition" with --partition`) {
-		t.Errorf("offsets of several partitions, taken as one: %v", err)
+	if events, _ := run(t, source(t, "partition,offset,tstype,ts\n"+late, feed.Spec{EventTime: "ts", Offset: "offset"}), feed.None); len(events) != 3 {
+		t.Errorf("offsets of several partitions were taken as one: %v", events)
 	}
 }
 

@@ -71,7 +71,7 @@ func (t *tuner) tryRestarts(job policies.Job, found answer, out *results.Tuning)
 
 // tryColdStart replays a job on the log's first million events or so, which it must hold in memory.
 func (t *tuner) tryColdStart(job policies.Job, rekeyed bool) (*results.ColdStart, error) {
-	const most = 1_000_000
+	most := min(1_000_000, 10_000_000/job.Window.Overlap()) // fewer, where each is in many windows
 	part, sample := feed.Span{First: span.Always, Last: span.Never}, t.Survey().Sample
 	if all := t.Tape.Len(); all > most && len(sample) > 0 {
 		part.Last = sample[(int64(len(sample))*most+all-1)/all-1].Arrival

@@ -79,7 +79,9 @@ func (in *Input) openLeft(ctx context.Context) (err error) {
 	if s.key = s.Key("--key", job.Key); job.Staged() {
 		s.group = s.Key("--group-by", cmp.Or(job.GroupBy, job.Key))
 	}
-	if job.Deduplicates() {
+	if job.Joins() {
+		s.key = s.JoinKey("--key", job.Key)
+	} else if job.Deduplicates() {
 		s.key = s.Key("--dedup", in.dedupKey())
 	}
 	s.value, s.filter = s.Named("--value", job.Value, eventlog.Number), s.Condition("--filter", job.Filter)
@@ -146,7 +148,7 @@ func (in *Input) recordRight(ctx context.Context) (err error) {
 		return fmt.Errorf("the right log: %w", err)
 	}
 	s := in.right
-	switch s.key = s.Key("--key", c.Key); {
+	switch s.key = s.JoinKey("--key", c.Key); {
 	case s.Err() != nil:
 		return s.Err()
 	case len(in.left.Split(left.Key)) != len(s.Split(c.Key)):

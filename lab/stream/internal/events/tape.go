@@ -27,7 +27,8 @@ type Tape struct {
 	// partitions gives each side's partitions other numbers as they are played, unless it is nil there.
 	partitions [2][]int32
 
-	file        *temp.File // nil until the tail has first filled
+	shelf       *temp.Shelf // nil until the tail has first filled
+	shelved     []temp.Item
 	writing     errgroup.Group
 	tail, spare []byte
 	n           int64
@@ -149,11 +150,9 @@ func zigzag(x int64) uint64   { return uint64(x<<1 ^ x>>63) }
 func unzigzag(x uint64) int64 { return int64(x>>1) ^ -int64(x&1) }
 
 // flush starts the tail on its way to the file, and takes the spare one.
-func (t *Tape) flush() (err error) {
-	if t.file == nil {
-		if t.file, err = temp.Create(t.dir); err != nil {
-			return err
-		}
+func (t *Tape) flush() error {
+	if t.shelf == nil {
+		t.shelf = temp.NewShelf(t.dir)
 	}
 	if err := t.writing.Wait(); err != nil {
 		return err
@@ -161,7 +160,8 @@ func (t *Tape) flush() (err error) {
 	full := t.tail
 	t.tail, t.spare = t.spare[:0], full
 	t.writing.Go(func() error {
-		_, err := t.file.Write(full)
+		item, err := t.shelf.PutBytes(full)
+		t.shelved = append(t.shelved, item)
 		return err
 	})
 	return nil
@@ -169,10 +169,11 @@ func (t *Tape) flush() (err error) {
 
 // Close drops the tape.
 func (t *Tape) Close() error {
-	if t == nil || t.file == nil {
+	if t == nil || t.shelf == nil {
 		return nil
 	}
-	return errors.Join(t.writing.Wait(), t.file.Close())
+	defer t.shelf.Close()
+	return t.writing.Wait()
 }
 
 // Play hands every event to take, until that returns an error. Several goroutines may play one tape at once.
@@ -199,10 +200,12 @@ type player struct {
 }
 
 func (t *Tape) player() *player {
-	p := &player{from: bytes.NewReader(t.tail), origins: t.origins, partitions: t.partitions, err: t.writing.Wait()}
-	if t.file != nil {
-		p.from = io.MultiReader(io.NewSectionReader(t.file, 0, t.file.Size()), p.from)
+	p := &player{origins: t.origins, partitions: t.partitions, err: t.writing.Wait()}
+	var parts []io.Reader
+	for _, item := range t.shelved {
+		parts = append(parts, item.Reader())
 	}
+	p.from = io.MultiReader(append(parts, bytes.NewReader(t.tail))...)
 	return p
 }
 

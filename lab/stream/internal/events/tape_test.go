@@ -36,8 +36,8 @@ func TestATapePlaysWhatItTook(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if tape.file == nil || tape.Len() != int64(len(want.Events)) {
-		t.Fatalf("the tape has %d of %d events, and its file is %v", tape.Len(), len(want.Events), tape.file)
+	if tape.shelf == nil || tape.Len() != int64(len(want.Events)) {
+		t.Fatalf("the tape has %d of %d events, and its file is %v", tape.Len(), len(want.Events), tape.shelf)
 	}
 	played := 0
 	err := tape.Play(t.Context(), func(c *Chunk) error {
