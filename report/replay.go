@@ -84,6 +84,9 @@ func (r replayView) qualified(c page.Callout) page.Callout {
 	if r.Jobs[0].Job.FixClocks {
 		c.Headline += ", if it corrects clocks as --fix-clocks does"
 	}
+	if r.ShortSpan > 0 && r.Unsure == "" {
+		c.Headline += ", in the " + span.Words(r.ShortSpan) + " that this short dump spans"
+	}
 	if r.Unsure != "" {
 		c.Headline += ". But this log cannot show the real loss"
 		c.Lines = slices.Insert(c.Lines, 0, sentence(r.Unsure))

@@ -2,6 +2,7 @@ package results
 
 import (
 	"slices"
+	"time"
 
 	"github.com/latelab/latelab/policies"
 )
@@ -24,6 +25,8 @@ type Replay struct {
 	Checked bool
 	// Unsure says why the log cannot show what the jobs would really lose, or is empty.
 	Unsure string
+	// ShortSpan is the span of the log's arrivals, if that is well short of a normal dump's.
+	ShortSpan time.Duration
 	// Inferred says which columns were taken from the log itself.
 	Inferred string
 	Doubts   Doubts

@@ -150,7 +150,12 @@ func (b StreamBudget) IsZero() bool { return b == StreamBudget{} }
 func (b StreamBudget) Breaches(c StreamCost) []Breach {
 	breaches := []Breach{}
 	if b.MaxLost != nil && c.LostShare > *b.MaxLost {
-		breaches = append(breaches, Breach{"max_lost", *b.MaxLost, c.LostShare, fmt.Sprintf("It loses %s, and --max-lost is %s.", c.Words(), text.Percent(*b.MaxLost))})
+		limit := text.Percent(*b.MaxLost)
+		sentence := fmt.Sprintf("It loses %s, and --max-lost is %s.", c.Words(), limit)
+		if text.Percent(c.LostShare) == limit {
+			sentence = fmt.Sprintf("It loses %s, which is just over --max-lost.", c.Words())
+		}
+		breaches = append(breaches, Breach{"max_lost", *b.MaxLost, c.LostShare, sentence})
 	}
 	if c.Stalls && !b.IsZero() {
 		breaches = append(breaches, Breach{"stalled", 0, float64(c.Stalled), fmt.Sprintf("It stalls: %s overdue and unsent when the log ended.", text.Plural(c.Stalled, "result"))})

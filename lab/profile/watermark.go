@@ -32,7 +32,7 @@ func (s *source) tune(ctx context.Context, fixClocks bool) (_ *results.Watermark
 	}
 	maxLost := math.Round((100-s.Rule.Percentile)*1e9) / 1e11
 	t, err := stream.Tune(ctx, s.Log, stream.Options{
-		Job: job, Budget: results.StreamBudget{MaxLost: &maxLost}, From: s.Selection.From, To: s.Selection.To, TempDir: s.TempDir, Progress: s.Progress,
+		Job: job, AdviceOnly: true, Budget: results.StreamBudget{MaxLost: &maxLost}, From: s.Selection.From, To: s.Selection.To, TempDir: s.TempDir, Progress: s.Progress,
 	})
 	switch {
 	case errors.Is(err, stream.ErrCannotTell):

@@ -63,7 +63,7 @@ func withinBudget(t *testing.T, job policies.Job, rows []row) bool {
 
 func TestTheAdviceHoldsOnLaterDays(t *testing.T) {
 	const laterDays = 25
-	logs, r := testenv.Rounds(2, 10), rand.New(rand.NewPCG(29, 1))
+	logs, r := testenv.Rounds(2, 20), rand.New(rand.NewPCG(29, 1))
 	for _, days := range []int{1, 7} {
 		heldInAll := 0
 		kinds := slices.Sorted(maps.Keys(kindsOfLag(r)))

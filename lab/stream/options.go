@@ -38,6 +38,8 @@ type Options struct {
 	Period time.Duration
 	// Current says that the job's own watermark is in use today. Tune then shows its cost too.
 	Current bool
+	// AdviceOnly spares Tune all that stands beside its advice: the curve, the backtest, causes and restarts.
+	AdviceOnly bool
 
 	// Dir is a folder, which must exist, for summary.json and the tables. If it is empty, nothing is written.
 	Dir    string

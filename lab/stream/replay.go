@@ -55,6 +55,9 @@ func Replay(ctx context.Context, log *eventlog.Log, o Options) (*results.Replay,
 	if r.Unsure = unsure(in, o, jobs); r.Unsure != "" && !o.Budget.IsZero() && r.WithinBudget() {
 		return nil, cannotTell(r.Unsure)
 	}
+	if length := events.Length(in.Arrivals()); length < o.Normal.Span/10*9 {
+		r.ShortSpan = length
+	}
 	if o.Dir == "" {
 		return r, nil
 	}

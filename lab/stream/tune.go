@@ -52,7 +52,7 @@ func Tune(ctx context.Context, log *eventlog.Log, o Options) (*results.Tuning, e
 	if err := cmp.Or(err, in.CheckStop(job)); err != nil {
 		return nil, err
 	}
-	t, deployed, err := advice.Tune(ctx, recording, advice.Question{Job: job, Budget: o.Budget, Period: o.Period, Current: o.Current})
+	t, deployed, err := advice.Tune(ctx, recording, advice.Question{Job: job, Budget: o.Budget, Period: o.Period, Current: o.Current, AdviceOnly: o.AdviceOnly})
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func Tune(ctx context.Context, log *eventlog.Log, o Options) (*results.Tuning, e
 	if n := in.Timeless(); n > 0 {
 		t.Notes = append(t.Notes, fmt.Sprintf("At any watermark, %s with no usable time count as lost.", text.Plural(n, "row")))
 	}
-	if t.Deploy != nil {
+	if t.Deploy != nil && !o.AdviceOnly {
 		code, err := in.Code(ctx, t.Job)
 		if t.Settings = append(t.Settings, code...); err != nil {
 			return nil, err

@@ -25,6 +25,8 @@ type Question struct {
 	Period time.Duration // that the budget is for; 0 lets the log decide
 	// Current asks for what the job's own delay costs too.
 	Current bool
+	// AdviceOnly leaves out all that stands beside the advice.
+	AdviceOnly bool
 }
 
 // A tuner holds one log, and tries jobs on it.
@@ -76,6 +78,9 @@ func Tune(ctx context.Context, r *events.Recording, q Question) (_ *results.Tuni
 	} else {
 		out.Nearest, out.Breaches = tuned(found.deployed), found.deployed.Breaches
 		out.Lost, out.LostShare = found.deployed.Lost, found.deployed.LostShare
+	}
+	if q.AdviceOnly {
+		return out, found.deployed, nil
 	}
 	out.Curve = curve(found)
 	out.Periods, out.Backtest = t.backtest(found)
