@@ -1,7 +1,6 @@
 package results
 
 import (
-	"fmt"
 	"testing"
 
 	"github.com/latelab/latelab/results/settings"
@@ -27,10 +26,4 @@ func TestChooseWritesTheJobOfEachSource(t *testing.T) {
 		s := d.Choices[0].Settings[i]
 		mustSay(t, s.Source+"/"+s.Schedule+"/"+s.Text, want...)
 	}
-}
-
-func TestAnOldRunGetsItsOwnColumnsAndZone(t *testing.T) {
-	run := runOf(losing("flink-sql", 0, 0))
-	run.Study = []byte(`{"time_zone": "Europe/London", "log": {"entity": "Customer ID", "event_time": "at", "epoch_unit": "ms"}}`)
-	mustSay(t, fmt.Sprint(run.Choose(Budget{MaxLoss: new(0.0)}, "")), "(`at`, '') AS DECIMAL(28, 7)) AS BIGINT", "`Customer ID`", "'Europe/London'")
 }

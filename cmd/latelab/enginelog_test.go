@@ -123,15 +123,15 @@ func newEngineLog(c engineCase, name string) (log engineLog) {
 			}
 			times := make([]time.Time, 14)
 			for i := range times {
-				if times[i] = now; step > 0 && step < steps && i > 0 {
+				if times[i] = now; step > 0 && step < steps && i >= c.partitions {
 					times[i] = now.Add(-time.Duration((0.3 + 2*random.ExpFloat64()) * float64(c.pace))).Truncate(c.pace / 4).Add(time.Duration(random.IntN(3)-1) * time.Millisecond)
 				}
 			}
 			slices.SortFunc(times, time.Time.Compare)
 			for i, at := range times {
 				switch {
-				case step == 0 || step >= steps: // all keys speak, and so all partitions and tasks
-					add(at, "sale", fmt.Sprint("k", i%c.keys))
+				case step == 0 || step >= steps || i >= len(times)-c.partitions: // each partition ends at one time, and at last each task does
+					add(at, "sale", fmt.Sprint("k", (len(times)-1-i)%c.keys))
 				case i == 9 && c.partitions == 1:
 					add(at, "sale", nil)
 				default:

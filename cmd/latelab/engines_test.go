@@ -191,6 +191,7 @@ func (h *harness) runs(engine string, cases []engineCase) func(*testing.T) {
 				if slices.Equal(want, replayed(t, dir, c, log, append(args, answer.flags(engine, 12*c.pace.Seconds())...))) {
 					t.Errorf("it proves nothing, as a wait of %v s loses nothing", answer.Deploy.WatermarkS)
 				}
+				t.Logf("with a wait of %v s, it sends %d results", answer.Deploy.WatermarkS, len(want))
 				h.start(t, jobName(t), answer.Settings[c.api].Text)
 				if diff := gocmp.Diff(want, h.play(t, c, log)); diff != "" {
 					t.Errorf("the engine sends other results (-replay +engine):\n%s", diff)
@@ -241,7 +242,7 @@ type tuneAnswer struct {
 
 // tuned asks for a job that may lose much, so that it does lose some.
 func tuned(t *testing.T, dir string, args []string) (answer tuneAnswer) {
-	if err := json.Unmarshal(latelabOutput(t, dir, append([]string{"tune", "--max-lost", "25%", "--period", "1000d", "--json"}, args...)...), &answer); err != nil || len(answer.Settings) == 0 {
+	if err := json.Unmarshal(latelabOutput(t, dir, append([]string{"tune", "--max-lost", "15%", "--period", "1000d", "--json"}, args...)...), &answer); err != nil || len(answer.Settings) == 0 {
 		t.Fatalf("no code: %v", err)
 	}
 	return answer

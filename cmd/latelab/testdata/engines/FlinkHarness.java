@@ -2,13 +2,12 @@ import com.fasterxml.jackson.databind.JsonNode;
 import java.time.*;
 import java.util.*;
 import java.util.concurrent.*;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.regex.*;
-import org.apache.flink.api.common.functions.MapFunction;
-import org.apache.flink.api.common.state.CheckpointListener;
+import org.apache.flink.api.common.JobID;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.configuration.Configuration;
-import org.apache.flink.core.execution.JobClient;
+import org.apache.flink.runtime.jobmaster.JobResult;
+import org.apache.flink.runtime.minicluster.*;
 import org.apache.flink.streaming.api.datastream.*;
 import org.apache.flink.streaming.api.environment.*;
 import org.apache.flink.streaming.api.functions.sink.v2.DiscardingSink;
@@ -33,40 +32,49 @@ public class FlinkHarness extends Harness {
         import org.apache.flink.util.Collector;
         import org.apache.kafka.clients.consumer.ConsumerRecord;
         """;
-    static final AtomicInteger checkpoints = new AtomicInteger();
-    JobClient running;
-    Future<?> ended;
+    final MiniCluster cluster;
+    JobID job;
+    Future<JobResult> ended = CompletableFuture.completedFuture(null);
     long timer;
 
-    void start(String code) throws Exception {
+    FlinkHarness() throws Exception {
         Configuration conf = new Configuration();
         for (String key : List.of("rest.address", "rest.bind-address", "jobmanager.rpc.address", "jobmanager.bind-host", "taskmanager.host", "taskmanager.bind-host")) {
             conf.setString(key, "127.0.0.1");
         }
+        conf.setString("rest.bind-port", "0");
         conf.setString("web.submit.enable", "false");
         conf.setString("web.cancel.enable", "false");
-        conf.setString("parallelism.default", "1");
-        conf.setString("restart-strategy.type", "none");
-        conf.setString("execution.checkpointing.interval", "100 ms");
-        StreamExecutionEnvironment env = new LocalStreamEnvironment(conf);
+        cluster = new MiniCluster(new MiniClusterConfiguration.Builder().setConfiguration(conf).setNumSlotsPerTaskManager(4).build());
+        cluster.start();
+    }
+
+    void start(String code) throws Exception {
+        StreamExecutionEnvironment env = new StreamExecutionEnvironment(Configuration.fromMap(
+            Map.of("parallelism.default", "1", "restart-strategy.type", "none", "execution.checkpointing.interval", "1 h")));
         if (code.startsWith("--")) sql(env, code);
         else run(IMPORTS, "StreamExecutionEnvironment env", code, "FlinkHarness.keep(" + (code.contains("var windows") ? "windows" : "pairs") + ");", env);
         timer = env.getConfig().getAutoWatermarkInterval();
-        running = env.executeAsync();
-        ended = running.getJobExecutionResult();
+        job = cluster.submitJob(env.getStreamGraph().getJobGraph()).get().getJobID();
+        ended = cluster.requestJobResult(job);
     }
 
     /** Waits until the source has sent on all its records, its timer has fired, and a checkpoint has then passed through the whole job. */
     void settle(long newest) throws Exception {
-        await(() -> ended.isDone() && ended.get() != null || committedAll());
-        Thread.sleep(2 * timer);
-        int before = checkpoints.get();
-        await(() -> ended.isDone() && ended.get() != null || checkpoints.get() > before + 1);
+        await(() -> checkpoint() && committedAll());
+        Thread.sleep(3 * timer);
+        await(this::checkpoint);
+    }
+
+    /** Takes a checkpoint, with which the source commits its offsets. That fails while tasks are starting. */
+    boolean checkpoint() throws Exception {
+        if (ended.isDone()) ended.get().toJobExecutionResult(getClass().getClassLoader()); // throws the reason
+        return cluster.triggerCheckpoint(job).handle((path, failure) -> failure == null).get();
     }
 
     void stop() throws Exception {
-        if (running != null && !ended.isDone()) running.cancel().get();
-        await(() -> ended == null || ended.isDone());
+        if (!ended.isDone()) cluster.cancelJob(job).get();
+        ended.get();
     }
 
     /** Runs the statements as Flink's SQL client would, and keeps the rows of the last. */
@@ -107,11 +115,6 @@ public class FlinkHarness extends Harness {
     }
 
     static void keepLines(DataStream<String> lines) {
-        lines.map(new Keeper()).setParallelism(1).sinkTo(new DiscardingSink<>()).setParallelism(1);
-    }
-
-    static class Keeper implements MapFunction<String, Boolean>, CheckpointListener {
-        public Boolean map(String line) { return sent.add(line); }
-        public void notifyCheckpointComplete(long id) { checkpoints.incrementAndGet(); }
+        lines.map(line -> sent.add(line)).sinkTo(new DiscardingSink<>());
     }
 }

@@ -83,7 +83,7 @@ public abstract class Harness {
     }
 
     static void await(Callable<Boolean> done) throws Exception {
-        for (long start = System.nanoTime(); !done.call(); Thread.sleep(40)) {
+        for (long start = System.nanoTime(); !done.call(); Thread.sleep(100)) {
             if (System.nanoTime() - start > 240e9) throw new IOException("the job stands still");
         }
     }
