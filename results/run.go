@@ -74,6 +74,7 @@ type Log struct {
 type Source struct {
 	Name      string              `json:"name"` // empty in a study with one log
 	Log       Log                 `json:"log"`
+	Layout    settings.Layout     `json:"layout,omitzero"` // of a dump
 	EventTime settings.TimeColumn `json:"event_time"`
 	Keys      [][]string          `json:"keys"`            // each key that features go by, as the log's columns
 	Where     string              `json:"where,omitempty"` // the rows that were used

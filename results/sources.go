@@ -24,7 +24,7 @@ func (r *Run) settings(p Policy, watermark time.Duration, schedules []string) (a
 		for _, w := range windows {
 			refreshed := job
 			refreshed.Window = w
-			for _, code := range settings.For(refreshed, settings.Topic{EventTime: source.EventTime, Keys: source.Keys}) {
+			for _, code := range settings.For(refreshed, settings.Topic{Layout: source.Layout, EventTime: source.EventTime, Keys: source.Keys}) {
 				code.Source = source.Name
 				if len(windows) > 1 {
 					code.Schedule = text.List(where(schedules, func(name string) bool { return window(name) == w }), "and")
@@ -54,6 +54,7 @@ func (r *Run) job(s Source, p Policy, watermark time.Duration) policies.Job {
 	job.Engine, job.Repartitions = p.Kind, s.Regrouped && p.Engine().Tasks() && !p.GroupByKey
 	job.Where, job.Window = s.Where, policies.Window{Size: span.FromSeconds(s.WindowS), Offset: span.FromSeconds(s.WindowOffsetS)}
 	job.Zone, _ = span.Zone(cmp.Or(r.Method.TimeZone, "UTC")) // the study has run with it
+	job.Interval = max(job.Interval, 0)                       // a watermark after every event is an upper bound, and no advice to do without the timer
 	if job.Traits().Grace {
 		job.Emit = policies.EmitFinal
 	}

@@ -116,7 +116,7 @@ func newEngineLog(c engineCase, name string) (log engineLog) {
 				add(time.Time{}, "sale", "k0")
 			}
 			if c.has("--max-ahead") && step == 2 {
-				add(now.Add(1000*c.pace), "sale", "k0")
+				add(time.Now().AddDate(1, 0, 0), "sale", "k0")
 			}
 			if c.has("--where "+aSale) && step > 0 {
 				add(now.Add(9*c.pace), "test", "k0")
@@ -158,7 +158,7 @@ func (log engineLog) records(side string) (all []*kgo.Record) {
 }
 
 // saveDump writes a topic's records as kcat -J prints them.
-func saveDump(t *testing.T, dir, side string, records []*kgo.Record) {
+func saveDump(t *testing.T, c engineCase, dir, side string, records []*kgo.Record) {
 	var dump strings.Builder
 	offsets, text := map[int32]int{}, func(b []byte) *string {
 		if b == nil {
@@ -167,8 +167,12 @@ func saveDump(t *testing.T, dir, side string, records []*kgo.Record) {
 		return new(string(b))
 	}
 	for _, r := range records {
-		if err := json.NewEncoder(&dump).Encode(map[string]any{"topic": r.Topic, "partition": r.Partition, "offset": offsets[r.Partition], "tstype": "logappend",
-			"ts": r.Timestamp.UnixMilli(), "headers": []string{"kind", string(r.Headers[0].Value)}, "key": text(r.Key), "payload": text(r.Value)}); err != nil {
+		line := map[string]any{"topic": r.Topic, "partition": r.Partition, "offset": offsets[r.Partition], "tstype": "logappend",
+			"ts": r.Timestamp.UnixMilli(), "headers": []string{"kind", string(r.Headers[0].Value)}, "key": text(r.Key), "payload": text(r.Value)}
+		if c.has(byClock) {
+			line["received"] = line["ts"]
+		}
+		if err := json.NewEncoder(&dump).Encode(line); err != nil {
 			t.Fatal(err)
 		}
 		offsets[r.Partition]++

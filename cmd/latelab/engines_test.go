@@ -56,6 +56,7 @@ const (
 	byGroup = " --window tumbling:30s --group-by payload.shop.group"
 	join    = "--key KEY --join right.jsonl --between=-20s,40s"
 	dedup   = "--dedup KEY --dedup payload.amount"
+	byClock = " --arrival-time received --max-ahead 1h"
 	withIDs = " --where payload.id>=0" // for SQL, which declares only the fields that it reads
 )
 
@@ -68,8 +69,8 @@ func dataStreamCases() []engineCase {
 		{name: "sessions", flags: "--key KEY --window session:20s --time-zone " + london, times: localTimes().in(london), keys: 12},
 		{name: "days", flags: "--key KEY --window tumbling:1d --event-time payload.at+payload.clock --time-zone " + kolkata, times: datesAndTimes().in(kolkata), pace: days},
 		{name: "join", flags: join + " --right-watermark 30s --event-time-zone " + kolkata, times: epochs(time.Microsecond).in(kolkata)},
-		{name: "join and windows", flags: join + byGroup},
-		{name: "in SQL", flags: minutes, api: 1},
+		{name: "join and windows", flags: join + " --key payload.kind" + byGroup},
+		{name: "in SQL", flags: minutes + byClock, api: 1},
 	}
 }
 
@@ -94,7 +95,7 @@ func sparkCases() []engineCase {
 		{name: "updates of days", flags: "--window tumbling:1d --emit updates --event-time payload.at+payload.clock --time-zone " + kolkata, times: datesAndTimes().in(kolkata), pace: days},
 		{name: "left join", flags: join + " --join-kind left", times: epochs(time.Second), keys: 12},
 		{name: "join and windows", flags: join + byGroup},
-		{name: "dedup", flags: dedup, keys: 12},
+		{name: "dedup", flags: dedup + byClock, keys: 12},
 		{name: "dedup and windows", flags: "--dedup KEY --dedup payload.at" + byGroup},
 	}
 }
@@ -103,7 +104,7 @@ func streamsCases() []engineCase {
 	return []engineCase{
 		{name: "guards", flags: minutes + guards, times: instants()},
 		{name: "three tasks", flags: minutes + " --key payload.shop.group --tasks 3 --emit final", keys: 6},
-		{name: "no key", flags: "--window sliding:1m/20s", times: epochs(time.Second)},
+		{name: "no key", flags: "--window sliding:1m/20s" + byClock, times: epochs(time.Second)},
 		{name: "sessions by its own key", flags: "--key key --window session:20s --emit final", keys: 12, partitions: 3},
 		{name: "left join", flags: join + " --join-kind left --tasks 2", keys: 12},
 		{name: "join and windows", flags: "--key key --join right.jsonl --between=-20s,40s --emit final" + byGroup},
@@ -182,7 +183,7 @@ func (h *harness) runs(engine string, cases []engineCase) func(*testing.T) {
 				c, dir := c.withDefaults(), t.TempDir()
 				log := newEngineLog(c, jobName(t))
 				for _, side := range c.sides() {
-					saveDump(t, dir, side, log.records(side))
+					saveDump(t, c, dir, side, log.records(side))
 					h.Create(t, jobName(t)+"-"+side, c.partitions)
 				}
 				args := c.arguments(engine)

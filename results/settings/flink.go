@@ -87,7 +87,7 @@ func flinkJoin(c *code, j job, left, right *javaReader) {
 	keyed := func(r *javaReader) string {
 		rows := r.camel("events")
 		if key := r.key(); len(key) > 0 {
-			rows += ".filter(row -> !" + r.keyIsNull(key) + ")"
+			rows += ".filter(row -> !" + r.keyIsNull(key, true) + ")"
 		}
 		return rows + ".keyBy(row -> " + r.keyText(r.key()) + ")"
 	}

@@ -88,7 +88,7 @@ func flinkPlace(f field) string {
 	case f.part == inKey:
 		return own
 	case f.part == inHeader:
-		return "DECODE(headers[" + flinkString(f.path) + "], 'UTF-8')"
+		return "CAST(headers[" + flinkString(f.path) + "] AS STRING)" // DECODE does not compile in a watermark
 	case f.part == theClock:
 		return "CAST(CURRENT_ROW_TIMESTAMP() AS STRING)"
 	default:

@@ -80,10 +80,13 @@ func (r *javaReader) keyText(key []field) string {
 	}
 }
 
-// keyIsNull spells whether all the parts of a key are null.
-func (r *javaReader) keyIsNull(key []field) string {
+// keyIsNull spells whether a key is null: in a join if any of its parts is, and else if all are.
+func (r *javaReader) keyIsNull(key []field, join bool) string {
 	if len(key) == 1 {
 		return r.carried(key[0]) + ".isEmpty()"
+	}
+	if join {
+		return "List.of(" + strings.Join(each(key, r.carried), ", ") + `).contains("")`
 	}
 	return "(" + strings.Join(each(key, r.carried), " + ") + ").isEmpty()"
 }

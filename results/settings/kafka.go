@@ -81,7 +81,7 @@ func streamsKey(r *javaReader, key []field) string {
 	if len(key) == 0 {
 		return "(key, row) -> " + r.keyText(key)
 	}
-	return "(key, row) -> " + r.keyIsNull(key) + " ? null : " + r.keyText(key)
+	return "(key, row) -> " + r.keyIsNull(key, r.side != "" && slices.Equal(key, r.key())) + " ? null : " + r.keyText(key)
 }
 
 func repartitioned(r *javaReader, key []field, tasks int) string {

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -101,6 +102,7 @@ func (r *reading) describeJob() {
 	if column, err := r.feed.Log.TimeColumn(source.EventTime); err == nil { // else it is derived
 		report.EventTime = column
 	}
+	report.Layout = r.feed.Log.Layout(context.Background()) // it looks at the first rows at most
 	report.WindowS, report.WindowOffsetS = source.Window.D().Seconds(), source.Window.Offset.D().Seconds()
 	if source.Watermark != nil {
 		report.WatermarkS = new(source.Watermark.D().Seconds())
