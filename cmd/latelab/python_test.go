@@ -37,7 +37,7 @@ func TestWheel(t *testing.T) {
 	}
 	runPython(t, dir, clean, python, "-m", "pip", "install", "--no-index", wheels[0])
 
-	for name, prints := range map[string]string{"notebook.md": "forBoundedOutOfOrderness", "own-features.md": "dropped", "training-set.md": "learned from"} {
+	for name, prints := range map[string]string{"notebook.md": "forBoundedOutOfOrderness", "own-features.md": "dropped", "model.md": "learned from"} {
 		t.Run(name, func(t *testing.T) {
 			page, err := os.ReadFile(filepath.Join(root, "docs", name))
 			if err != nil {

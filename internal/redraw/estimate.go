@@ -5,6 +5,19 @@
 // measures how a figure varies between blocks of time ([OverTime]) or between
 // draws of simulated delays ([OverSeeds]), and joins that to the interval over
 // entities ([Estimate.Widen]). Where there is too little to go by, it says so.
+//
+// Outages are sought in a sample of up to 50,000 lags, where the slow ones of different
+// entities bunch together in time. A pipeline keeps the interval over entities alone if its
+// watermark is well beyond the outages seen, or if its lateness only ripples by less than 5%.
+//
+// A long outage can cost a metric far more than its length suggests. So with fewer than 10
+// outages, the metric's allowance for a worse one is multiplied by 10 over their number. Under
+// kept it grows by up to 1.6 times more if their lengths differ. A watermark that no outage
+// struck gets the allowance of the nearest shorter one that was struck.
+//
+// If a simulated outage struck a pipeline in fewer than 12 seeds, more delays are drawn for the
+// models that the run already has. Each entity's own luck shows both between seeds and between
+// entities, and is counted once.
 package redraw
 
 import (

@@ -1,10 +1,3 @@
-// Package eventlog reads event logs: Parquet, Arrow, Avro, CSV, JSON Lines and
-// workbooks, as files, folders, globs, tables or standard input, on this
-// computer or in S3.
-//
-// [Open] looks at the first rows to learn the columns and how their values are
-// spelled. [Log.Scan] then streams the columns that a caller wants, as the
-// kinds that it wants, in batches. Instants are Unix microseconds.
 package eventlog
 
 import (

@@ -45,7 +45,7 @@ type HistogramFile struct {
 }
 
 // Read reads lags in bins: from Prometheus's text format or its query API, from
-// JSON with edges and counts, or from a table. docs/profile.md shows each.
+// JSON with edges and counts, or from a table. The package's comment lists the forms.
 func (o HistogramOptions) Read(r io.Reader) (HistogramFile, error) {
 	if err := o.Validate(); err != nil {
 		return HistogramFile{}, err

@@ -1,7 +1,3 @@
-// Package profile measures how late a log's events are, and advises how long to
-// wait for them. [Run] profiles a log, whatever the order of its rows. A [Profiler]
-// takes events in order of arrival, a [Histogram] takes lags one at a time, and
-// [Bins] takes the edges and counts that a monitoring system keeps.
 package profile
 
 import (

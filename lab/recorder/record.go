@@ -5,6 +5,18 @@
 // key; headers.NAME for each header; value.FIELD for each field of the values
 // that are JSON, Avro or Protobuf, and value for any other; and, if the topic is
 // followed live, received. Its metadata holds an [eventlog.Topic].
+//
+// Each column gets the type that holds all its values, or else is text. A list or a map is JSON
+// text, and a tombstone's value columns are all null. A value whose fields would bring the file
+// past 2,000 columns is kept whole. An Avro or Protobuf key becomes JSON, unless any key starts
+// with a zero byte and fits no schema, as those of LongSerializer do. A Protobuf field that is
+// not set has its default, as a job would read it, unless it is optional or a message. Rows
+// wait in a temporary file until the last has come, as only then are the columns known.
+//
+// Each partition starts at its first record stamped at or after the span's start, and stops
+// before the first at or after its end. A record from a fast clock does not stop it: that is
+// one of whose next 100 most, and at least five, are stamped before the end. Under
+// read_committed, a span ends at the first transaction that is still open.
 package recorder
 
 import (
