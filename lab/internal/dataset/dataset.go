@@ -15,9 +15,9 @@ import (
 
 	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/internal/temp"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/model"
-	"github.com/latelab/latelab/lab/internal/shelf"
 	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/results"
 )
@@ -45,7 +45,7 @@ type Data struct {
 	// Working estimates the bytes that events take at one time, with the work on them.
 	Working float64
 	// Shelf is where shards lie. Other work that does not fit in memory may use it too.
-	Shelf *shelf.Shelf
+	Shelf *temp.Shelf
 
 	columns []string // of the table of rows, or else of the scored source
 }

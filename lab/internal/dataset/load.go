@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/latelab/latelab/delays"
+	"github.com/latelab/latelab/internal/temp"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/shelf"
 	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/results"
 )
@@ -38,14 +38,14 @@ type loader struct {
 	Options
 	*Data
 
-	blocks    *shelf.Shelf         // of the source in hand
+	blocks    *temp.Shelf          // of the source in hand
 	resampled map[string]resampled // by the key of the delays
 	largest   float64              // the bytes that it takes to work on the largest shard on disk
 }
 
 // Load reads everything that a resolved study names. The data must be closed.
 func Load(ctx context.Context, o Options) (*Data, error) {
-	l := &loader{Options: o, resampled: map[string]resampled{}, Data: &Data{Shelf: shelf.New(o.TempDir), FeatureTexts: make([][]string, len(o.Study.Features))}}
+	l := &loader{Options: o, resampled: map[string]resampled{}, Data: &Data{Shelf: temp.NewShelf(o.TempDir), FeatureTexts: make([][]string, len(o.Study.Features))}}
 	if err := l.load(ctx); err != nil {
 		l.Close()
 		return nil, err

@@ -8,9 +8,9 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/latelab/latelab/internal/temp"
 	"github.com/latelab/latelab/lab/internal/feed"
 	"github.com/latelab/latelab/lab/internal/model"
-	"github.com/latelab/latelab/lab/internal/shelf"
 	"github.com/latelab/latelab/lab/internal/study"
 )
 
@@ -55,7 +55,7 @@ func (l *loader) readSource(ctx context.Context, source *Source, delayColumns st
 		return err
 	}
 	defer log.Close() //nolint:errcheck // only read
-	l.blocks = shelf.New(l.TempDir)
+	l.blocks = temp.NewShelf(l.TempDir)
 	defer l.blocks.Close()
 	r := newReading(l, source)
 	l.takeOwnPartitions(ctx, log, source)

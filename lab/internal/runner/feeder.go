@@ -3,8 +3,8 @@ package runner
 import (
 	"context"
 
+	"github.com/latelab/latelab/internal/temp"
 	"github.com/latelab/latelab/lab/internal/serve"
-	"github.com/latelab/latelab/lab/internal/shelf"
 	"github.com/latelab/latelab/lab/internal/world"
 )
 
@@ -73,7 +73,7 @@ type StoredResult func() (*serve.Result, error)
 func (s *Supply) putAside(ctx context.Context, live liveFeeder) (*storedFeeder, error) {
 	f := &storedFeeder{counted: live.histogram(), results: make([][]StoredResult, len(s.runner.Study.Policies))}
 	return f, live.eachResult(ctx, func(policy, _ int, result *serve.Result) error {
-		kept, err := shelf.Keep(s.shelf, result)
+		kept, err := temp.Keep(s.shelf, result)
 		f.results[policy] = append(f.results[policy], kept.Get)
 		return err
 	})

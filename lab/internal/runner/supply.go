@@ -4,9 +4,9 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/latelab/latelab/internal/temp"
 	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/serve"
-	"github.com/latelab/latelab/lab/internal/shelf"
 	"github.com/latelab/latelab/lab/internal/world"
 )
 
@@ -18,7 +18,7 @@ type Supply struct {
 	worlds []world.ID
 	order  serve.Order
 
-	shelf    *shelf.Shelf
+	shelf    *temp.Shelf
 	releases []func()   // of what a cluster has served
 	stored   [][]feeder // by world, then by shard; nil with all shards in memory
 }
@@ -31,7 +31,7 @@ func (r *Runner) Serve(ctx context.Context, worlds []world.ID, order serve.Order
 	case r.options.Cluster != nil:
 		err = s.fetch(ctx)
 	case !r.Data.Resident():
-		s.shelf = shelf.New(r.options.TempDir)
+		s.shelf = temp.NewShelf(r.options.TempDir)
 		err = s.store(ctx)
 	case r.resident == nil:
 		err = r.eachShard(ctx, func(shard *serve.Shard) error {
@@ -107,14 +107,14 @@ func (r *Runner) endTruth() {
 
 // store makes the worlds, and serves them to one shard after another.
 func (s *Supply) store(ctx context.Context) error {
-	worlds := make([]shelf.Value[world.World], len(s.worlds))
+	worlds := make([]temp.Value[world.World], len(s.worlds))
 	for k, id := range s.worlds {
 		s.runner.Progress("making worlds", int64(k), int64(len(worlds)))
 		w, err := s.runner.Maker.Make(ctx, id)
 		if err != nil {
 			return err
 		}
-		if worlds[k], err = shelf.Keep(s.shelf, w); err != nil {
+		if worlds[k], err = temp.Keep(s.shelf, w); err != nil {
 			return err
 		}
 	}

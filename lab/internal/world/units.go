@@ -1,8 +1,8 @@
 package world
 
 import (
+	"github.com/latelab/latelab/internal/temp"
 	"github.com/latelab/latelab/lab/internal/dataset"
-	"github.com/latelab/latelab/lab/internal/shelf"
 )
 
 // Units are the sets of a shard's events that travel together. They are known
@@ -57,8 +57,8 @@ func localUnits(e *dataset.Events) (of []int32, named, all int) {
 
 // A unitList takes one shard's units in the order of their places.
 type unitList struct {
-	shelf *shelf.Shelf // nil keeps them in memory
-	pages []shelf.Value[unitPage]
+	shelf *temp.Shelf // nil keeps them in memory
+	pages []temp.Value[unitPage]
 	page  unitPage
 }
 
@@ -74,7 +74,7 @@ func (l *unitList) add(local int32, place int64, marks mark) error {
 	if len(p.Local) < 16<<10 {
 		return nil
 	}
-	page, err := shelf.Keep(l.shelf, new(l.page))
+	page, err := temp.Keep(l.shelf, new(l.page))
 	l.pages, l.page = append(l.pages, page), unitPage{}
 	return err
 }

@@ -13,7 +13,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/latelab/latelab/lab/internal/shelf"
+	"github.com/latelab/latelab/internal/temp"
 )
 
 // parcelSize is the most that one parcel carries. A longer message goes in several.
@@ -144,7 +144,7 @@ const workerInbox = 256 << 20
 
 // An Inbox holds the messages that have come: some in memory, and the rest in a temporary file. It must be closed.
 type Inbox struct {
-	shelf   *shelf.Shelf
+	shelf   *temp.Shelf
 	room    int                   // the bytes that memory may still take
 	parcels map[string][]received // by topic
 }
@@ -155,7 +155,7 @@ type received struct {
 }
 
 func newInbox(tempDir string, room int) *Inbox {
-	return &Inbox{shelf: shelf.New(tempDir), room: room, parcels: map[string][]received{}}
+	return &Inbox{shelf: temp.NewShelf(tempDir), room: room, parcels: map[string][]received{}}
 }
 
 // Close gives up the messages. It does nothing to a nil Inbox.
