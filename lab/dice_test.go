@@ -218,14 +218,9 @@ func (d dice) policy(name string) string {
 		"dropped", "corrected, lateness: "+d.steps(1, 6),
 		"flink"+lateness+partitions+idle+timer, "flink-sql"+partitions+idle+timer,
 		"beam"+lateness+partitions+d.pick(idle, ", kafka_io: true"),
-		"spark, trigger: "+d.steps(1, 3), "kafka"+partitions+d.groupBy(),
+		"spark, trigger: "+d.steps(1, 3), "kafka"+partitions+d.pick("", "", ", tasks: 3", ", group_by_key: true"),
 	)
 	return fmt.Sprintf("{name: %s, kind: %s%s}", name, keys, d.sometimes(3, ", backfill: "+d.steps(4, 16)))
-}
-
-// groupBy lets Kafka Streams repartition, unless the study may have several keys, which verify refuses.
-func (d dice) groupBy() string {
-	return d.pick("", "", ", tasks: 3", ", group_by_key: true")
 }
 
 // label returns the keys of a label of 0 and 1, and of the table of rows if there is one.

@@ -42,16 +42,18 @@ func (k key) redraw(draw int) key {
 // A pipeline is one policy and watermark in one trial.
 type pipeline struct {
 	*trial
-	rules    []*rule // by source
-	model    model.Model
-	asServed judged
-	figures  figures
+	rules     []*rule          // by source
+	regrouped map[*index]*rule // for the sources' other keys
+	model     model.Model
+	asServed  judged
+	figures   figures
 }
 
 func (p *pipeline) views(a answer) (views []*view) {
 	for _, r := range p.rules {
 		v := r.view(p.Schedule, a)
 		v.scored = &view{drawn: p.drawn[p.Study.ScoredSource()]}
+		v.rekey = func(x *index) *view { return p.ruleFor(r, x).view(p.Schedule, a) }
 		views = append(views, v)
 	}
 	return views
@@ -59,7 +61,7 @@ func (p *pipeline) views(a answer) (views []*view) {
 
 // measure works out one pipeline's figures. alsoOnTime asks for those of answering on time as well.
 func (t *trial) measure(ctx context.Context, policy study.Policy, watermark study.Duration, alsoOnTime bool) (figures, error) {
-	p := &pipeline{trial: t, model: t.model, figures: figures{}}
+	p := &pipeline{trial: t, model: t.model, figures: figures{}, regrouped: map[*index]*rule{}}
 	for i, s := range t.sources {
 		p.rules = append(p.rules, s.newRule(policy, watermark, t.drawn[i], t.Study.Zone()))
 	}
@@ -265,8 +267,8 @@ func (p *pipeline) measureWaits() {
 	var waits []float64
 	for _, time := range p.test.cutoffs {
 		longest := span.Always
-		for _, source := range p.served() {
-			r := p.rules[source]
+		for _, l := range p.lookups {
+			r := p.ruleFor(p.rules[l.Source], l.index)
 			cutoff := r.refreshed(p.Schedule, time)
 			longest = max(longest, span.Add(r.sent(cutoff), -cutoff))
 		}

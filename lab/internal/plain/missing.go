@@ -76,7 +76,7 @@ func (c *census) count(time int64, m moments, recent int64) share {
 func (p *pipeline) missingByRow(ctx context.Context, views []*view, recent int64) (map[int64]share, error) {
 	shares := map[int64]share{}
 	for k, l := range p.lookups {
-		v := views[l.Source]
+		v := views[l.Source].forKey(l.index)
 		err := l.eachKey(ctx, func(key string, events []event) {
 			c := v.newCensus(events)
 			for _, row := range p.test.byKey[k][key] {
@@ -95,7 +95,8 @@ func (p *pipeline) missingByRow(ctx context.Context, views []*view, recent int64
 func (p *pipeline) missingByCutoff(ctx context.Context, views []*view, recent int64) (map[int64]share, error) {
 	counts := make([]share, len(p.test.cutoffs))
 	for _, source := range p.served() {
-		v := views[source]
+		first := slices.IndexFunc(p.lookups, func(l *lookup) bool { return l.Source == source })
+		v := views[source].forKey(p.lookups[first].index)
 		err := v.byUnit().eachKey(ctx, func(_ string, events []event) {
 			c := v.newCensus(events)
 			for i, time := range p.test.cutoffs {
@@ -149,7 +150,7 @@ func (p *pipeline) measureMissing(ctx context.Context, views []*view, column str
 func (p *pipeline) corrections(ctx context.Context) (count float64, err error) {
 	firsts, finals := p.views(firstSent), p.views(final)
 	for k, l := range p.lookups {
-		first, last := firsts[l.Source], finals[l.Source]
+		first, last := firsts[l.Source].forKey(l.index), finals[l.Source].forKey(l.index)
 		err := l.eachKey(ctx, func(key string, events []event) {
 			first.see(events)
 			sortByStamp(events)

@@ -24,6 +24,7 @@ type view struct {
 	// onArrival takes its place, unless it is nil, for an event that is scored as it arrives. scored says how those come.
 	onArrival func(stamp, arrival int64) (cutoff, limit int64)
 	scored    *view
+	rekey     func(*index) *view // nil for the truth
 }
 
 // moments say which events a row has, and when it is asked for.
@@ -144,7 +145,7 @@ func (d *data) build(ctx context.Context, f *frame, views []*view) (*table, erro
 		t.noise = make([]float64, len(t.values))
 	}
 	for k, l := range d.lookups {
-		v, found := views[l.Source], make([]bool, len(f.rows))
+		v, found := views[l.Source].forKey(l.index), make([]bool, len(f.rows))
 		var seen []observation
 		err := l.eachKey(ctx, func(key string, events []event) {
 			v.see(events)

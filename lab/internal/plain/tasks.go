@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
@@ -20,21 +21,43 @@ func (w *whole) planEngines() error {
 		if column := w.PartitionOf(p); column != "" {
 			w.wanted[column] = w.Joined(w.Key, w.Split(column))
 		}
-		if w.MayRegroup(p) && w.keys > 1 {
-			return fmt.Errorf("the policy %s may repartition %s by several keys, which has no plain twin to be held to: verify a run with a source for each key", p.Name, w.Name)
-		}
-		if w.MayRegroup(p) && len(w.indexes[0].key) > 0 {
-			w.wanted[keyName] = w.indexes[0].column
+		for k := 0; w.MayRegroup(p) && k < len(w.indexes); k++ {
+			if x := w.indexes[k]; len(x.key) > 0 {
+				w.wanted[x.keyName()] = x.column
+			}
 		}
 	}
 	return nil
 }
 
-// keyName names the source's key among the texts of a whole.
-const keyName = "\x00"
+// keyName names an index's key among the texts of a whole.
+func (x *index) keyName() string { return "\x00" + strings.Join(x.key, "\x00") }
+
+// ruleFor returns the rule of the job that goes by an index's key. Only a groupBy makes it differ from its source's.
+func (p *pipeline) ruleFor(r *rule, x *index) *rule {
+	if x == r.indexes[0] || !r.MayRegroup(r.policy) {
+		return r
+	}
+	if p.regrouped[x] == nil {
+		other := *r
+		other.followEngineBy(x)
+		p.regrouped[x] = &other
+	}
+	return p.regrouped[x]
+}
+
+// forKey is [pipeline.ruleFor] for a view.
+func (v *view) forKey(x *index) *view {
+	if v.rekey == nil {
+		return v
+	}
+	keyed := v.rekey(x)
+	keyed.scored = v.scored
+	return keyed
+}
 
 // partitions returns the partition that each event is in when it meets the watermark, and how many there are.
-func (r *rule) partitions() (of []int32, count int) {
+func (r *rule) partitions(by *index) (of []int32, count int) {
 	w := r.whole
 	of, count = make([]int32, len(w.time)), 1
 	if column, ok := w.texts[r.PartitionOf(r.policy)]; ok {
@@ -49,12 +72,12 @@ func (r *rule) partitions() (of []int32, count int) {
 		return of, count
 	}
 	keyOf := func(i int) string {
-		if keys, ok := w.texts[keyName]; ok {
+		if keys, ok := w.texts[by.keyName()]; ok {
 			return keys.Names[keys.Of[i]]
 		}
 		return ""
 	}
-	regroups, homes := r.policy.Tasks > 0 || study.ForeignKey(r.indexes[0].key, r.feed.DumpKey()), map[string]int32{}
+	regroups, homes := r.policy.Tasks > 0 || study.ForeignKey(by.key, r.feed.DumpKey()), map[string]int32{}
 	for i, partition := range of {
 		home, seen := homes[keyOf(i)]
 		regroups = regroups || seen && home != partition && keyOf(i) != "" && r.sampled(keyOf(i))

@@ -38,9 +38,9 @@ func (l *timeline) reaches(cutoff int64) int64 {
 }
 
 // arrivals returns the events that arrive, in that order, and the number of partitions.
-func (r *rule) arrivals() (all []arrival, partitions int) {
+func (r *rule) arrivals(by *index) (all []arrival, partitions int) {
 	w := r.whole
-	of, partitions := r.partitions()
+	of, partitions := r.partitions(by)
 	times, moments := w.time, w.arrival
 	if r.drawn.At != nil {
 		times, moments = r.drawn.Stamp, r.drawn.At
@@ -201,10 +201,13 @@ func (r *run) byBatch(all []arrival) {
 	}
 }
 
-// followEngine makes the rule that of its engine. A Flink job that does not say
+// followEngine makes the rule that of its engine, for the source's first key.
+func (r *rule) followEngine() { r.followEngineBy(r.indexes[0]) }
+
+// followEngineBy does so for any key. A Flink job that does not say
 // how many subtasks it has is the worse of one, and one for each partition.
-func (r *rule) followEngine() {
-	all, partitions := r.arrivals()
+func (r *rule) followEngineBy(x *index) {
+	all, partitions := r.arrivals(x)
 	line, taken, dropped := r.play(all, partitions, max(r.policy.Parallelism, 1))
 	if r.policy.Parallelism == 0 && r.policy.Traits().Subtasks {
 		if otherLine, otherTaken, more := r.play(all, partitions, partitions); more > dropped {
