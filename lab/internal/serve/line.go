@@ -33,7 +33,7 @@ type Part struct {
 	Missing     Missing
 	// Waits holds how long after each test cutoff its result was sent, or Never.
 	// Overdue holds how long each stalled result had waited when the log ended,
-	// and 0 for the others. Only the first shard of a source has them.
+	// and 0 for the others. Only the first shard of a key has them.
 	Waits, Overdue []int64
 }
 
@@ -133,7 +133,7 @@ func (l *Line) serve(ctx context.Context, p plan, lookup *lookup, schedule int) 
 	if l.order.Lacking {
 		part.Test.Lacking = test.countLacking(answered)
 	}
-	if lookup.speaksForSource && l.shard.first {
+	if l.shard.first { // a groupBy makes them differ from key to key
 		part.Waits, part.Overdue = a.waits(sc, p, test.frame.Cutoffs)
 	}
 	if l.shard.job.Study.ServesTraining(sc) {
