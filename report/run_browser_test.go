@@ -8,8 +8,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/latelab/latelab/internal/testenv/browser"
 	"github.com/latelab/latelab/results"
 )
@@ -46,9 +44,7 @@ func TestRunPageInABrowser(t *testing.T) {
 	// As text, "9 min" would come after "14 h".
 	browser.Value[string](ctx, t, `([...document.querySelectorAll("h2")].find((h) => h.textContent === "Every pipeline").parentNode.id = "all")`)
 	for _, want := range []string{"0|0|0", "14 h 1 min|14 h 1 min|14 h 1 min", "0|1 min|4 min"} {
-		if err := chromedp.Do(ctx, chromedp.Click(chromedp.CSS("#all th:nth-child(3) button"))); err != nil {
-			t.Fatal(err)
-		}
+		browser.Click(ctx, t, "#all th:nth-child(3) button")
 		if got := browser.Value[string](ctx, t, `[...document.querySelectorAll("#all td:nth-child(3)")].slice(0, 3).map((e) => e.textContent).join("|")`); got != want {
 			t.Errorf("sorted by watermark, the table begins %s, want %s", got, want)
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,9 +15,9 @@ import (
 	"github.com/latelab/latelab/report/workbench"
 )
 
-// readingSettings say how to read a log, which replay needs too.
+// readingSettings are those beside the job's own that say which events it gets.
 func readingSettings() []string {
-	return append([]string{"event-time", "arrival-time", "offset", "partition", "order", "sent-time", "key", "value", "where"}, new(eventlog.Options).Settings().Names()...)
+	return append([]string{"order", "join", "from", "to"}, new(eventlog.Options).Settings().Names()...)
 }
 
 func (a *app) workbenchCommand() *cobra.Command {
@@ -27,10 +26,11 @@ func (a *app) workbenchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "workbench [LOG...]",
 		Short: "Serve a page on which event time, arrival time and the watermark can be played with",
-		Long: `Serve a page that steps through events as a stream engine sees them, with controls for the
-watermark, the lateness, the window and the engine. It has five built-in scenarios, and shows
-a slice of a log if one is given. It listens on 127.0.0.1 only, until Ctrl-C.`,
+		Long: `Serve a page that steps through events as a stream engine sees them, with a control for each
+setting of the job. It has built-in scenarios, and shows a slice of a log if one is given.
+A topic's dump needs no flags. It listens on 127.0.0.1 only, until Ctrl-C.`,
 		Example: `  latelab workbench
+  latelab workbench dump.jsonl
   latelab workbench fleet.csv --event-time event_time --arrival-time arrival_time --window tumbling:10s`,
 		RunE: func(cmd *cobra.Command, paths []string) (err error) {
 			var log *workbench.Log
@@ -45,18 +45,22 @@ a slice of a log if one is given. It listens on 127.0.0.1 only, until Ctrl-C.`,
 				if log, err = j.readSlice(cmd.Context(), paths, events); err != nil {
 					return err
 				}
+				defer log.Close()
 			}
-			return workbench.Serve(cmd.Context(), port, log, func(address string) {
+			open := func(ctx context.Context, csv string, job policies.Job) (workbench.Replayer, error) {
+				return excerpt.OfCSV(ctx, csv, job)
+			}
+			return workbench.Serve(cmd.Context(), port, log, open, func(address string) {
 				fmt.Fprintln(a.stdout, address)
 				a.note("Open that address in a browser. Ctrl-C stops the workbench.")
 			})
 		},
 	}
-	j.addFirst(cmd, false, "engine", "window", "watermark", "lateness", "idle", "max-ahead", "watermark-interval", "kafka-io", "trigger", "batch", "emit", "max-session", "from", "to")
+	j.addFirst(cmd, false, "engine", "window", "watermark", "key", "from")
 	j.addJobFile()
 	cmd.Flags().IntVar(&events, "events", 300, "how many events to show, up to "+text.Count(workbench.MaxEvents))
 	cmd.Flags().IntVar(&port, "port", 0, "the port to listen on (default: any free one)")
-	j.addFirst(cmd, false, readingSettings()...)
+	j.addFirst(cmd, false, slices.Concat(new(policies.Job).Settings(nil).Names(), readingSettings(), []string{"temp-dir"})...)
 	return cmd
 }
 
@@ -64,28 +68,24 @@ func (j *jobCommand) readSlice(ctx context.Context, paths []string, count int) (
 	if err := j.configure(); err != nil {
 		return nil, err
 	}
-	if j.Job.Joins() || j.Job.Deduplicates() || j.Compare != nil {
-		return nil, usagef("the workbench shows one job with windows alone: use replay for this one")
+	if j.Compare != nil {
+		return nil, usagef("the workbench starts from one job, so give each flag one value: the page shows what the other engines and watermarks lose")
 	}
 	log, err := j.open(ctx, paths)
+	if err == nil && j.RightPath != "" {
+		j.Right, err = j.open(ctx, []string{j.RightPath})
+	}
 	if err != nil {
 		return nil, err
 	}
-	o := excerpt.Options{Columns: j.Job.Columns, Value: j.Job.Value, From: j.From, To: j.To, Events: count}
-	events, tally, err := excerpt.Read(ctx, log, &o)
+	bar := j.progress()
+	defer bar.clear()
+	j.Progress = bar.update
+	slice, err := excerpt.Open(ctx, log, j.Options, count)
 	if err != nil {
 		return nil, err
 	}
-	j.note(tally.Notes...)
-	shown := &workbench.Log{Name: log.Name(), Rows: tally.Rows, Job: j.Job, Replay: slices.Clone(paths), Warnings: tally.Doubts.Sentences()}
-	shown.Job.Columns = o.Columns
-	for _, name := range slices.Sorted(maps.Keys(j.Values)) {
-		if slices.Contains(readingSettings(), name) && name != "time-zone" {
-			shown.Replay = append(shown.Replay, "--"+name+"="+strings.TrimPrefix(j.Values[name], policies.None))
-		}
-	}
-	for _, e := range events {
-		shown.Events = append(shown.Events, workbench.Event(e))
-	}
-	return shown, nil
+	flags := maps.Clone(j.Values)
+	maps.DeleteFunc(flags, func(name, _ string) bool { return !slices.Contains(readingSettings(), name) })
+	return &workbench.Log{Replayer: slice, Paths: paths, Flags: flags}, nil
 }

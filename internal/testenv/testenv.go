@@ -51,15 +51,19 @@ func Shared(t testing.TB, path ...string) string {
 	return filepath.Join(append([]string{dir}, path...)...)
 }
 
-// Browser returns the path of Chromium or Chrome.
+// Browser returns the path of the browser that LATELAB_BROWSER names, such as firefox-esr, or else of Chromium or Chrome.
 func Browser(t testing.TB) string {
 	t.Helper()
-	for _, name := range []string{os.Getenv("LATELAB_BROWSER"), "chromium", "chromium-browser", "google-chrome"} {
+	names := []string{"chromium", "chromium-browser", "google-chrome"}
+	if named := os.Getenv("LATELAB_BROWSER"); named != "" {
+		names = []string{named}
+	}
+	for _, name := range names {
 		if path, err := exec.LookPath(name); err == nil {
 			return path
 		}
 	}
-	missing(t, "needs Chromium on PATH, or its path in LATELAB_BROWSER")
+	missing(t, "needs "+names[0]+" on PATH, or another browser in LATELAB_BROWSER")
 	return ""
 }
 

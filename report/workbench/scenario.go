@@ -2,15 +2,18 @@ package workbench
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/policies"
+	"github.com/latelab/latelab/results"
 )
 
 // A scenario is some events as the page gets them, with the first settings of
@@ -23,26 +26,24 @@ type scenario struct {
 	Simulated bool              `json:"simulated"`
 	Origin    int64             `json:"origin"` // Unix seconds
 	Columns   map[string]string `json:"columns"`
-	Events    []shownEvent      `json:"events"`
+	Count     int               `json:"count"` // of its events
 	Warnings  []string          `json:"warnings"`
-	// Replay is what comes before the job's flags in a replay of the whole log.
-	Replay string `json:"replay"`
-	// These say which controls apply.
-	Timed       bool `json:"timed"`       // the log has arrival times or offsets
-	Clocked     bool `json:"clocked"`     // it has arrival times
-	Partitioned bool `json:"partitioned"` // it has a column of partitions
-	Numbered    bool `json:"numbered"`    // it has one of Spark's batch numbers
-	// Partitions counts them, and Stops are the durations that sliders rest at.
-	Partitions int               `json:"partitions"`
-	Stops      []stop            `json:"stops"`
-	Settings   map[string]string `json:"settings"`
+	Own       bool              `json:"own"`  // it is of the user's log
+	Rows      bool              `json:"rows"` // its job has no windows, but a join or a deduplication
+	// Stops are the durations that sliders rest at.
+	Stops    []stop         `json:"stops"`
+	Settings setting.Values `json:"settings"`
 
-	events           []policies.Event
-	keys, partitions []string
-	first            policies.Job
-	batch            string // the column of Spark's batch numbers
-	dated            bool   // the events lie on more than one day
-	after1970        bool   // so Spark's first watermark, which is 1970, is as good as none
+	log     Replayer
+	excerpt *results.Excerpt
+	labels  []string
+	paths   []string
+	flags   map[string]string
+
+	bare      policies.Job  // the first job, without the settings that have controls
+	size      time.Duration // of the first windows
+	dated     bool          // the events lie on more than one day
+	after1970 bool          // so Spark's first watermark, which is 1970, is as good as none
 }
 
 type shownEvent struct {
@@ -51,10 +52,15 @@ type shownEvent struct {
 	TimeText    string  `json:"timeText"`
 	ArrivalText string  `json:"arrivalText"`
 	Lag         string  `json:"lag"`
-	Label       string  `json:"label"`
-	Key         string  `json:"key"`
-	Partition   string  `json:"partition"`
-	Value       string  `json:"value"`
+	// Stamp is the arrival as a stop is written, and Queued how long the event had been on its topic by then.
+	Stamp  string `json:"stamp"`
+	Queued string `json:"queued"`
+	// Owner is the key of its windows.
+	Owner     string `json:"owner"`
+	Label     string `json:"label"`
+	Key       string `json:"key"`
+	Partition string `json:"partition"`
+	Value     string `json:"value"`
 }
 
 type stop struct {
@@ -63,97 +69,110 @@ type stop struct {
 }
 
 // scenarioOf checks a user's log, and its first settings.
-func scenarioOf(log *Log) (*scenario, error) {
-	switch {
-	case len(log.Events) == 0 || len(log.Events) > MaxEvents:
-		return nil, fmt.Errorf("the workbench shows from 1 to %s events, not %s", text.Count(MaxEvents), text.Count(len(log.Events)))
-	case !slices.IsSortedFunc(log.Events, func(a, b Event) int { return cmp.Compare(a.Arrival, b.Arrival) }):
-		return nil, fmt.Errorf("the events of %s are not in order of arrival", log.Name)
-	case !slices.IsSortedFunc(log.Events, func(a, b Event) int { return cmp.Compare(a.Batch, b.Batch) }):
-		return nil, fmt.Errorf("the batch numbers of %s do not follow the order of arrival: use --trigger instead of --batch", log.Name)
+func scenarioOf(ctx context.Context, log *Log) (*scenario, error) {
+	x := log.Shown()
+	if len(x.Events) > MaxEvents {
+		return nil, fmt.Errorf("the workbench shows up to %s events, not %s", text.Count(MaxEvents), text.Count(len(x.Events)))
 	}
-	s := newScenario(log)
-	s.ID, s.Clocked = "log", log.Job.ArrivalTime != ""
-	s.Simulated, s.Timed = !s.Clocked, s.Clocked || log.Job.Offset != ""
-	s.About = fmt.Sprintf("%s of the %s in %s, arriving from %s on.", text.Count(len(log.Events)), text.Plural(log.Rows, "row"), s.Title, span.Stamp(log.Events[0].Arrival))
-	if _, file := filepath.Split(strings.TrimRight(log.Name, `/\`)); file != "" {
+	s := newScenario(log.Replayer)
+	s.ID, s.Own, s.Simulated, s.paths, s.flags = "log", true, s.Columns["arrivalText"] == "", log.Paths, log.Flags
+	s.About = fmt.Sprintf("%s of the %s in %s, arriving from %s on.", text.Count(len(x.Events)), text.Plural(x.Of, "event"), s.Title, span.Stamp(x.Events[0].Arrival))
+	if _, file := filepath.Split(strings.TrimRight(x.Log, `/\`)); file != "" {
 		s.Title = clip(file)
 	}
-	if log.Job.Offset != "" {
-		s.About += " Each partition runs in the order of its offsets, so no event arrives before the one ahead of it."
-	} else if s.Simulated {
+	if !x.Timed {
 		s.About += " It has no arrival times, so each event arrives at the newest event time so far."
+	} else if s.Simulated {
+		s.About += " Each partition runs in the order of its offsets, so no event arrives before the one ahead of it."
 	}
-	if !s.Partitioned {
-		s.About += " It runs as one partition, as no --partition was given."
+	if s.Columns["partition"] == "" {
+		s.About += " It has one partition."
 	}
-	if int64(len(log.Events)) < log.Rows {
-		s.Hint = "--from and --events choose another slice. The engine starts empty, as if the log began here."
+	if int64(len(x.Events)) < x.Of {
+		s.Hint = "--from and --events choose another slice. The loss on the whole log stands under its command."
 	}
-	job, err := s.job(nil)
+	form, err := s.read(ctx, nil)
 	if err == nil {
-		_, err = s.trace(job)
+		_, err = s.traceReply(ctx, form.job)
 	}
 	return s, err
 }
 
-func newScenario(log *Log) *scenario {
-	first, last := log.Events[0].Arrival, log.Events[len(log.Events)-1].Arrival
-	s := &scenario{Title: clip(log.Name), Origin: span.FloorDiv(first, 1e6), Columns: map[string]string{
-		"timeText": clip(log.Job.EventTime), "arrivalText": clip(log.Job.ArrivalTime), "key": clip(log.Job.Key), "partition": clip(log.Job.Partition), "value": clip(log.Job.Value)}}
-	day := span.Grid{Size: span.Day}
-	s.dated = slices.ContainsFunc(log.Events, func(e Event) bool {
-		return day.Index(e.Time) != day.Index(first) || day.Index(e.Arrival) != day.Index(first)
-	})
-	s.after1970 = !slices.ContainsFunc(log.Events, func(e Event) bool { return e.Time <= 0 })
-	lags, labels := make([]int64, len(log.Events)), shortLabels(log)
-	for i, e := range log.Events {
-		lags[i] = span.Add(e.Arrival, -e.Time)
-		s.events = append(s.events, policies.Event{
-			Time: e.Time, Arrival: e.Arrival, Value: e.Value, Batch: e.Batch,
-			Key: number(&s.keys, e.Key), NullKey: log.Job.Key != "" && e.Key == "", Partition: number(&s.partitions, e.Partition),
-		})
-		s.Events = append(s.Events, shownEvent{s.position(e.Time), s.position(e.Arrival), s.spell(e.Time), s.spell(e.Arrival),
-			span.Words(span.Duration(lags[i])), labels[i], clip(e.Key), clip(e.Partition), text.Number(e.Value, 6)})
+func newScenario(log Replayer) *scenario {
+	x := log.Shown()
+	column := func(name string) string { return clip(strings.TrimPrefix(name, policies.None)) }
+	first, last := x.Events[0].Arrival, x.Events[len(x.Events)-1].Arrival
+	s := &scenario{
+		log: log, excerpt: x, labels: shortLabels(x), after1970: true, Title: clip(text.WithoutSecrets(x.Log)), Origin: span.FloorDiv(first, 1e6),
+		Count: len(x.Events), Rows: !x.Job.Windowed() && (x.Job.Joins() || x.Job.Deduplicates()), Warnings: []string{},
+		Columns: map[string]string{
+			"timeText": column(x.Columns.EventTime), "arrivalText": column(x.Columns.ArrivalTime), "partition": column(x.Columns.Partition),
+			"key": column(cmp.Or(x.Job.Dedup.Columns, x.Columns.Key)), "value": column(x.Job.Value),
+		},
 	}
-	s.Partitions, s.Partitioned = len(s.partitions), log.Job.Partition != "" || len(s.partitions) > 1
-	s.Replay, s.Numbered, s.batch = cmp.Or(shellWords(log.Replay...), "LOG …"), log.Job.Batch != "", cmp.Or(log.Job.Batch, "COLUMN")
-	s.Warnings = []string{}
-	for _, warning := range log.Warnings {
+	day, keys, longestLag := span.Grid{Size: span.Day}, map[int32]bool{}, int64(0)
+	for _, e := range x.Events {
+		s.dated = s.dated || day.Index(e.Time) != day.Index(first) || day.Index(e.Arrival) != day.Index(first)
+		s.after1970, keys[s.windowKey(e)] = s.after1970 && e.Time > 0, true
+		if !e.Placeholder {
+			longestLag = max(longestLag, span.Add(e.Arrival, -e.Time))
+		}
+	}
+	for _, warning := range x.Doubts.Sentences() {
 		s.Warnings = append(s.Warnings, text.Plain(warning))
 	}
-	s.start(log.Job, span.Duration(span.Add(last, -first)), span.Duration(slices.Max(lags)))
+	// A window with some eight events of each key is wide enough to see into.
+	s.start(span.Duration(span.Add(last, -first))/time.Duration(max(s.Count/8/len(keys), 2)), span.Duration(longestLag))
 	return s
 }
 
-// start fills in the first job, and chooses the sliders' stops, to suit events that arrive over some length of time.
-func (s *scenario) start(job policies.Job, length, longestLag time.Duration) {
-	job.Partitions = s.Partitions
-	if job.Batch == "" {
-		job.Trigger = cmp.Or(job.Trigger, firstTrigger)
+// start fills in the first settings, with windows of about some size if the job has none, and chooses the sliders' stops.
+func (s *scenario) start(size, longestLag time.Duration) {
+	job, ladder := s.excerpt.Job, span.LadderUpTo(365*span.Day)
+	i, _ := slices.BinarySearch(ladder, size)
+	s.size = cmp.Or(max(job.Window.Size, job.Window.Gap), ladder[min(max(i, 1), len(ladder)-1)])
+	if !job.Windowed() && !s.Rows {
+		job.Window.Size = s.size
 	}
-	ladder := span.LadderUpTo(365 * span.Day)
-	if job.Window == (policies.Window{}) {
-		// A window with some eight events of each key is wide enough to see into.
-		i, _ := slices.BinarySearch(ladder, length/time.Duration(max(len(s.events)/8/len(s.keys), 2)))
-		job.Window.Size = ladder[min(max(i, 1), len(ladder)-1)]
-	}
-	size := max(job.Window.Size, job.Window.Gap)
-	most := max(size, job.Watermark, job.Lateness, longestLag)
+	most := max(s.size, job.Watermark, job.Lateness, longestLag)
 	for _, d := range ladder {
-		if d == 0 || d >= size/60 && d/4 <= most {
+		if d == 0 || d >= s.size/60 && d/4 <= most {
 			s.Stops = append(s.Stops, stop{span.Compact(d), d.Seconds()})
 		}
 	}
-	s.first, s.Settings = job, settingsOf(job)
+	s.bare, s.Settings = bareOf(job), settingsOf(job)
+}
+
+// windowKey returns the number of the key of an event's windows.
+func (s *scenario) windowKey(e results.ExcerptEvent) int32 {
+	if s.excerpt.Job.Staged() {
+		return e.Group
+	}
+	return e.Key
+}
+
+// show words an event as a job read it.
+func (s *scenario) show(read results.EventRead) shownEvent {
+	x, e := s.excerpt, s.excerpt.Events[read.Event]
+	shown := shownEvent{
+		Time: s.position(e.Time), Arrival: s.position(read.At), TimeText: s.spell(e.Time), ArrivalText: s.spell(read.At), Stamp: span.Stamp(e.Arrival),
+		Lag: span.Words(span.Duration(span.Add(read.At, -e.Time))), Label: s.labels[read.Event], Key: nameOf(x.Keys, e.Key),
+	}
+	if e.Side == policies.Left {
+		shown.Owner, shown.Partition, shown.Value = nameOf(x.WindowKeys, s.windowKey(e)), nameOf(x.Partitions, e.Partition), text.Number(e.Value, 6)
+	}
+	if read.At > e.Arrival {
+		shown.Queued = span.Words(span.Duration(read.At - e.Arrival))
+	}
+	return shown
 }
 
 // shortLabels returns the events' labels with only what tells them apart: without
 // the log's name, and without the folders that they all share.
-func shortLabels(log *Log) []string {
+func shortLabels(log *results.Excerpt) []string {
 	paths := make([][]string, len(log.Events))
 	for i, e := range log.Events {
-		paths[i] = []string{strings.TrimPrefix(e.Label, log.Name+" ")}
+		paths[i] = []string{strings.TrimPrefix(e.Label, log.Log+" ")}
 		if isPlace := strings.TrimRight(e.Label, "0123456789") != e.Label; isPlace { // such as "a/b.csv line 17"
 			paths[i] = strings.Split(filepath.ToSlash(paths[i][0]), "/")
 		}
@@ -177,12 +196,12 @@ func shortLabels(log *Log) []string {
 	return labels
 }
 
-// number returns the place of name in names, adding it if need be.
-func number(names *[]string, name string) int32 {
-	if !slices.Contains(*names, name) {
-		*names = append(*names, name)
+// nameOf spells a key or a partition. A job with none has no names.
+func nameOf(names []string, number int32) string {
+	if int(number) >= len(names) {
+		return ""
 	}
-	return int32(slices.Index(*names, name))
+	return clip(names[number])
 }
 
 // clip makes a user's text fit to show: on one line, and not endless.

@@ -2,157 +2,200 @@ package workbench
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"fmt"
+	"maps"
 	"net/url"
-	"strconv"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/policies"
 )
 
-const (
-	// maxOverlap is the most sliding windows that an event may fall in: each needs a lane.
-	maxOverlap = 12
-	// firstTrigger paces Spark if the log's job does not say how.
-	firstTrigger = time.Second
-)
-
-// A control is a duration of a job that the page can set.
+// A control is one of a job's settings, as the page's form has it.
 type control struct {
-	name, flag string
-	value      *time.Duration
+	Name    string       `json:"name"`
+	Label   string       `json:"label"`
+	Help    string       `json:"help"`
+	Kind    setting.Kind `json:"kind"`
+	Choices []string     `json:"choices"`
 }
 
-func controls(job *policies.Job) []control {
-	return []control{
-		{"watermark", "watermark", &job.Watermark}, {"lateness", "lateness", &job.Lateness}, {"idle", "idle", &job.Idle},
-		{"ahead", "max-ahead", &job.MaxAhead}, {"trigger", "trigger", &job.Trigger}, {"interval", "watermark-interval", &job.Interval},
-	}
+// adjustable returns the settings that the page can change, but for the engine and the window,
+// which have controls of their own. The others say how the log is read, which is done once.
+func adjustable(job *policies.Job) setting.Table {
+	return slices.DeleteFunc(job.Settings(nil), func(s setting.Setting) bool {
+		namesColumn := s.Kind == setting.ColumnsKind || s.Kind == setting.TextKind && s.Choices == nil && s.Name != "down" && s.Name != "between"
+		return namesColumn || s.Name == "engine" || s.Name == "fix-clocks"
+	})
 }
 
-// settingsOf returns job as the page's controls hold it. An empty slide follows the size.
-func settingsOf(job policies.Job) map[string]string {
-	w := job.Window
-	settings := map[string]string{
-		"engine": cmp.Or(job.Engine, "plain"), "kind": "tumbling", "size": span.Compact(max(w.Size, w.Gap)), "slide": "",
-		"offset": span.Compact(w.Offset), "kafkaio": strconv.FormatBool(job.KafkaIO),
+var helpMarks = regexp.MustCompile("`| \\(default: .*\\)$")
+
+func controls() (all []control) {
+	for _, s := range adjustable(new(policies.Job)) {
+		all = append(all, control{s.Name, label(s.Name), helpMarks.ReplaceAllString(s.Help, ""), s.Kind, s.Choices})
 	}
+	return all
+}
+
+// label spells a setting as the page does.
+func label(name string) string {
+	return strings.ToUpper(name[:1]) + strings.ReplaceAll(name[1:], "-", " ")
+}
+
+// settingsOf returns a job as the page's form holds it.
+func settingsOf(job policies.Job) setting.Values {
+	values := windowSettings(job.Window)
+	values["engine"] = job.Traits().Name
+	for _, s := range adjustable(&job) {
+		values[s.Name] = s.Get()
+	}
+	return values
+}
+
+// A form is the page's settings, as they have been read.
+type form struct {
+	job    policies.Job // as it was asked for; its engine may have to bend it
+	hidden []string     // the controls that mean nothing for it, and were ignored
+}
+
+// read returns the scenario's job as the controls have changed it. A control that is left
+// out keeps its first setting, and an empty one has its default.
+func (s *scenario) read(ctx context.Context, query url.Values) (f form, err error) {
+	values := maps.Clone(s.Settings)
+	for name := range values {
+		if query.Has(name) {
+			values[name] = strings.TrimSpace(query.Get(name))
+		}
+	}
+	f.job = s.bare
+	if err := f.job.Settings(nil).Set(setting.Values{"engine": values["engine"]}); err != nil {
+		return f, err
+	}
+	window, err := s.readWindow(values)
+	if err == nil {
+		f.job.Window = window
+	}
+	base, backlogged := f.job, values["down"] != "" || values["cold-start"] == "true" || values["max-offsets"] != "" && f.job.Traits().Batched
+	for _, set := range adjustable(&f.job) {
+		switch value := values[set.Name]; {
+		case !s.applies(ctx, base, set) || !backlogged && (set.Name == "record-bytes" || set.Name == "read-rate"):
+			f.hidden = append(f.hidden, set.Name)
+		case value != "" && value != "false":
+			err = cmp.Or(err, setting.Table{set}.Set(setting.Values{set.Name: value}))
+		}
+	}
+	f.job = uncapped(f.job)
+	return f, err
+}
+
+// bareOf returns a job without the settings that the page can change.
+func bareOf(job policies.Job) policies.Job {
+	bare, values := policies.Job{Zone: job.Zone}, job.Settings(nil).Values()
+	for _, s := range adjustable(&job) {
+		if s.Name != "between" { // which makes it a join
+			delete(values, s.Name)
+		}
+	}
+	_ = bare.Settings(nil).Set(values) // as the job itself spelled them
+	return bare
+}
+
+// uncapped lifts the default limit on sessions, if their gap alone would reach it.
+func uncapped(job policies.Job) policies.Job {
+	if limit := job.WithDefaults().MaxSession; job.MaxSession == 0 && limit > 0 && limit <= job.Window.Gap {
+		job.MaxSession = policies.Zero
+	}
+	return job
+}
+
+// applies reports whether some value of a setting would change a job, and could be run on the log.
+func (s *scenario) applies(ctx context.Context, base policies.Job, set setting.Setting) bool {
+	sample := map[setting.Kind]string{setting.DurationKind: "36500d", setting.CountKind: "7", setting.SwitchKind: "true"}[set.Kind]
 	switch {
-	case w.Gap > 0:
-		settings["kind"] = "session"
-	case w.Slide > 0:
-		settings["kind"], settings["slide"] = "sliding", span.Compact(w.Slide)
+	case set.Choices != nil:
+		sample = set.Choices[len(set.Choices)-1]
+	case set.Name == "down":
+		sample = span.Stamp(s.excerpt.Events[0].Arrival) + "/1s"
+	case set.Name == "between":
+		return base.Joins()
 	}
-	job.Interval = cmp.Or(job.Interval, policies.DefaultInterval)
-	for _, c := range controls(&job) {
-		settings[c.name] = span.Compact(max(*c.value, 0))
+	base = uncapped(base)
+	changed := base
+	_ = changed.Settings(nil).Set(setting.Values{set.Name: sample}) // a sample that is refused changes nothing
+	if changed.Joins() != base.Joins() {
+		return false
 	}
-	return settings
+	before, baseErr := s.log.Fit(ctx, base.On(base.Engine))
+	after, err := s.log.Fit(ctx, changed.On(base.Engine))
+	return after != before && (err == nil || baseErr != nil)
 }
 
-// job returns the scenario's first job, as the controls have changed it. A control
-// that is left out keeps its first setting.
-func (s *scenario) job(query url.Values) (job policies.Job, err error) {
-	setting := func(name string) string { return cmp.Or(strings.TrimSpace(query.Get(name)), s.Settings[name]) }
-	job = s.first
-	job.Engine, job.KafkaIO = setting("engine"), setting("kafkaio") == "true" && s.Clocked
-	if job.Window, err = readWindow(setting); err != nil {
-		return job, err
+// inEffect spells what each control comes to in a job as it ran, for those that are left empty.
+func inEffect(job policies.Job) setting.Values {
+	job.Emit, job.WatermarkAt, job.Parallelism = job.Emits(), cmp.Or(job.WatermarkAt, policies.AtSource), max(job.Parallelism, 1)
+	job.Tasks, job.ReadRate, job.RecordBytes = job.TaskCount(), job.Backlog().Rate, job.Backlog().RecordBytes
+	job.Join.RightWatermark = job.RightDelay()
+	values := settingsOf(job)
+	for name, value := range values {
+		values[name] = cmp.Or(value, "none")
 	}
-	for _, c := range controls(&job) {
-		if err := (*span.Flag)(c.value).Set(setting(c.name)); err != nil {
-			return job, fmt.Errorf("%s: %w", c.name, err)
+	values["offset"] = span.Compact(job.Window.Offset)
+	return values
+}
+
+// problem words an error for the page, and names the control that is to blame, if one is.
+func problem(err error) (words, field string) {
+	fault, ok := errors.AsType[*setting.Error](err)
+	if !ok {
+		return err.Error(), ""
+	}
+	words = fault.Spell(func(name string) string { return "“" + label(name) + "”" })
+	return strings.TrimPrefix(words, "“"+label(fault.Setting)+"”: "), fault.Setting
+}
+
+// command spells the replay of a job on the whole log.
+func (s *scenario) command(job policies.Job) string {
+	words, values := []string{"latelab", "replay"}, job.Settings(nil).Values()
+	if s.paths == nil {
+		words = append(words, "LOG")
+		maps.DeleteFunc(values, func(name, _ string) bool {
+			return slices.Contains([]string{"event-time", "arrival-time", "partition"}, name)
+		})
+	}
+	word := func(s string) string { return text.ShellWord(text.Plain(text.WithoutSecrets(s))) }
+	for _, path := range s.paths {
+		words = append(words, word(path))
+	}
+	if maps.Copy(values, s.flags); values["order"] != "" { // which says the same
+		delete(values, "arrival-time")
+		delete(values, "offset")
+	}
+	for _, name := range append(job.Settings(nil).Names(), slices.Sorted(maps.Keys(s.flags))...) {
+		switch value, given := values[name]; {
+		case !given:
+		case value == "true" || value == "false" || strings.HasPrefix(value, "-"):
+			words = append(words, strings.TrimSuffix("--"+name+"="+word(value), s.switchSuffix(name)))
+		default:
+			words = append(words, "--"+name, word(value))
 		}
+		delete(values, name)
 	}
-	if job.Interval == 0 {
-		job.Interval = policies.Zero
-	}
-	if job.Batch != "" {
-		job.Trigger = 0
-	}
-	if !s.Timed {
-		job.Interval, job.MaxAhead = policies.Zero, 0
-	}
-	if !s.Partitioned {
-		job.Idle = 0
-	}
-	return job, nil
+	return strings.Join(words, " ")
 }
 
-func readWindow(setting func(name string) string) (policies.Window, error) {
-	kind, size := setting("kind"), setting("size")
-	spec := kind + ":" + size
-	if kind == "sliding" {
-		length, _ := span.Parse(size) // ParseWindow reports a bad one
-		half := max((length / 2).Truncate(time.Millisecond), time.Millisecond)
-		spec += "/" + cmp.Or(setting("slide"), span.Compact(min(half, length)))
+// switchSuffix returns what a flag may leave out: a switch that is on needs no value.
+func (s *scenario) switchSuffix(name string) string {
+	if set, _ := s.bare.Settings(nil).Find(name); set.Kind == setting.SwitchKind {
+		return "=true"
 	}
-	switch offset := setting("offset"); {
-	case kind == "session" || offset == "0":
-	case strings.HasPrefix(offset, "-"):
-		spec += offset
-	default:
-		spec += "+" + strings.TrimPrefix(offset, "+")
-	}
-	w, err := policies.ParseWindow(spec)
-	if w.Slide > 0 && (w.Size-1)/w.Slide >= maxOverlap {
-		return w, fmt.Errorf("each event would fall in over %d windows, which is too many to draw: use a longer slide", maxOverlap)
-	}
-	return w, err
-}
-
-// runnable refuses a job that replay would refuse.
-func runnable(job policies.Job) error {
-	if job.Traits().Batched && job.Batch == "" && job.Trigger == 0 {
-		return errors.New("trigger: what Spark drops depends on the period of its micro-batches, so give one above 0")
-	}
-	return job.Validate()
-}
-
-// hasTimer reports whether a job's engine can publish its watermark by a timer.
-func hasTimer(job policies.Job) bool {
-	return job.Traits().Timed
-}
-
-// replayFlags spells a job for latelab replay. It leaves out only what is replay's default in every case.
-func (s *scenario) replayFlags(job policies.Job) string {
-	flags := []string{"--engine", job.Engine, "--window", job.Window.String()}
-	for _, c := range controls(&job) {
-		if *c.value > 0 || c.value == &job.Interval && s.Timed && hasTimer(job) {
-			flags = append(flags, "--"+c.flag, span.Compact(max(*c.value, 0)))
-		}
-	}
-	if job.Batch != "" {
-		flags = append(flags, "--batch", s.batch)
-	}
-	if job.KafkaIO {
-		flags = append(flags, "--kafka-io")
-	}
-	if job.Emit != "" {
-		flags = append(flags, "--emit", string(job.Emit))
-	}
-	if job.Traits().Has("max-session") && job.Window.Gap > 0 {
-		flags = append(flags, "--max-session", span.Compact(job.MaxSession))
-	}
-	if job.Backfill > 0 {
-		flags = append(flags, "--backfill", span.Compact(job.Backfill))
-	}
-	if zone := job.Zone.String(); zone != "UTC" {
-		flags = append(flags, "--time-zone", zone)
-	}
-	return shellWords(flags...)
-}
-
-func shellWords(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = text.ShellWord(text.Plain(word))
-	}
-	return strings.Join(quoted, " ")
+	return ""
 }
 
 // adaptations says how a job had to change for its engine, and what no control shows.
@@ -161,23 +204,20 @@ func (s *scenario) adaptations(asked, job policies.Job) string {
 	title := engineTitle(job.Engine)
 	switch {
 	case job.Watermark < asked.Watermark:
-		notes = append(notes, fmt.Sprintf("%s has no watermark delay, so it runs with the sum as its grace: %s.", title, span.Exact(job.Lateness)))
+		notes = append(notes, title+" has no watermark delay, so it runs with the sum as its grace: "+span.Exact(job.Lateness)+".")
 	case job.Lateness < asked.Lateness:
-		notes = append(notes, fmt.Sprintf("%s has no allowed lateness, so it runs with the sum as its watermark: %s.", title, span.Exact(job.Watermark)))
+		notes = append(notes, title+" has no allowed lateness here, so it runs with the sum as its watermark: "+span.Exact(job.Watermark)+".")
 	}
-	switch {
-	case job.Idle < asked.Idle && job.KafkaIO:
+	if job.Idle < asked.Idle {
 		notes = append(notes, "KafkaIO has no idle timeout.")
-	case job.Idle < asked.Idle:
-		notes = append(notes, title+" has no idle timeout.")
 	}
-	if hasTimer(job) && !s.Timed {
+	if job.Traits().Timed && !s.excerpt.Timed {
 		notes = append(notes, "With no arrival times there is no timer: the watermark moves after every event, so a real job loses at most this many.")
 	}
-	if job.MaxSession > 0 {
-		notes = append(notes, fmt.Sprintf("Sessions are cut at %s (--max-session).", span.Exact(job.MaxSession)))
+	if job.Repartitions && job.Partitions > 1 {
+		notes = append(notes, "The key is not the topic's own, so a groupBy repartitions the events.")
 	}
-	if zone := job.Zone.String(); zone != "UTC" && job.Window.Size > 0 && job.Window.Size%span.Day == 0 {
+	if zone := cmp.Or(job.Zone, time.UTC).String(); zone != "UTC" && job.Window.Size > 0 && job.Window.Size%span.Day == 0 {
 		notes = append(notes, "Days are those of "+zone+".")
 	}
 	return strings.Join(notes, " ")

@@ -1,6 +1,6 @@
 // Package workbench serves a page on which event time and arrival time can be
 // seen and played with. The page only draws: every fate, watermark and window
-// comes from a trace by package policies.
+// comes from a [Replayer].
 package workbench
 
 import (
@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/latelab/latelab/policies"
+	"github.com/latelab/latelab/results"
 )
 
 // MaxEvents is the most events that a [Log] may hold.
@@ -28,40 +29,38 @@ const maxRequestBytes = 2 << 10 // of a request's address
 //go:embed assets
 var assets embed.FS
 
-// A Log is a slice of a user's own log, to show beside the built-in scenarios.
-type Log struct {
-	Name string
-	// Rows counts the whole log.
-	Rows int64
-	// Replay holds the arguments with which latelab replay reads it, for the foot of the page.
-	Replay []string
-	// Warnings are what reading it put in doubt. The page shows them.
-	Warnings []string
-	// Events are in order of arrival.
-	Events []Event
-	// Job names the log's columns, and holds the first settings of the controls, and those that have no control.
-	// Without a window, one is chosen to suit the events.
-	Job policies.Job
+// A Replayer runs jobs on a slice of a log, and on all of it. Package excerpt has one.
+type Replayer interface {
+	Shown() *results.Excerpt
+	// Fit returns a job as it runs on the log, or says why it cannot.
+	Fit(context.Context, policies.Job) (policies.Job, error)
+	Try(context.Context, policies.Job) (results.Replayed, error)
+	Trace(ctx context.Context, job policies.Job, spell func(instant int64) string) (results.Traced, error)
+	Whole(context.Context, policies.Job) (results.Replayed, error)
+	Close()
 }
 
-// An Event is one row of a [Log]. Times are in microseconds since the Unix epoch.
-type Event struct {
-	Time, Arrival  int64
-	Key, Partition string
-	Value          float64 // NaN if it has none
-	Batch          int64   // Spark's micro-batch, if the job is Numbered
-	// Label tells a reader which event this is: "events.csv line 17".
-	Label string
+// An Opener makes the replayer of a built-in scenario.
+type Opener func(ctx context.Context, csv string, job policies.Job) (Replayer, error)
+
+// A Log is a user's own log, to show beside the built-in scenarios. If its job
+// has no stage, it gets windows that suit its events.
+type Log struct {
+	Replayer
+	// Paths and Flags are how latelab replay reads it, beside the settings of the job.
+	Paths []string
+	Flags map[string]string
 }
 
 // Serve serves the workbench on a port of 127.0.0.1 until ctx ends. Port 0 is
 // any free one. log may be nil. ready is called once with the page's address.
 //
 // It answers only GET and HEAD, only for a loopback Host and never to another
-// site's page, and it reads no file.
-func Serve(ctx context.Context, port int, log *Log, ready func(address string)) error {
-	s, err := newServer(log)
-	if err != nil {
+// site's page, and it serves no file.
+func Serve(ctx context.Context, port int, log *Log, open Opener, ready func(address string)) error {
+	s := &server{tracing: make(chan struct{}, 4), replaying: make(chan struct{}, 1)}
+	defer s.close()
+	if err := s.load(ctx, log, open); err != nil {
 		return err
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort("127.0.0.1", strconv.Itoa(port)))
@@ -69,7 +68,7 @@ func Serve(ctx context.Context, port int, log *Log, ready func(address string)) 
 		return fmt.Errorf("%w: give another --port, or 0 for any free one", err)
 	}
 	web := &http.Server{Handler: s, MaxHeaderBytes: 32 << 10, // room for the cookies of other programs on localhost
-		ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, IdleTimeout: time.Minute}
+		ReadTimeout: 10 * time.Second, IdleTimeout: time.Minute}
 	defer context.AfterFunc(ctx, func() { _ = web.Close() })() // Serve reports how it ended
 	ready("http://" + listener.Addr().String() + "/")
 	if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -80,19 +79,35 @@ func Serve(ctx context.Context, port int, log *Log, ready func(address string)) 
 
 type server struct {
 	scenarios []*scenario
-	tracing   chan struct{} // holds a token for each trace being made
+	// These hold a token for each trace that is being made, and each replay of a whole log.
+	tracing, replaying chan struct{}
 }
 
-func newServer(log *Log) (*server, error) {
-	s := &server{scenarios: builtIn(), tracing: make(chan struct{}, 4)}
+func (s *server) load(ctx context.Context, log *Log, open Opener) error {
 	if log != nil {
-		own, err := scenarioOf(log)
+		own, err := scenarioOf(ctx, log)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		s.scenarios = slices.Insert(s.scenarios, 0, own)
+		s.scenarios = append(s.scenarios, own)
 	}
-	return s, nil
+	for _, e := range examples() {
+		scenario, err := e.open(ctx, open)
+		if err != nil {
+			return err
+		}
+		s.scenarios = append(s.scenarios, scenario)
+	}
+	return nil
+}
+
+// close leaves the user's log to its owner.
+func (s *server) close() {
+	for _, scenario := range s.scenarios {
+		if scenario.paths == nil {
+			scenario.log.Close()
+		}
+	}
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -118,9 +133,11 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case "/icon.svg":
 		serveAsset(w, "icon.svg", "image/svg+xml")
 	case "/api/scenarios":
-		serveJSON(w, menu{s.scenarios, engineMenu()})
+		serveJSON(w, menu{s.scenarios, engineMenu(), controls()})
 	case "/api/trace":
-		s.serveTrace(w, r)
+		s.answer(w, r, s.tracing, (*scenario).traceReply)
+	case "/api/whole":
+		s.answer(w, r, s.replaying, (*scenario).wholeReply)
 	default:
 		http.NotFound(w, r)
 	}
@@ -163,16 +180,21 @@ func serveJSON[T menu | reply](w http.ResponseWriter, body T) {
 type menu struct {
 	Scenarios []*scenario `json:"scenarios"`
 	Engines   []engine    `json:"engines"`
+	Controls  []control   `json:"controls"`
 }
 
 // A reply holds a trace, or what is wrong with the settings. A half-typed
 // duration is an everyday answer, so it is not an HTTP error.
 type reply struct {
-	Trace   *trace `json:"trace,omitempty"`
-	Problem string `json:"problem,omitempty"`
+	Trace *trace `json:"trace,omitempty"`
+	// Whole says what the job loses on the whole log.
+	Whole   string   `json:"whole,omitempty"`
+	Problem string   `json:"problem,omitempty"`
+	Field   string   `json:"field,omitempty"`  // the control that the problem is with
+	Hidden  []string `json:"hidden,omitempty"` // the controls that mean nothing for the job
 }
 
-func (s *server) serveTrace(w http.ResponseWriter, r *http.Request) {
+func (s *server) answer(w http.ResponseWriter, r *http.Request, turns chan struct{}, work func(*scenario, context.Context, policies.Job) (reply, error)) {
 	query := r.URL.Query()
 	i := slices.IndexFunc(s.scenarios, func(c *scenario) bool { return c.ID == query.Get("scenario") })
 	if i < 0 {
@@ -180,18 +202,18 @@ func (s *server) serveTrace(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	select {
-	case s.tracing <- struct{}{}:
-		defer func() { <-s.tracing }()
+	case turns <- struct{}{}:
+		defer func() { <-turns }()
 	case <-r.Context().Done():
 		return
 	}
-	job, err := s.scenarios[i].job(query)
 	var answer reply
+	form, err := s.scenarios[i].read(r.Context(), query)
 	if err == nil {
-		answer.Trace, err = s.scenarios[i].trace(job)
+		answer, err = work(s.scenarios[i], r.Context(), form.job)
 	}
-	if err != nil {
-		answer.Problem = err.Error()
+	if answer.Hidden = form.hidden; err != nil {
+		answer.Problem, answer.Field = problem(err)
 	}
 	serveJSON(w, answer)
 }

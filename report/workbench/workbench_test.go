@@ -6,20 +6,46 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"math"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
+	"github.com/latelab/latelab/lab/stream/excerpt" //nolint:depguard // the page is tested on the real replayer
 	"github.com/latelab/latelab/policies"
+	"github.com/latelab/latelab/results"
 )
+
+const epoch = 1_728_000_000 // a midnight
+
+func openCSV(ctx context.Context, csv string, job policies.Job) (Replayer, error) {
+	return excerpt.OfCSV(ctx, csv, job)
+}
+
+// logOf opens a log whose times are in the columns t and a.
+func logOf(t *testing.T, csv string, job policies.Job) *Log {
+	t.Helper()
+	job.EventTime, job.ArrivalTime = "t", "a"
+	log, err := openCSV(t.Context(), csv, job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(log.Close)
+	return &Log{Replayer: log, Paths: []string{"log.csv"}}
+}
+
+// rows writes a log of event times and arrivals in seconds, each with a number in the column p.
+func rows(events ...[3]float64) string {
+	csv := "t,a,p\n"
+	for _, e := range events {
+		csv += fmt.Sprintf("%.6f,%.6f,%v\n", epoch+e[0], epoch+e[1], e[2])
+	}
+	return csv
+}
 
 func Example() {
 	ctx, stop := context.WithCancel(context.Background())
-	err := Serve(ctx, 0, nil, func(address string) {
+	err := Serve(ctx, 0, nil, openCSV, func(address string) {
 		fmt.Println(strings.HasPrefix(address, "http://127.0.0.1:"))
 		stop() // a program would wait for Ctrl-C
 	})
@@ -33,7 +59,7 @@ func Example() {
 func start(t *testing.T, log *Log) string {
 	t.Helper()
 	address, done := make(chan string, 1), make(chan error, 1)
-	go func() { done <- Serve(t.Context(), 0, log, func(a string) { address <- a }) }()
+	go func() { done <- Serve(t.Context(), 0, log, openCSV, func(a string) { address <- a }) }()
 	select {
 	case a := <-address:
 		t.Cleanup(func() {
@@ -111,18 +137,20 @@ func ask(t *testing.T, address, query string) (answer reply) {
 func TestScenariosDoWhatTheirHintsSay(t *testing.T) {
 	address := start(t, nil)
 	for query, want := range map[string]string{
-		"factory":                "1 dropped",
-		"factory&lateness=10s":   "1 late but accepted",
-		"factory&watermark=15s":  "",
-		"gateway":                "6 late but accepted, 7 dropped",
-		"gateway&watermark=40s":  "",
-		"outage":                 "3 late but accepted, 7 dropped",
-		"outage&lateness=1m":     "10 late but accepted",
-		"clock":                  "2 late but accepted, 11 dropped",
-		"clock&ahead=10s":        "1 set aside",
-		"partition":              "",
-		"partition&idle=20s":     "1 dropped",
-		"partition&engine=spark": "1 dropped",
+		"factory":                     "1 dropped",
+		"factory&lateness=10s":        "1 late but accepted",
+		"factory&watermark=15s":       "",
+		"gateway":                     "6 late but accepted, 7 dropped",
+		"gateway&watermark=40s":       "",
+		"outage":                      "3 late but accepted, 7 dropped",
+		"outage&lateness=1m":          "10 late but accepted",
+		"clock":                       "2 late but accepted, 11 dropped",
+		"clock&max-ahead=10s":         "1 set aside",
+		"partition":                   "",
+		"partition&idle=20s":          "1 dropped",
+		"partition&engine=spark":      "1 dropped",
+		"restart":                     "8 dropped",
+		"restart&watermark-at=source": "",
 	} {
 		var got []string
 		for _, c := range ask(t, address, "scenario="+query).Trace.Fates[1:] {
@@ -137,13 +165,8 @@ func TestScenariosDoWhatTheirHintsSay(t *testing.T) {
 }
 
 func TestAWindowsLifeAndWhatOtherSettingsWouldLose(t *testing.T) {
-	s := builtIn()[0]
-	job, _ := s.job(url.Values{"lateness": {"10s"}, "watermark": {"0"}})
-	job.Lateness *= 2
-	trace, err := s.trace(job)
-	if err != nil {
-		t.Fatal(err)
-	}
+	address := start(t, nil)
+	trace := ask(t, address, "scenario=factory&lateness=20s&watermark=0").Trace
 	var states []policies.WindowState
 	for _, m := range trace.Windows[0].History {
 		states = append(states, m.State)
@@ -151,7 +174,11 @@ func TestAWindowsLifeAndWhatOtherSettingsWouldLose(t *testing.T) {
 	if got := fmt.Sprint(slices.Compact(states)); got != "[open fired revised closed]" {
 		t.Errorf("the first window was %s", got)
 	}
-	for i, stop := range s.Stops { // the packet meets a watermark 12 s past its window's end
+	var offered menu
+	if _, data := send(t, "GET", address+"api/scenarios", "", nil); json.Unmarshal(data, &offered) != nil {
+		t.Fatal(string(data))
+	}
+	for i, stop := range offered.Scenarios[0].Stops { // the packet meets a watermark 12 s past its window's end
 		if lost := trace.Sweeps["lateness"][i]; (lost == 1) != (stop.Seconds < 12) {
 			t.Errorf("a lateness of %s loses %d", stop.Text, lost)
 		}
@@ -159,55 +186,75 @@ func TestAWindowsLifeAndWhatOtherSettingsWouldLose(t *testing.T) {
 }
 
 func TestEveryEngineRunsEveryWindow(t *testing.T) {
-	for _, s := range builtIn() {
+	address := start(t, nil)
+	for _, e := range examples() {
 		for _, engine := range policies.Engines() {
 			for _, kind := range []string{"tumbling", "sliding", "session"} {
-				job, err := s.job(url.Values{"engine": {engine}, "kind": {kind}, "lateness": {"3s"}, "idle": {"20s"}})
-				if err != nil {
-					t.Fatal(err)
-				}
-				trace, err := s.trace(job)
-				if err != nil || trace.Losses[engine] != trace.Fates[policies.Discarded].Events+trace.Fates[policies.PartlyLost].Events+trace.Fates[policies.SetAside].Events {
-					t.Errorf("%s, %s, %s: %v", s.ID, engine, kind, err)
+				got := ask(t, address, "lateness=3s&idle=20s&scenario="+e.id+"&engine="+engine+"&kind="+kind)
+				if tr := got.Trace; tr == nil || tr.Losses[engine] != tr.Fates[policies.Discarded].Events+tr.Fates[policies.PartlyLost].Events+tr.Fates[policies.SetAside].Events {
+					t.Errorf("%s, %s, %s: the steps and the total differ, or %q", e.id, engine, kind, got.Problem)
 				}
 			}
 		}
 	}
 }
 
-func TestBadSettingsAreExplained(t *testing.T) {
+func TestAProblemNamesItsField(t *testing.T) {
 	address := start(t, nil)
-	for query, want := range map[string]string{
-		"watermark=soon": "watermark: ", "lateness=-1s": "negative", "engine=storm": "no engine", "size=0": "above 0",
-		"kind=sliding&slide=1s": "too many to draw", "kind=sliding&slide=1m": "size comes first", "engine=spark&trigger=0": "above 0", "offset=soon": "its offset",
+	for query, want := range map[string][2]string{
+		"watermark=soon": {"watermark", "soon"}, "lateness=-1s": {"lateness", "negative"}, "engine=storm": {"engine", "storm"}, "size=0": {"size", "above 0"},
+		"kind=sliding&slide=1s": {"slide", "too many to draw"}, "kind=sliding&slide=1m": {"slide", "size comes first"}, "offset=soon": {"offset", "its offset"},
+		"down=2020-01-01T00:00:00Z/1m": {"down", "outside the log"}, "kind=session&max-session=1s": {"max-session", "give a longer “Max session”"},
 	} {
-		if got := ask(t, address, "scenario=factory&"+query); got.Trace != nil || !strings.Contains(got.Problem, want) {
-			t.Errorf("%s: %q, want %q", query, got.Problem, want)
+		if got := ask(t, address, "scenario=factory&"+query); got.Trace != nil || got.Field != want[0] || !strings.Contains(got.Problem, want[1]) {
+			t.Errorf("%s: %q at %q, want %q", query, got.Problem, got.Field, want)
 		}
 	}
 }
 
+func TestOnlyControlsThatApplyAreShownAndRead(t *testing.T) {
+	address := start(t, nil)
+	for query, want := range map[string]string{
+		"factory&idle=soon&trigger=soon&slide=soon": "watermark lateness max-ahead emit backfill cold-start down",
+		"factory&kind=session&offset=soon":          "watermark lateness max-ahead emit max-session backfill cold-start down",
+		"partition&engine=flink&tasks=soon":         "watermark lateness idle max-ahead emit watermark-interval parallelism watermark-at backfill cold-start down",
+		"partition&engine=kafka&cold-start=true":    "watermark lateness max-ahead emit tasks backfill cold-start down record-bytes read-rate",
+		"partition&engine=spark":                    "watermark lateness max-ahead emit trigger max-offsets backfill cold-start down",
+	} {
+		got := ask(t, address, "scenario="+query)
+		shown := slices.DeleteFunc(adjustable(new(policies.Job)).Names(), func(name string) bool { return slices.Contains(got.Hidden, name) })
+		if strings.Join(shown, " ") != want || got.Problem != "" {
+			t.Errorf("%s shows %v, with the problem %q", query, shown, got.Problem)
+		}
+	}
+}
+
+func TestSessionsMayBeDaysApart(t *testing.T) {
+	const week = 7 * 86400
+	got := ask(t, start(t, logOf(t, rows([3]float64{0, week}, [3]float64{week, 9 * week}), policies.Job{})), "scenario=log&kind=session")
+	if got.Trace == nil || !strings.HasSuffix(got.Trace.Command, "--max-session 0") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestSparkTakesTheLogsBatches(t *testing.T) {
-	events := []Event{{Time: 100e6, Arrival: 1e6}, {Time: 101e6, Arrival: 2e6}, {Time: 102e6, Arrival: 3e6}, {Time: 1e6, Arrival: 4e6}}
-	for numbered, want := range map[bool]int64{false: 1, true: 0} { // in one batch, no event meets a watermark
-		if got := ask(t, start(t, &Log{Events: events, Job: policies.Job{Numbered: numbered}}), "scenario=log").Trace.Losses; got["spark"] != want || got["flink"] != 1 {
-			t.Errorf("numbered %v: %v", numbered, got)
+	csv := rows([3]float64{100, 1}, [3]float64{101, 2}, [3]float64{102, 3}, [3]float64{1, 4})
+	for batch, want := range map[string]int64{"": 1, "p": 0} { // in one batch, no event meets a watermark
+		log := logOf(t, csv, policies.Job{Engine: "spark", Columns: policies.Columns{Batch: batch}})
+		if got := ask(t, start(t, log), "scenario=log").Trace.Losses; got["spark"] != want || got["flink"] != 1 {
+			t.Errorf("batch %q: %v", batch, got)
 		}
 	}
 }
 
 func TestRemarksSayWhatTheTotalsDoNot(t *testing.T) {
-	ahead := &Log{ArrivalTime: "a", Job: policies.Job{Window: policies.Window{Size: time.Second}}}
-	for i := range int64(10) {
-		ahead.Events = append(ahead.Events, Event{Time: (i + 100) * 1e6, Arrival: i * 1e6})
-	}
-	address := start(t, ahead)
+	address := start(t, logOf(t, rows([3]float64{100, 0}, [3]float64{101, 1}, [3]float64{102, 2}, [3]float64{103, 3}), policies.Job{}))
 	for query, want := range map[string]string{
 		"factory&watermark=15s": "",
 		"partition":             "held_back",
 		"partition&idle=20s":    "first_loss held_back",
-		"log":                   "negative_delay",
-		"factory&engine=flink":  "first_loss",
+		"log&size=1s":           "negative_delay",
+		"restart&parallelism=":  "first_loss stop parallelism",
 	} {
 		var codes []string
 		for _, r := range ask(t, address, "scenario="+query).Trace.Remarks {
@@ -219,20 +266,15 @@ func TestRemarksSayWhatTheTotalsDoNot(t *testing.T) {
 	}
 }
 
-func TestStallsAndTheDefaultTimerAreRemarkedOn(t *testing.T) {
-	events := []Event{{Time: 10e6, Arrival: 10e6, Partition: "b"}, {Time: 10e6, Arrival: 10e6}, {Time: 9e6, Arrival: 10.1e6}, {Time: 90e6, Arrival: 90e6}}
-	remarks := fmt.Sprint(ask(t, start(t, &Log{ArrivalTime: "a", Events: events}), "scenario=log&engine=flink&size=1s").Trace.Remarks)
-	for _, want := range []string{"1 result had stalled", "had waited 79 s", "default timer of 200 ms, the job loses 0 events"} {
-		if !strings.Contains(remarks, want) {
-			t.Errorf("%q is not among %s", want, remarks)
-		}
+func TestStallsAreRemarkedOn(t *testing.T) {
+	log := logOf(t, rows([3]float64{10, 10, 1}, [3]float64{10, 10}, [3]float64{90, 90}), policies.Job{Columns: policies.Columns{Partition: "p"}})
+	if remarks := fmt.Sprint(ask(t, start(t, log), "scenario=log&engine=flink&size=1s").Trace.Remarks); !strings.Contains(remarks, "1 result had stalled when the events ended, and the oldest had waited 79 s") {
+		t.Error(remarks)
 	}
 }
 
 func TestInequalitiesAreExact(t *testing.T) {
-	const midnight = 20_000 * 86400e6
-	events := []Event{{Time: midnight + 1_000_000, Arrival: midnight + 2e6}, {Time: midnight + 999_500, Arrival: midnight + 3e6}}
-	address := start(t, &Log{ArrivalTime: "a", Events: events})
+	address := start(t, logOf(t, rows([3]float64{1, 2}, [3]float64{0.9995, 3}), policies.Job{}))
 	for query, want := range map[string]string{
 		"engine=flink&size=1s&lateness=1815s": "event time 00:00:00.999 ≤ watermark 00:00:00.999, but watermark 00:00:00.999 < window end 00:00:01 − 1 ms + lateness 30 min 15 s",
 		"watermark=5s":                        "event time 00:00:00.9995 ≥ watermark 2024-10-03 23:59:56",
@@ -245,7 +287,7 @@ func TestInequalitiesAreExact(t *testing.T) {
 }
 
 func TestLabelsKeepWhatTellsThemApart(t *testing.T) {
-	log := &Log{Name: "data/quakes", Events: []Event{
+	log := &results.Excerpt{Log: "data/quakes", Events: []results.ExcerptEvent{
 		{Label: "data/quakes/mx/device=012/2018/02/35.jsonl line 3"}, {Label: "data/quakes/mx/device=015/2018/02/35.jsonl line 3"},
 	}}
 	if got := fmt.Sprint(shortLabels(log)); got != "[device=012/…/35.jsonl line 3 device=015/…/35.jsonl line 3]" {
@@ -253,15 +295,10 @@ func TestLabelsKeepWhatTellsThemApart(t *testing.T) {
 	}
 }
 
-func TestLogsAreChecked(t *testing.T) {
-	for name, events := range map[string][]Event{"none": nil, "too many": make([]Event, MaxEvents+1), "out of order": {{Arrival: 2}, {Arrival: 1}}, "batches back": {{Batch: 1}, {}}} {
-		if _, err := newServer(&Log{Events: events}); err == nil {
-			t.Errorf("%s: no error", name)
-		}
-	}
-	for _, events := range [][]Event{{{}}, make([]Event, MaxEvents), {{Time: -6e16}, {Time: 9e18, Arrival: 2e17, Value: math.Inf(1)}}} {
-		if got := ask(t, start(t, &Log{Events: events}), "scenario=log"); got.Trace == nil || len(got.Trace.Steps) != len(events)+1 {
-			t.Errorf("%d events: %+v", len(events), got)
+func TestOddLogsAreShown(t *testing.T) {
+	for _, csv := range []string{rows([3]float64{}), rows(make([][3]float64, MaxEvents)...), "t,a\n0001-01-02,2025-01-01\n9999-12-31,2025-01-02\n2025-01-01,2025-01-03\n"} {
+		if got := ask(t, start(t, logOf(t, csv, policies.Job{})), "scenario=log"); got.Trace == nil || len(got.Trace.Steps) != strings.Count(csv, "\n") {
+			t.Errorf("%.40q: %q", csv, got.Problem)
 		}
 	}
 }

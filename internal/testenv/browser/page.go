@@ -5,25 +5,12 @@ import (
 	_ "embed" // the script
 	"path/filepath"
 	"testing"
-
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/chromedp"
 )
 
 //go:embed faults.js
 var faults string
 
-// Value returns what a script comes to in the open page.
-func Value[T any](ctx context.Context, t *testing.T, script string) T {
-	t.Helper()
-	result, err := chromedp.Run(ctx, chromedp.Evaluate[T](script))
-	if err != nil {
-		t.Fatal(err)
-	}
-	return result
-}
-
-// A View is a way to look at a page.
+// A View is a way to look at a page. Firefox takes only its width.
 type View struct {
 	Width         int64  // in CSS pixels
 	Media, Scheme string // screen or print; light or dark
@@ -40,14 +27,7 @@ var (
 // Open shows a file in a tab.
 func Open(ctx context.Context, t *testing.T, path string, v View) {
 	t.Helper()
-	media := emulation.SetEmulatedMediaParams{Media: v.Media, Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: v.Scheme}}}
-	err := chromedp.Do(ctx, chromedp.EmulateViewport(v.Width, 900), chromedp.Navigate("file://"+filepath.ToSlash(path)))
-	if err == nil {
-		_, err = chromedp.Call(ctx, emulation.SetEmulatedMedia, media)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	Visit(ctx, "file://"+filepath.ToSlash(path), v)
 }
 
 // CheckReport fails the test for whatever faults.js finds in a report, in any view.

@@ -1,5 +1,5 @@
-// Package excerpt takes a short run of consecutive arrivals out of a log of any
-// size and any order, to be looked at one event at a time.
+// Package excerpt takes the first arrivals of a log of any size and any order, and runs
+// any job on them, one event at a time, just as [stream.Replay] would on the whole log.
 package excerpt
 
 import (
@@ -7,146 +7,140 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/latelab/latelab/internal/span"
-	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/stream"
+	"github.com/latelab/latelab/lab/stream/internal/events"
 	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/results"
 )
 
-// Options name the columns and the run to take. Only EventTime and Events are required.
-type Options struct {
-	policies.Columns
-	Value string
-	To    time.Time
-	// Events is how many to take, starting with the first that arrived at or after From.
-	Events int
-	From   time.Time
+// An Excerpt tries jobs that have the columns and the stages of the one that it was opened for.
+// Its methods may be called from several goroutines at once. It must be closed.
+type Excerpt struct {
+	shown     results.Excerpt
+	chunk     events.Chunk
+	recording *events.Recording
 }
 
-// An Event is one row. Times are in microseconds since the Unix epoch.
-type Event struct {
-	Time, Arrival  int64
-	Key, Partition string
-	Value          float64 // NaN if it has none
-	Batch          int64
-	Label          string // its place in the log
-}
-
-// Read returns the events in order of arrival, ties in the log's order. It
-// reads the whole log, in memory that follows o.Events. Rows that lack a time
-// are left out, and counted in the tally's warnings.
-func Read(ctx context.Context, log *eventlog.Log, o *Options) ([]Event, eventlog.Tally, error) {
-	if o.Events < 1 {
-		return nil, eventlog.Tally{}, errors.New("an excerpt needs at least one event")
+// Open reads a log, and keeps up to most of its events in memory. It keeps the others in a temporary file.
+func Open(ctx context.Context, log *eventlog.Log, o stream.Options, most int) (_ *Excerpt, err error) {
+	if err := o.Validate(); err != nil {
+		return nil, err
 	}
-	// The start is applied here and not by the feed, so that the error can say when the log ends.
-	r := reader{most: o.Events, from: span.Always, until: span.Never, newest: span.Always}
-	if !o.From.IsZero() {
-		r.from = o.From.UnixMicro()
-	}
-	spec, err := feed.Infer(ctx, log, feed.Spec{
-		EventTime: o.EventTime, ArrivalTime: o.ArrivalTime, Offset: o.Offset, Partition: o.Partition, SentTime: o.SentTime,
-		Selection: eventlog.Selection{Where: o.Where, To: o.To}, SkipPlaceholders: true,
-	})
+	in, err := events.Open(ctx, events.Reading{Job: o.Job, Left: log, Right: o.Right, From: o.From, To: o.To, Jobs: 1, TempDir: o.TempDir, Progress: o.Progress})
 	if err != nil {
-		return nil, eventlog.Tally{}, err
+		return nil, err
 	}
-	for column, found := range map[*string]string{&o.EventTime: spec.EventTime, &o.ArrivalTime: spec.ArrivalTime, &o.Offset: spec.Offset, &o.Partition: spec.Partition} {
-		*column = strings.TrimPrefix(found, policies.None)
+	x := &Excerpt{}
+	if err = in.Prepare(ctx); err == nil {
+		x.recording, err = in.RecordSeeing(ctx, func() func(*feed.Rows, *events.Chunk) {
+			x.shown.Events = nil
+			return func(rows *feed.Rows, c *events.Chunk) { x.keep(in, rows, c, most) }
+		})
 	}
-	s, err := feed.New(log, spec)
 	if err != nil {
-		return nil, eventlog.Tally{}, err
+		in.Close()
+		return nil, err
 	}
-	defer s.Close()
-	r.key, r.partition = s.Joined("--key", s.Split(o.Key)), s.Partition
-	r.value, r.batch = s.Named("--value", o.Value, eventlog.Number), s.Named("--batch", o.Batch, eventlog.Number)
-	account, err := s.Scan(ctx, r.add)
+	if err := x.describe(ctx, o.Job); err != nil {
+		x.Close()
+		return nil, err
+	}
+	return x, nil
+}
+
+// OfCSV is Open for all of a small log that is given as text.
+func OfCSV(ctx context.Context, csv string, job policies.Job) (*Excerpt, error) {
+	log, err := eventlog.Open(ctx, []string{"-"}, eventlog.Options{Stdin: strings.NewReader(csv)})
 	if err != nil {
-		return nil, account.Tally, err
+		return nil, err
 	}
-	tally := account.Tally
-	tally.Doubts = account.Doubts
-	noTime, noArrival := account.LeftOut[feed.NoTime], account.LeftOut[feed.NoArrival]
-	if untimed := noTime.Rows + noArrival.Rows; untimed > 0 {
-		tally.Doubts = append(tally.Doubts, results.AboutInput.Doubt("rows_left_out", "left out %s without both times, such as the one at %s",
-			text.Plural(untimed, "row"), cmp.Or(noTime.First, noArrival.First)))
-	}
-	tally.Warnings = tally.Doubts.Sentences()
-	switch {
-	case r.newest == span.Always:
-		return nil, tally, fmt.Errorf("%s has no event with its times: %s", log.Name(), cmp.Or(s.LeftOut(account), "it has no rows"))
-	case len(r.events) == 0:
-		return nil, tally, fmt.Errorf("the last event of %s arrived at %s: give an earlier --from", log.Name(), span.Stamp(r.newest))
-	}
-	r.trim()
-	events := make([]Event, len(r.events))
-	for i, e := range r.events {
-		events[i] = e.Event
-	}
-	return events, tally, nil
+	defer log.Close() //nolint:errcheck // only read
+	return Open(ctx, log, stream.Options{Job: job}, len(csv))
 }
 
-type reader struct {
-	key, partition, value, batch int // columns
-	most                         int
-	from, until                  int64 // arrivals outside these cannot be in the excerpt
-	newest                       int64 // arrival
-	events                       []candidate
-}
-
-type candidate struct {
-	Event
-	turn int64
-}
-
-func (r *reader) add(rows *feed.Rows) error {
-	for i, t := range rows.Times {
-		arrival := max(r.newest, t)
-		if rows.Arrivals != nil {
-			arrival = rows.Arrivals[i]
-		}
-		r.newest = max(r.newest, arrival)
-		if arrival < r.from || arrival > r.until {
+func (x *Excerpt) keep(in *events.Input, rows *feed.Rows, c *events.Chunk, most int) {
+	for i := 0; i < len(c.Events) && len(x.shown.Events) < most; i++ {
+		e, from := c.Events[i], c.Origin(i)
+		if e.Time == eventlog.NoTime || in.Placeholder(e.Arrival) {
 			continue
 		}
-		e := Event{Time: t, Arrival: arrival, Key: textOf(rows, r.key, i), Partition: textOf(rows, r.partition, i), Value: math.NaN(), Label: rows.Where(i)}
-		if r.value != feed.None {
-			e.Value = rows.Columns[r.value].Numbers[i]
+		kept := results.ExcerptEvent{Event: e, Side: from.Side, Label: fmt.Sprint("right row ", from.Row), Placeholder: in.Placeholder(e.Time)}
+		if from.Side == policies.Left {
+			kept.Label = rows.Where(int(from.Index))
 		}
-		if r.batch != feed.None {
-			n := rows.Columns[r.batch].Numbers[i]
-			if e.Batch = int64(n); math.Abs(n) > 1<<53 || float64(e.Batch) != n {
-				return fmt.Errorf("%s: %v is no batch number: use whole numbers, or --trigger instead of --batch", e.Label, n)
-			}
-		}
-		if r.events = append(r.events, candidate{e, rows.Turn(i)}); len(r.events)/2 >= r.most {
-			r.trim()
-		}
+		x.shown.Events = append(x.shown.Events, kept)
+	}
+}
+
+func (x *Excerpt) describe(ctx context.Context, asked policies.Job) error {
+	r, s := x.recording, &x.shown
+	if len(s.Events) == 0 {
+		return errors.New(cmp.Or(r.Empty(), "no event of "+r.Name()+" has a real arrival time"))
+	}
+	job, err := x.Fit(ctx, asked)
+	if err != nil {
+		return err
+	}
+	s.Log, s.Job, s.Columns, s.Timed, s.Of = r.Name(), asked, job.Columns, r.Timed(), r.Tape.Len()
+	s.Keys, s.WindowKeys, s.Partitions, s.Doubts = r.Keys(), r.WindowKeys(), r.Partitions(), r.Doubts()
+	for i, e := range s.Events {
+		x.chunk.Events, x.chunk.Origins = append(x.chunk.Events, e.Event), append(x.chunk.Origins, events.Origin{Row: int64(i), Side: e.Side})
 	}
 	return nil
 }
 
-func textOf(rows *feed.Rows, column, row int) string {
-	if column == feed.None {
-		return ""
-	}
-	return rows.Columns[column].Cell(row).Text
+// Close drops the temporary files.
+func (x *Excerpt) Close() {
+	x.recording.Close()
+	x.recording.Input.Close()
 }
 
-// trim keeps the earliest arrivals.
-func (r *reader) trim() {
-	slices.SortFunc(r.events, func(a, b candidate) int {
-		return cmp.Or(cmp.Compare(a.Arrival, b.Arrival), cmp.Compare(a.turn, b.turn))
-	})
-	if len(r.events) >= r.most {
-		r.events, r.until = r.events[:r.most], r.events[r.most-1].Arrival
+// Shown returns the events.
+func (x *Excerpt) Shown() *results.Excerpt { return &x.shown }
+
+// Fit returns a job as it runs on the log, or says why it cannot.
+func (x *Excerpt) Fit(ctx context.Context, job policies.Job) (policies.Job, error) {
+	job, err := x.recording.Fit(ctx, job)
+	return job, cmp.Or(job.Validate(), err, x.recording.CheckStop(job))
+}
+
+// Try runs a job on the excerpt alone. Of its [policies.Job.Variants], it returns the one that loses more.
+func (x *Excerpt) Try(ctx context.Context, job policies.Job) (results.Replayed, error) {
+	job, err := x.Fit(ctx, job)
+	if err != nil {
+		return results.Replayed{}, err
 	}
+	variants := job.Variants()
+	all := make([]results.Replayed, len(variants))
+	for i, variant := range variants {
+		if all[i], err = x.recording.TryOn(variant, &x.chunk); err != nil {
+			return results.Replayed{}, err
+		}
+	}
+	return events.Worst(all), nil
+}
+
+// Trace is Try with each step explained. spell writes the instants in each reason.
+func (x *Excerpt) Trace(ctx context.Context, job policies.Job, spell func(int64) string) (results.Traced, error) {
+	tried, err := x.Try(ctx, job)
+	if err != nil {
+		return results.Traced{}, err
+	}
+	traced, err := x.recording.Trace(tried.Job, &events.Chunk{Events: slices.Clone(x.chunk.Events), Origins: x.chunk.Origins}, spell)
+	traced.Rival, traced.Job.RecordBytes = tried.Rival, x.recording.RecordBytes(tried.Job)
+	return traced, err
+}
+
+// Whole runs a job on the whole log.
+func (x *Excerpt) Whole(ctx context.Context, job policies.Job) (results.Replayed, error) {
+	job, err := x.Fit(ctx, job)
+	if err != nil {
+		return results.Replayed{}, err
+	}
+	return x.recording.Worse(ctx, job, results.StreamBudget{}, events.Trial{})
 }

@@ -12,32 +12,37 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/excerpt"
+	"github.com/latelab/latelab/lab/stream"
+	"github.com/latelab/latelab/lab/stream/excerpt"
+	"github.com/latelab/latelab/policies"
+	"github.com/latelab/latelab/results"
 )
 
-func read(csv string, o excerpt.Options) ([]excerpt.Event, eventlog.Tally, error) {
+func read(csv string, o stream.Options, most int) (*results.Excerpt, error) {
 	events, err := eventlog.Open(context.Background(), []string{"-"}, eventlog.Options{Stdin: strings.NewReader(csv), EpochUnit: "s"})
 	if err != nil {
-		return nil, eventlog.Tally{}, err
+		return &results.Excerpt{}, err
 	}
 	defer func() { _ = events.Close() }()
-	return excerpt.Read(context.Background(), events, o)
+	x, err := excerpt.Open(context.Background(), events, o, most)
+	if err != nil {
+		return &results.Excerpt{}, err
+	}
+	defer x.Close()
+	return x.Shown(), nil
 }
 
 func Example() {
-	ctx := context.Background()
-	source, err := eventlog.Open(ctx, []string{"-"}, eventlog.Options{EpochUnit: "s",
-		Stdin: strings.NewReader("device,t,a\nx,10,30\ny,20,21\nz,25,26\n")})
+	const csv = "happened,arrived\n2025-03-03T10:01:05Z,2025-03-03T10:01:06Z\n2025-03-03T10:00:58Z,2025-03-03T10:01:09Z\n"
+	job := policies.Job{Columns: policies.Columns{EventTime: "happened", ArrivalTime: "arrived"}}
+	x, err := excerpt.OfCSV(context.Background(), csv, job)
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer func() { _ = source.Close() }()
-	events, _, err := excerpt.Read(ctx, source, excerpt.Options{EventTime: "t", ArrivalTime: "a", Key: "device", Events: 2})
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(events[0].Key, events[1].Key)
-	// Output: y z
+	defer x.Close()
+	traced, _ := x.Trace(context.Background(), job, func(t int64) string { return time.UnixMicro(t).UTC().Format(time.TimeOnly) })
+	fmt.Println(traced.Steps[1].Fate, "as", traced.Steps[1].Reason)
+	// Output: dropped as watermark 10:01:05 > window end 10:01:00 + lateness 0
 }
 
 func TestExcerptEqualsAStableSort(t *testing.T) {
@@ -52,8 +57,9 @@ func TestExcerptEqualsAStableSort(t *testing.T) {
 			}
 		}
 		slices.SortStableFunc(want, func(a, b int) int { return arrivals[a] - arrivals[b] })
-		events, _, err := read(csv, excerpt.Options{EventTime: "t", ArrivalTime: "a", Value: "v", Events: most, From: time.Unix(int64(from), 0)})
-		for _, e := range events {
+		job := policies.Job{Columns: policies.Columns{EventTime: "t", ArrivalTime: "a"}, Value: "v"}
+		x, err := read(csv, stream.Options{Job: job, From: time.Unix(int64(from), 0)}, most)
+		for _, e := range x.Events {
 			got = append(got, int(e.Value))
 		}
 		if !slices.Equal(got, want[:min(most, len(want))]) || (err != nil) != (want == nil) {
@@ -63,12 +69,12 @@ func TestExcerptEqualsAStableSort(t *testing.T) {
 }
 
 func TestWithoutArrivalsTheLogsOrderHolds(t *testing.T) {
-	events, tally, err := read("t,p\n10,a\n20,\n,a\n12,b\n", excerpt.Options{EventTime: "t", Partition: "p", Events: 9})
+	job := policies.Job{Columns: policies.Columns{EventTime: "t", ArrivalTime: policies.None, Offset: policies.None, Partition: "p"}}
+	x, err := read("t,p\n10,b\n20,b\n,a\n12,a\n30,c\n", stream.Options{Job: job}, 3)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(events) != 3 || events[2].Time != 12e6 || events[2].Arrival != 20e6 || events[2].Partition != "b" || events[1].Partition != "" ||
-		!strings.Contains(strings.Join(tally.Warnings, ""), "left out 1 row") {
-		t.Errorf("got %+v, %v", events, tally.Warnings)
+	if last := x.Events[len(x.Events)-1]; last.Time != 12e6 || last.Arrival != 20e6 || last.Partition != 0 || !strings.HasSuffix(last.Label, "line 5") || fmt.Sprint(x.Of, x.Partitions) != "4 [a b c]" {
+		t.Errorf("got %+v", x)
 	}
 }

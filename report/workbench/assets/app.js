@@ -1,6 +1,6 @@
 // The page's state, the player and the keys. Every decision about an event comes from the server's trace.
 import { onAddress, readAddress, writeAddress } from "./address.js";
-import { buildControls, clearOutcome, radio, readControls, setControls, showOutcome } from "./controls.js";
+import { buildControls, clearOutcome, radio, readControls, setControls, showOutcome, showReply } from "./controls.js";
 import { $, html } from "./dom.js";
 import { clearTotals, drawCurrent, drawEvents, drawTotals, drawWindows, markEvent } from "./panels.js";
 import { drawStage } from "./stage.js";
@@ -8,18 +8,18 @@ import { drawStage } from "./stage.js";
 let view;      // { scenario, settings, trace, at }: what is drawn
 let wanted;    // the scenario that the controls belong to
 let start;     // the step to show with the next trace: a number, "opening", or undefined to stay
-let asked = 0; // counts requests, so that a slow answer cannot replace a newer one
+let asking;    // aborts the requests for earlier settings, so that a slow answer cannot replace a newer one
 let timer;
 
-async function get(address) {
-  const response = await fetch(address);
+async function get(address, signal) {
+  const response = await fetch(address, { signal });
   if (!response.ok) throw new Error(await response.text());
   return response.json();
 }
 
 function go(at) {
   if (!view) return;
-  const end = view.scenario.events.length;
+  const end = view.trace.events.length;
   view.at = Math.min(Math.max(at, 0), end);
   Object.assign($("scrub"), { max: end, value: view.at });
   $("scrub").setAttribute("aria-valuetext", view.at < end ? `event ${view.at + 1} of ${end}` : "end of the log");
@@ -29,23 +29,27 @@ function go(at) {
 
 // nextLate returns the first step after from whose event is not on time, going round; or -1.
 function nextLate(from) {
-  const late = view.trace.steps.flatMap((s, i) => s.fate && s.fate !== "on time" ? [i] : []);
+  const late = view.trace.steps.flatMap((s, i) => s.fate && s.fate !== "on time" && s.fate !== "filtered out" ? [i] : []);
   return late.find(i => i > from) ?? late[0] ?? -1;
 }
 
 // opening picks the event to show first: one that was lost, or late, or else the one with the longest lag.
 function opening() {
-  const lost = view.trace.remarks.find(r => r.code === "first_loss")?.step, lags = view.scenario.events.map(e => e.arrival - e.time);
+  const lost = view.trace.remarks.find(r => r.code === "first_loss")?.step, lags = view.trace.events.map(e => e.arrival - e.time);
   return [lost, nextLate(-1), lags.indexOf(Math.max(...lags))].find(i => i >= 0);
 }
 
 async function retrace() {
-  const request = ++asked, scenario = wanted, settings = { scenario: scenario.id, ...readControls() };
-  document.body.setAttribute("aria-busy", true);
-  const { trace, problem = "" } = await get(`/api/trace?${new URLSearchParams(settings)}`)
+  asking?.abort();
+  asking = new AbortController();
+  const { signal } = asking, scenario = wanted, settings = { scenario: scenario.id, ...readControls() };
+  const ask = what => get(`/api/${what}?${new URLSearchParams(settings)}`, signal)
     .catch(() => ({ problem: "The workbench does not answer. Is latelab still running?" }));
-  if (request !== asked) return;
-  $("problem").textContent = problem;
+  document.body.setAttribute("aria-busy", true);
+  $("whole").textContent = "";
+  const reply = await ask("trace"), { trace } = reply;
+  if (signal.aborted) return;
+  showReply(reply);
   document.body.classList.toggle("stale", !trace);
   if (trace) {
     const at = start ?? view.at;
@@ -61,6 +65,10 @@ async function retrace() {
     clearTotals();
   }
   document.body.setAttribute("aria-busy", false);
+  if (!trace || !scenario.own) return;
+  $("whole").textContent = "Replaying the whole log…";
+  const whole = await ask("whole");
+  if (!signal.aborted) $("whole").textContent = whole.whole ?? whole.problem;
 }
 
 // choose shows a scenario with its first settings, or with those of an address.
@@ -73,9 +81,8 @@ function choose(scenario, saved = {}) {
   $("about").textContent = scenario.about;
   $("hint").textContent = scenario.hint;
   $("warnings").replaceChildren(...scenario.warnings.map(warning => html("li", {}, html("b", {}, "Warning: "), warning)));
-  $("replay").textContent = scenario.replay;
-  $("zoom").checked = scenario.events.length > 60 && saved.zoom !== "false";
-  $("zoom-label").hidden = scenario.events.length <= 60;
+  $("zoom").checked = scenario.count > 60 && saved.zoom !== "false";
+  $("zoom-label").hidden = scenario.count <= 60;
   setControls(scenario, saved);
   retrace();
 }
@@ -88,7 +95,7 @@ function pause() {
 
 function playOrPause() {
   if (timer) return pause();
-  const end = view.scenario.events.length;
+  const end = view.trace.events.length;
   if (view.at === end) go(0);
   $("play").textContent = "Pause";
   $("verdict").setAttribute("aria-live", "off");
@@ -103,6 +110,19 @@ function jump(at) {
   go(at);
 }
 
+// stopHere stops the job as the current event arrives: for as long as before, or else for two windows.
+function stopHere() {
+  const { events, seconds } = view.trace, length = $("down").value.split("/")[1] || `${Math.ceil(2 * seconds.size) || 60}s`;
+  $("down").value = `${events[Math.min(view.at, events.length - 1)].stamp}/${length}`;
+  retrace();
+}
+
+// copyCommand selects the command too, for a browser that will not give the page its clipboard.
+async function copyCommand() {
+  getSelection().selectAllChildren($("command"));
+  $("copy").textContent = await navigator.clipboard.writeText($("command").textContent).then(() => "Copied", () => "Selected");
+}
+
 const actions = {
   ArrowLeft: () => jump(view.at - 1), ArrowRight: () => jump(view.at + 1), Home: () => jump(0), End: () => jump(Infinity),
   n: () => { if (nextLate(view.at) >= 0) jump(nextLate(view.at)); }, " ": playOrPause,
@@ -110,9 +130,9 @@ const actions = {
 
 // keepers selects the controls that keep a key for themselves. Radio buttons do not: ↑ and ↓ move among them.
 function keepers(key) {
-  if (key.toLowerCase() === "n") return "[type=text]";
-  if (key === " ") return "[type=text], [type=checkbox], button";
-  return "[type=text], [type=range], .scroll";
+  if (key.toLowerCase() === "n") return "[type=text], select";
+  if (key === " ") return "[type=text], select, [type=checkbox], button";
+  return "[type=text], select, [type=range], .scroll";
 }
 
 function onKey(e) {
@@ -136,14 +156,16 @@ function listen(scenarios) {
   $("scrub").addEventListener("input", () => jump($("scrub").valueAsNumber));
   $("zoom").addEventListener("change", () => view && go(view.at));
   $("reset").addEventListener("click", () => choose(wanted, view?.scenario === wanted ? { step: view.at + 1 } : {}));
+  $("stop-here").addEventListener("click", () => view && stopHere());
+  $("copy").addEventListener("click", copyCommand);
   $("scenarios").addEventListener("change", e => choose(scenarios.find(s => s.id === e.target.value)));
   addEventListener("keydown", onKey);
   addEventListener("resize", () => view && drawStage(view));
 }
 
-const { scenarios, engines } = await get("/api/scenarios");
+const menu = await get("/api/scenarios"), { scenarios } = menu;
 $("scenarios").append(...scenarios.map(s => radio("scenario", s.id, s.title)));
-buildControls(engines, retrace);
+buildControls(menu, retrace);
 listen(scenarios);
 
 function followAddress() {

@@ -20,6 +20,7 @@ const looks = {
   "lost from some windows": ["partly", "M0-6L6.5 5.5h-13z"],
   "dropped": ["dropped", "M-6-3.5L-3.5-6 0-2.5 3.5-6 6-3.5 2.5 0 6 3.5 3.5 6 0 2.5-3.5 6-6 3.5-2.5 0z"],
   "set aside": ["aside", "M-5-5h10v10h-10z"],
+  "filtered out": ["filtered", "M-6-2h12v4h-12z"],
 };
 
 export const fateClass = fate => looks[fate]?.[0] ?? "end";

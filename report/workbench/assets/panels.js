@@ -3,19 +3,20 @@ import { $, fateClass, fateIcon, html, plural, standing } from "./dom.js";
 
 const fact = (name, ...value) => html("div", {}, html("dt", {}, name), html("dd", {}, ...value));
 
-export function drawCurrent({ scenario, trace, at }) {
-  const step = trace.steps[at], event = scenario.events[at];
+export function drawCurrent({ trace, at }) {
+  const step = trace.steps[at], event = trace.events[at];
   $("current").className = `card ${fateClass(step.fate)}`;
   $("fate").replaceChildren(...(event ? [fateIcon(step.fate), step.fate] : ["end of the log"]));
-  $("which").textContent = event ? `Event ${at + 1} of ${scenario.events.length}: ${event.label}` : "";
-  $("reason").replaceChildren(...step.reason.split(/ ([<>≤≥]) /).map((part, i) => i % 2 ? html("b", {}, ` ${part} `) : part));
+  $("which").textContent = event ? `Event ${at + 1} of ${trace.events.length}: ${event.label}` : "";
+  $("reason").replaceChildren(...step.reason.split(/ ([<>≤≥=]) /).map((part, i) => i % 2 ? html("b", {}, ` ${part} `) : part));
   $("happened").textContent = step.happened.length ? `Then: ${step.happened.join(" ")}` : "No result went out at this step.";
   if (!event) return $("facts").replaceChildren(fact("Watermark before", step.before.text));
   const windows = step.windows.slice(0, 3).map(w => w.taken ? html("span", {}, w.text) : html("span", { class: "refused" }, `${w.text}, too late`));
   if (step.windows.length > 3) windows.push(html("span", {}, `and ${step.windows.length - 3} more`));
   $("facts").replaceChildren(
-    fact("Event time", event.timeText), fact("Arrival", event.arrivalText), fact("Lag", event.lag), fact("Watermark before", step.before.text),
-    fact(step.windows.length > 1 ? "Windows" : "Window", ...(windows.length ? windows : ["none"])));
+    fact("Event time", event.timeText), fact("Arrival", event.arrivalText), fact("Lag", event.lag),
+    ...(event.queued ? [fact("Of that, on the topic", event.queued)] : []), fact("Watermark before", step.before.text),
+    ...(windows.length ? [fact(step.windows.length > 1 ? "Windows" : "Window", ...windows)] : []));
 }
 
 export function drawTotals({ trace }) {
@@ -29,7 +30,7 @@ export function drawTotals({ trace }) {
     ...(r.step === null ? [] : [" ", html("button", { type: "button", "data-step": r.step }, "Show")]))));
   const last = trace.steps.length - 1;
   $("losses").replaceChildren(...trace.steps.flatMap((step, i) => {
-    if (!step.fate || step.fate === "on time" || step.fate === "late but accepted") return [];
+    if (["", "on time", "late but accepted", "filtered out"].includes(step.fate)) return [];
     const tick = html("i", { class: fateClass(step.fate) });
     tick.style.left = `${100 * i / last}%`;
     return [tick];
@@ -45,10 +46,10 @@ export function clearTotals() {
 // drawEvents fills the table for a new trace. markEvent then follows the current step.
 export function drawEvents({ scenario, trace }) {
   const columns = [["label", "event"], ["key", "key"], ["partition", "partition"], ["timeText", "event time"], ["arrivalText", "arrival"], ["lag", "lag"], ["value", "value"]]
-    .filter(([field]) => scenario.events.some(e => e[field] !== ""));
+    .filter(([field]) => trace.events.some(e => e[field] !== ""));
   const head = html("tr", {}, html("th", {}, "#"), html("th", {}, "fate"),
     ...columns.map(([field, title]) => html("th", {}, title, html("small", {}, scenario.columns[field] ?? ""))), html("th", {}, "watermark before"));
-  const rows = scenario.events.map((event, i) => {
+  const rows = trace.events.map((event, i) => {
     const step = trace.steps[i];
     return html("tr", { "data-step": i, class: fateClass(step.fate) }, html("td", {}, i + 1), html("td", { class: "fate" }, fateIcon(step.fate), step.fate),
       ...columns.map(([field]) => html("td", { title: event[field], class: field }, html("bdi", {}, event[field]))), html("td", {}, step.before.text));

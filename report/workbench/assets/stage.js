@@ -71,8 +71,8 @@ function pack(windows) {
 }
 
 // lanesOf shows every key's windows if they fit, and otherwise those of the current event's key.
-function lanesOf({ scenario, trace, at }, scale) {
-  const seen = trace.windows.filter(w => w.end >= scale.from && w.start <= scale.to), key = scenario.events[Math.min(at, scenario.events.length - 1)].key;
+function lanesOf({ trace, at }, scale) {
+  const seen = trace.windows.filter(w => w.end >= scale.from && w.start <= scale.to), key = trace.events[Math.min(at, trace.events.length - 1)].owner;
   const all = pack(seen);
   if (all.length <= 5 || seen.every(w => w.key === key)) return { lanes: all.slice(0, mostLanes), title: "windows" };
   return { lanes: pack(seen.filter(w => w.key === key)).slice(0, mostLanes), title: `windows of ${key}` };
@@ -93,9 +93,9 @@ function flag(kind, x, top, bottom, labelY, label, width) {
     svg("rect", { x: middle - half, y: labelY, width: 2 * half, height: 20, rx: 10 }), svg("text", { x: middle, y: labelY + 14 }, label));
 }
 
-function eventLines({ scenario, trace, at }, [first, end], [time, arrival], top, bottom, scale) {
+function eventLines({ trace, at }, [first, end], [time, arrival], top, bottom, scale) {
   const drawn = [];
-  scenario.events.forEach((e, i) => {
+  trace.events.forEach((e, i) => {
     if (i < first || i >= end) return;
     const fate = trace.steps[i].fate, from = time.x(e.time), to = arrival.x(e.arrival), d = `M${from} ${top}L${to} ${bottom}`;
     const size = i === at ? 1.35 : scale, ring = y => svg("circle", { class: "ring", cx: y === top ? from : to, cy: y, r: 13 });
@@ -108,9 +108,9 @@ function eventLines({ scenario, trace, at }, [first, end], [time, arrival], top,
 }
 
 export function drawStage(view) {
-  const { scenario, trace, at } = view, step = trace.steps[at], event = scenario.events[at];
+  const { scenario, trace, at } = view, step = trace.steps[at], event = trace.events[at];
   const stage = $("stage"), width = Math.max(stage.clientWidth, 240);
-  const range = inView(scenario.events.length, at, $("zoom").checked, width), shown = scenario.events.slice(...range);
+  const range = inView(trace.events.length, at, $("zoom").checked, width), shown = trace.events.slice(...range);
   const [time, arrival] = scales(shown, width), { lanes, title } = lanesOf(view, time);
   const lanesTop = 46, top = lanesTop + Math.max(lanes.length, 1) * laneHeight + 42, bottom = top + (width < 500 ? 104 : 132), height = bottom + 52;
 
@@ -123,7 +123,7 @@ export function drawStage(view) {
   parts.push(flag("watermark", markX, 22, top + 9, 3, `watermark ${mark.text}`, width));
   if (event) parts.push(flag("now", arrival.x(event.arrival), bottom, bottom + 30, bottom + 29, `arrives ${event.arrivalText}`, width));
   lanes.forEach((lane, i) => lane.forEach(w => {
-    const now = standing(w, at), current = w.key === event?.key && step.windows.some(p => p.start === w.start && p.end === w.end);
+    const now = standing(w, at), current = w.key === event?.owner && step.windows.some(p => p.start === w.start && p.end === w.end);
     if (now) parts.push(windowBar(w, now, time.x, lanesTop + i * laneHeight, current));
   }));
   // A window that closed before any of its events came has no bar of its own.
