@@ -3,6 +3,17 @@
 //
 // The steps are in table.go and join.go (which rows can be checked), compare.go (how
 // they agree), rules.go, shift.go and scope.go (what is wrong, and where) and price.go.
+//
+// A pattern is fitted to the rows that lateness cannot explain. It is named only if it gives at
+// least 3 of them, 95% of them, and 90% of their different pairs of a right and a logged value.
+// The shifts in time that are tried are every half hour up to 14 hours, a few short spans, some
+// whole days, one window and one step between cutoffs, either way.
+//
+// The pattern is then held against the rows that agree, to find where it applies. A condition
+// is named if a fault that fell at random would meet it less than once in 10,000 times. The
+// columns that are tried are the entity, and up to 40 each of the scored rows' and of the
+// served table's, if they have at most 500 values in their first 10,000 rows. A log on standard
+// input gives no columns.
 package audit
 
 import (
