@@ -46,7 +46,7 @@ func madeUpTuning() *results.Tuning {
 	u := &results.Tuning{
 		Job: policies.Job{Engine: "flink", Window: policies.Window{Size: time.Minute}, Watermark: time.Minute}, Timed: true,
 		Log: hostileLog, Engine: "flink", Budget: results.StreamBudget{MaxLost: new(0.001)}, WatermarkS: new(55.5), Deploy: &results.Advice{TunedJob: deploy, Holds: 1},
-		Doubts:   results.Doubts{results.AboutInput.Doubt("made_up", "the key %s is odd.", hostileKey)},
+		Doubts:   results.Doubts{results.WarnBadRows.Doubt("the key %s is odd.", hostileKey)},
 		Settings: []settings.Code{{API: "Flink DataStream", Text: "keyBy(" + hostileKey + ")"}},
 	}
 	for i, lost := range []int64{900, 300, 40, 5, 0} {

@@ -1,8 +1,6 @@
 package report
 
 import (
-	"slices"
-
 	"strings"
 
 	"github.com/latelab/latelab/report/internal/grid"
@@ -12,10 +10,6 @@ import (
 )
 
 // This file shows what every verdict has: its doubts, and after them its code.
-
-func doubted(doubts results.Doubts, codes ...string) bool {
-	return slices.ContainsFunc(doubts, func(d results.Doubt) bool { return slices.Contains(codes, d.Code) })
-}
 
 func printDoubts(s *grid.Screen, doubts results.Doubts) {
 	for _, d := range doubts {

@@ -321,7 +321,7 @@ func (j chooser) doubts(scope []Summary) Doubts {
 	var doubts Doubts
 	if short := where(scope, func(s Summary) bool { return s.EdgeCutoffs > 0 }); len(short) > 0 {
 		list := text.List(distinct(short, func(s Summary) string { return span.Exact(s.Watermark) }), "or")
-		doubts = append(doubts, AboutFigures.Doubt("watermark_not_judged", "the log ends too soon after the last cutoff to judge a watermark of %s, which cannot be chosen", list))
+		doubts = append(doubts, WarnWatermarkNotJudged.Doubt("the log ends too soon after the last cutoff to judge a watermark of %s, which cannot be chosen", list))
 	}
 	return doubts
 }

@@ -34,7 +34,7 @@ func (r *Run) stallDoubts(scope []Summary) Doubts {
 	stalled := where(scope, func(s Summary) bool { return s.Stalled > 0 })
 	for _, policy := range distinct(stalled, func(s Summary) string { return s.Policy }) {
 		s := slices.MaxFunc(where(stalled, func(s Summary) bool { return s.Policy == policy }), func(a, b Summary) int { return cmp.Compare(a.Stalled, b.Stalled) })
-		d := AboutWaits.Doubt("stalled", "%s is stalled %s: %s of its results were overdue and still held when the log ended, the oldest for %s. Its other figures take them as sent, and so flatter it",
+		d := WarnStalled.Doubt("%s is stalled %s: %s of its results were overdue and still held when the log ended, the oldest for %s. Its other figures take them as sent, and so flatter it",
 			s.phrase(), r.setting(s), text.Percent(s.Stalled), span.SecondsWords(s.StalledWaitS))
 		d.Policy = policy
 		doubts = append(doubts, d)
@@ -88,10 +88,10 @@ func (r *Run) provisos(doubts Doubts) (words string) {
 	if len(clocks) > 0 {
 		words += fmt.Sprintf(" That holds only for a job that corrects the clock of %s, as the study does with fix_clocks.", text.List(clocks, "and"))
 	}
-	if slices.ContainsFunc(doubts, func(d Doubt) bool { return d.Code == "cutoffs_between_windows" }) {
+	if slices.ContainsFunc(doubts, WarnCutoffsBetweenWindows.Is) {
 		words += " An engine's figures are not those of a job that sends rows only as windows end: to price that, give the schedule refresh."
 	}
-	if slices.ContainsFunc(doubts, func(d Doubt) bool { return d.Code == "redraw_stated" || d.Code == "days_overlap" }) {
+	if slices.ContainsFunc(doubts, func(d Doubt) bool { return WarnRedrawStated.Is(d) || WarnDaysOverlap.Is(d) }) {
 		words += fmt.Sprintf(" As the study states redraw: %s, that holds for this run's late events, and maybe not in the long run.", r.Method.Redraw)
 	}
 	return words
@@ -106,7 +106,7 @@ func (r *Run) hoppingDoubts(scope []Summary) Doubts {
 	}
 	var doubts Doubts
 	for _, name := range distinct(where(scope, hops), func(s Summary) string { return s.Schedule }) {
-		d := AboutSettings.Doubt("hopping_keeps_more", "schedule %s refreshes more often than its windows last, as a hopping job does. "+
+		d := WarnHoppingKeepsMore.Doubt("schedule %s refreshes more often than its windows last, as a hopping job does. "+
 			"Such a job still counts a late event in those of its windows that are open, so it may keep some events that the study dropped", name)
 		d.Schedule = name
 		doubts = append(doubts, d)

@@ -105,10 +105,10 @@ func (c *Comparison) doubtsOn(differences ...Difference) Doubts {
 	}
 	var doubts Doubts
 	if a, b := c.From.Method.MetricName(), c.To.Method.MetricName(); a != b {
-		doubts = append(doubts, AboutMetric.Doubt("different_metrics", "the runs do not have the same metric, so only the rows that differ are compared"))
+		doubts = append(doubts, WarnDifferentMetrics.Doubt("the runs do not have the same metric, so only the rows that differ are compared"))
 	}
 	if slices.ContainsFunc(differences, func(d Difference) bool { return !d.Paired }) {
-		doubts = append(doubts, AboutIntervals.Doubt("not_paired",
+		doubts = append(doubts, WarnNotPaired.Doubt(
 			"the runs did not score and redraw the same rows, so their intervals are not paired, and a difference may come from the rows as well as from the pipelines"))
 	}
 	return append(doubts, ofTwoRuns(where(c.From.DoubtsOn(from...), stated), where(c.To.DoubtsOn(to...), stated))...)

@@ -1,7 +1,5 @@
 package results
 
-import "fmt"
-
 // A Doubt is a warning that travels with an answer. Programs go by its Code and
 // About, which are stable; its Sentence is for people, and may be reworded.
 type Doubt struct {
@@ -28,11 +26,6 @@ const (
 	AboutWaits     Subject = "waits"     // how long results take
 	AboutSettings  Subject = "settings"  // whether a real job, set up as advised, would behave so
 )
-
-// Doubt returns a doubt about s, whose sentence is formatted as by [fmt.Sprintf].
-func (s Subject) Doubt(code, format string, args ...any) Doubt {
-	return Doubt{Code: code, About: s, Sentence: fmt.Sprintf(format, args...)}
-}
 
 // Doubts are the doubts of one answer, in the order in which to state them.
 type Doubts []Doubt

@@ -39,7 +39,7 @@ func (r *Run) migrate() {
 	}
 	// Release 0.1 had no codes for its warnings, and described its one log only in its study.
 	for _, warning := range r.Warnings {
-		r.Doubts = append(r.Doubts, AboutInput.Doubt("untyped", "%s", warning))
+		r.Doubts = append(r.Doubts, WarnUntyped.Doubt("%s", warning))
 	}
 	var study struct {
 		TimeZone string `json:"time_zone"`

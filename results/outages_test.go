@@ -110,7 +110,7 @@ func TestCompareRuns(t *testing.T) {
 		t.Fatalf("on the same rows, got %+v, %v", c, err)
 	}
 	// Margins of 0.03 and 0.04 add up to 0.05.
-	other := run(101, later).with(func(r *Run) { r.Doubts = Doubts{AboutInput.Doubt("odd", "the log is odd")} })
+	other := run(101, later).with(func(r *Run) { r.Doubts = Doubts{WarnBadRows.Doubt("the log is odd")} })
 	c, _ = CompareRuns(a, other, "", "")
 	if d := c.Differences[0]; d.Paired || rounded(d.Change) != "{-0.0700 0.0300}" || rounded(d.Differ) != "{0.2000 0.3000}" {
 		t.Errorf("on other rows, got %+v", d)

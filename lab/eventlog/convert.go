@@ -298,7 +298,7 @@ func (r *reading) doubted(doubt error, place string) source.Cases {
 	if r.zone != nil {
 		zone = r.zone.String()
 	}
-	return source.Doubted(results.AboutInput.Doubt("clock_change",
+	return source.Doubted(results.WarnClockChange.Doubt(
 		"column %q has times that a clock change in %s repeats or skips; they were read with the offset from before the change, and may be an hour off", r.Name, zone), "value", place)
 }
 

@@ -83,7 +83,7 @@ func (t *Tally) word(remarks []source.Cases) {
 		}
 	}
 	if len(t.Bad) > 0 {
-		t.Doubts = append(t.Doubts, results.AboutInput.Doubt("bad_rows", "skipped %s of %s; the first is %s", text.Plural(len(t.Bad), "bad row"), text.Count(t.Rows), t.Bad[0].describe()))
+		t.Doubts = append(t.Doubts, results.WarnBadRows.Doubt("skipped %s of %s; the first is %s", text.Plural(len(t.Bad), "bad row"), text.Count(t.Rows), t.Bad[0].describe()))
 	}
 	if t.Doubts != nil {
 		t.Warnings = t.Doubts.Sentences()

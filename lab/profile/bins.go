@@ -78,14 +78,14 @@ func (b Bins) Profile(rule Rule) (*results.Profile, error) {
 	warnings := facts.shapeWarnings(&g, lags, grain, false)
 	switch from, to := lags.edges[first], lags.edges[first+1]; {
 	case math.IsInf(to, 1):
-		warnings = append(doubt(results.AboutFigures, wideBin, "bin too wide: p%g lies in the last bin, which has %s of the lags and no upper edge. All that is known is that it is over %s, so the grace is too short by an unknown amount. Add buckets above that.",
+		warnings = append(doubt(results.WarnWideBin, "bin too wide: p%g lies in the last bin, which has %s of the lags and no upper edge. All that is known is that it is over %s, so the grace is too short by an unknown amount. Add buckets above that.",
 			rule.Percentile, text.Percent(1-lags.before[last]/count), span.SecondsWords(from)), warnings...)
 	case to-from > 0.25*grace.PercentileLag && to*rule.Margin > rule.Min.Seconds():
-		warnings = append(doubt(results.AboutFigures, wideBin, "bin too wide: p%g could be anywhere in the bin from %s to %s, and %s is an interpolation. Add buckets there, or wait %s to be safe.",
+		warnings = append(doubt(results.WarnWideBin, "bin too wide: p%g could be anywhere in the bin from %s to %s, and %s is an interpolation. Add buckets there, or wait %s to be safe.",
 			rule.Percentile, span.SecondsWords(from), span.SecondsWords(to), span.SecondsWords(grace.PercentileLag), span.SecondsWords(to*rule.Margin)), warnings...)
 	}
 	if negative > 0 {
-		warnings = append(warnings, doubt(results.AboutInput, negativeLags, "negative lags: %s of the lags are below zero. They count as in time, and are left out of the percentiles.", text.Percent(negative/(count+negative)))...)
+		warnings = append(warnings, doubt(results.WarnNegativeLags, "negative lags: %s of the lags are below zero. They count as in time, and are left out of the percentiles.", text.Percent(negative/(count+negative)))...)
 	}
 	p := newProfile(rule)
 	collect(p, groupStudy{g, warnings}, nil)

@@ -113,7 +113,7 @@ func burstWarning(bursts []results.Burst) results.Doubts {
 	if len(bursts) > len(lines) {
 		lead = ". The largest:"
 	}
-	return doubt(results.AboutIntervals, "bursts", "bursts: lags of %s or more bunch up in %s%s %s. The tail depends on how often that happens, which this log may not show: plan a backfill for it.",
+	return doubt(results.WarnBursts, "bursts: lags of %s or more bunch up in %s%s %s. The tail depends on how often that happens, which this log may not show: plan a backfill for it.",
 		span.SecondsWords(bursts[0].Above), text.Plural(len(bursts), "burst"), lead, strings.Join(lines, "; "))
 }
 
@@ -147,7 +147,7 @@ func outageWarning(blocks []lagBlock) results.Doubts {
 	if len(lines) == 0 {
 		return nil
 	}
-	return doubt(results.AboutFigures, "outage", "outage: nothing arrived %s. A watermark that follows event times stands still meanwhile.", strings.Join(lines, "; "))
+	return doubt(results.WarnOutage, "outage: nothing arrived %s. A watermark that follows event times stands still meanwhile.", strings.Join(lines, "; "))
 }
 
 // roughStamp spells t to the second.

@@ -47,10 +47,10 @@ func (f *logFacts) clockWarnings(events int64) results.Doubts {
 	if slices.ContainsFunc(far, func(c results.KeyClock) bool { return c.Offset > 0 }) {
 		meaning = "A steady lag may be either a clock that is behind or real lateness, as when a long flight is reported on landing: the log cannot tell which. If these are clocks, set them, or take the offsets out with --fix-clocks."
 	}
-	warnings := doubt(results.AboutInput, wrongClocks, "wrong clocks: %s with %s of the events %s off by a steady amount: %s. %s",
+	warnings := doubt(results.WarnWrongClocks, "wrong clocks: %s with %s of the events %s off by a steady amount: %s. %s",
 		text.Plural(len(far), "key"), text.Percent(float64(affected)/float64(events)), isOrAre(len(far)), text.List(all, "and"), meaning)
 	if len(hours) > 0 {
-		warnings = append(warnings, doubt(results.AboutInput, wholeHours, "whole-hour offset: %s, as if stamped in another time zone.", text.List(hours, "and"))...)
+		warnings = append(warnings, doubt(results.WarnWholeHourOffset, "whole-hour offset: %s, as if stamped in another time zone.", text.List(hours, "and"))...)
 	}
 	return warnings
 }
@@ -104,7 +104,7 @@ func (t *lagTally) hourWarning(stated *time.Location) results.Doubts {
 	if zone := zoneAt(-hours, time.UnixMicro(t.first)); zone != "" && stated == nil {
 		example = ", such as " + zone
 	}
-	return doubt(results.AboutInput, wholeHours, "whole-hour offset: lags start at %g h, not near zero, as if the event times were a local wall clock. Name their zone with --event-time-zone%s. If the lag is real, give --event-time-zone UTC.", hours, example)
+	return doubt(results.WarnWholeHourOffset, "whole-hour offset: lags start at %g h, not near zero, as if the event times were a local wall clock. Name their zone with --event-time-zone%s. If the lag is real, give --event-time-zone UTC.", hours, example)
 }
 
 // zoneAt returns a populous zone that is so many hours ahead of UTC at a moment, or "".

@@ -54,7 +54,7 @@ func (p *Profiler) futureWarning(offsets []int64, keys []string) results.Doubts 
 		where = append(where, fmt.Sprintf("key %q", keys[key]))
 	}
 	where = append(where, fmt.Sprintf("stamped %s but arrived %s", results.Instant(f.time), results.Instant(f.arrival)))
-	return doubt(results.AboutFigures, fromTheFuture, "events from the future: %s came over 5 s before its own time, the worst by %s (%s). One is enough to drag a watermark forward and make what follows late, and the disorder here shows it. Set such events aside before the watermark, as --max-ahead does in replay and tune.",
+	return doubt(results.WarnFutureEvents, "events from the future: %s came over 5 s before its own time, the worst by %s (%s). One is enough to drag a watermark forward and make what follows late, and the disorder here shows it. Set such events aside before the watermark, as --max-ahead does in replay and tune.",
 		futureCount(count), span.SecondsWords(float64(f.lead())/1e6), strings.Join(where, ", "))
 }
 
@@ -81,7 +81,7 @@ func (p *Profiler) negativeWarning(f *logFacts) results.Doubts {
 	case !f.keyed && early.count > 3:
 		hint = " Name the device or producer with --key to find the clocks that are ahead."
 	}
-	return doubt(results.AboutInput, negativeLags, "negative lags: %s of %s (%s) arrived before their own event time, by %s at the median. They count as in time, and are left out of the percentiles.%s",
+	return doubt(results.WarnNegativeLags, "negative lags: %s of %s (%s) arrived before their own event time, by %s at the median. They count as in time, and are left out of the percentiles.%s",
 		text.Count(early.count), text.Plural(p.whole.events, "event"), text.Percent(float64(early.count)/float64(p.whole.events)), span.SecondsWords(rankLags(early, nil).quantile(0.5)), hint)
 }
 
@@ -89,7 +89,7 @@ func (p *Profiler) negativeWarning(f *logFacts) results.Doubts {
 func (f *logFacts) shapeWarnings(g *results.ProfileGroup, lags lagShares, grain float64, rounded bool) results.Doubts {
 	warnings := f.fewWarning(g.Events - g.Negative)
 	if g.Lag.P50 <= 0.001 && g.Lag.P99 <= 0.005 && g.Negative <= g.Events/2 && !rounded {
-		warnings = append(warnings, doubt(results.AboutInput, lagsNearZero, "lags near zero: 99%% of lags are %s or less. The arrival column is probably the producer's own clock (as Kafka's CreateTime is), or too coarse to show a lag. Use a time stamped by the receiver, such as LogAppendTime.", span.SecondsWords(g.Lag.P99))...)
+		warnings = append(warnings, doubt(results.WarnLagsNearZero, "lags near zero: 99%% of lags are %s or less. The arrival column is probably the producer's own clock (as Kafka's CreateTime is), or too coarse to show a lag. Use a time stamped by the receiver, such as LogAppendTime.", span.SecondsWords(g.Lag.P99))...)
 	}
 	return append(warnings, f.populationWarning(g, lags, grain)...)
 }
@@ -105,7 +105,7 @@ func (f *logFacts) fewWarning(lags int64) results.Doubts {
 	if math.IsInf(need, 0) || float64(lags) >= need {
 		return nil
 	}
-	return doubt(results.AboutIntervals, fewEvents, "too few events: p%g needs %s lags, so that ten lie beyond it, and has %s. The true one may be above even its interval: use a longer log or a lower --percentile.",
+	return doubt(results.WarnFewEvents, "too few events: p%g needs %s lags, so that ten lie beyond it, and has %s. The true one may be above even its interval: use a longer log or a lower --percentile.",
 		f.rule.Percentile, text.Count(int64(need)), text.Count(lags))
 }
 
@@ -131,7 +131,7 @@ func (f *logFacts) populationWarning(g *results.ProfileGroup, lags lagShares, gr
 	case !f.keyed && slow(0.9) < 1.2*slow(0.1):
 		hint = "The slow ones are so steady that they may be wrong clocks and not late data: name the device or producer with --key."
 	}
-	return doubt(results.AboutFigures, twoPopulations, "two populations: %s of lags are about %s and %s about %s, with few in between. %s",
+	return doubt(results.WarnTwoPopulations, "two populations: %s of lags are about %s and %s about %s, with few in between. %s",
 		text.Percent(fast), span.SecondsWords(lags.quantile(fast/2)), text.Percent(1-fast), span.SecondsWords(slow(0.5)), hint)
 }
 
@@ -171,6 +171,6 @@ func (f *logFacts) tailWarning(g *results.ProfileGroup) results.Doubts {
 	if g.Lag.Max <= 1.02*g.Lag.P99 || reach < length/12 || longest < length/3 || f.clocksExplain(g.Grace.PercentileLag) {
 		return nil
 	}
-	return doubt(results.AboutFigures, shortLog, "log too short for its tail: arrivals span %s, while p%g is %s and the longest lag %s. Slower events were still on their way when the log ended, so the true p%g may be several times higher. Use a log at least 20 times as long as it.",
+	return doubt(results.WarnShortLog, "log too short for its tail: arrivals span %s, while p%g is %s and the longest lag %s. Slower events were still on their way when the log ended, so the true p%g may be several times higher. Use a log at least 20 times as long as it.",
 		span.SecondsWords(length), f.rule.Percentile, span.SecondsWords(g.Grace.PercentileLag), span.SecondsWords(g.Lag.Max), f.rule.Percentile)
 }

@@ -101,7 +101,7 @@ func (s *lagSeries) summary(lags lagShares) *results.LagSummary {
 // collect sets the groups and adds their warnings. Of a cause that many groups
 // share, the largest three speak and the rest are counted.
 func collect(p *results.Profile, whole groupStudy, parts []groupStudy) {
-	p.Caveat = caveatOf(&whole.group, slices.Concat(whole.warnings, slices.DeleteFunc(slices.Clone(p.Doubts), hasCode(wholeHours))))
+	p.Caveat = caveatOf(&whole.group, slices.Concat(whole.warnings, slices.DeleteFunc(slices.Clone(p.Doubts), results.WarnWholeHourOffset.Is)))
 	if len(parts) == 0 {
 		p.Groups, p.Doubts = []results.ProfileGroup{whole.group}, append(p.Doubts, whole.warnings...)
 		return
@@ -138,7 +138,7 @@ func collect(p *results.Profile, whole groupStudy, parts []groupStudy) {
 	}
 	for _, w := range whole.warnings {
 		// Groups that differ are the populations, and the user has already told them apart.
-		if warnings[w.Code] == nil && w.Code != twoPopulations {
+		if warnings[w.Code] == nil && w.Code != results.WarnTwoPopulations.Code {
 			p.Doubts = append(p.Doubts, w)
 		}
 	}

@@ -98,7 +98,7 @@ func (s *source) run(ctx context.Context) (*results.Profile, error) {
 	if err == nil && s.Against != nil {
 		err = s.holdAgainst(ctx, p)
 	}
-	if err == nil && slices.ContainsFunc(p.Doubts, hasCode(wrongClocks)) {
+	if err == nil && slices.ContainsFunc(p.Doubts, results.WarnWrongClocks.Is) {
 		err = s.weighClocks(ctx, p)
 	}
 	return p, err
@@ -144,7 +144,7 @@ func (s *source) fixClocks(ctx context.Context, raw *results.Profile) (*results.
 		return nil, err
 	}
 	// Whatever looks like a wrong clock now is only measured against a new median key.
-	fixed.Clocks, fixed.Doubts = raw.Clocks, slices.DeleteFunc(fixed.Doubts, hasCode(wrongClocks))
+	fixed.Clocks, fixed.Doubts = raw.Clocks, slices.DeleteFunc(fixed.Doubts, results.WarnWrongClocks.Is)
 	return fixed, nil
 }
 

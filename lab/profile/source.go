@@ -127,7 +127,7 @@ func (s *source) remark(ctx context.Context, p *results.Profile) error {
 	}
 	leftOut := func(o feed.Omission, why string) {
 		if o.Rows > 0 {
-			p.Doubts = append(p.Doubts, results.AboutInput.Doubt("rows_left_out", "rows left out: %s with %s, the first at %s.", text.Plural(o.Rows, "row"), why, o.First))
+			p.Doubts = append(p.Doubts, results.WarnRowsLeftOut.Doubt("rows left out: %s with %s, the first at %s.", text.Plural(o.Rows, "row"), why, o.First))
 		}
 	}
 	leftOut(a.LeftOut[feed.NoTime], fmt.Sprintf("no event time in %q", s.Options.EventTime))
@@ -140,7 +140,7 @@ func (s *source) remark(ctx context.Context, p *results.Profile) error {
 			p.Caveat = cmp.Or(p.Caveat, new(p.Doubts[len(p.Doubts)-1]))
 		}
 	}
-	if i := slices.IndexFunc(p.Doubts, hasCode("hides_lateness")); i >= 0 {
+	if i := slices.IndexFunc(p.Doubts, results.WarnHidesLateness.Is); i >= 0 {
 		p.Doubts[i].Sentence = "no true arrivals: " + p.Doubts[i].Sentence
 		p.Caveat = new(p.Doubts[i])
 	}
@@ -150,7 +150,7 @@ func (s *source) remark(ctx context.Context, p *results.Profile) error {
 			t.Incomplete = append(t.Incomplete, "the topic is compacted, which removes late events")
 		}
 		if t.Incomplete != nil {
-			p.Caveat = new(results.AboutInput.Doubt("incomplete_copy", "incomplete copy of %s: %s.", t.Name, strings.Join(t.Incomplete, "; ")))
+			p.Caveat = new(results.WarnIncompleteCopy.Doubt("incomplete copy of %s: %s.", t.Name, strings.Join(t.Incomplete, "; ")))
 			p.Doubts = append(p.Doubts, *p.Caveat)
 		}
 	}

@@ -48,7 +48,7 @@ func (s *source) tune(ctx context.Context, fixClocks bool) (_ *results.Watermark
 
 // addWatermark gives a profile its watermark, with the share of events that a drift check would find in time for it.
 func (s *source) addWatermark(ctx context.Context, p *results.Profile) error {
-	if c := p.Caveat; c != nil && c.About == results.AboutInput && c.Code != wholeHours { // a steady offset makes no disorder
+	if c := p.Caveat; c != nil && c.About == results.AboutInput && c.Code != results.WarnWholeHourOffset.Code { // a steady offset makes no disorder
 		p.NoWatermark = c.Sentence
 		return nil
 	}

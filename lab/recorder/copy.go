@@ -239,5 +239,5 @@ func (t *topic) doubts() results.Doubts {
 	if t.outage == nil || t.endedAway {
 		return nil
 	}
-	return results.Doubts{results.AboutInput.Doubt("broker_away", "a broker could not be reached for a while, and what came meanwhile was received late, as it would have been by a job")}
+	return results.Doubts{results.WarnBrokerAway.Doubt("a broker could not be reached for a while, and what came meanwhile was received late, as it would have been by a job")}
 }

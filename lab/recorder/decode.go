@@ -71,10 +71,10 @@ func (d *decoder) count(why string, r *kgo.Record) {
 
 func (d *decoder) doubts() (doubts results.Doubts) {
 	for _, why := range slices.Sorted(maps.Keys(d.undecoded)) {
-		doubts = append(doubts, results.AboutInput.Doubt("value_not_decoded", "%s", d.undecoded[why].say("record", "a value is kept as it came, in the column value: "+why)[0]))
+		doubts = append(doubts, results.WarnValueNotDecoded.Doubt("%s", d.undecoded[why].say("record", "a value is kept as it came, in the column value: "+why)[0]))
 	}
 	if d.rows.rawKeys && d.decodedKeys > strayKeys {
-		doubts = append(doubts, results.AboutInput.Doubt("value_not_decoded", "the keys are kept as they came, since one of them fits no schema of the registry"))
+		doubts = append(doubts, results.WarnValueNotDecoded.Doubt("the keys are kept as they came, since one of them fits no schema of the registry"))
 	}
 	return doubts
 }

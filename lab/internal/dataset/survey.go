@@ -107,7 +107,7 @@ func (r *reading) conclude(s survey) {
 	byTime := rank.By(s.Lags.Time, nil)
 	source.Lags = Lags{rank.Gather(s.Lags.Time, byTime), rank.Gather(s.Lags.Arrival, byTime), rank.Gather(s.Lags.Key, byTime)}
 	if s.Early > 0 {
-		r.doubt(results.AboutInput.Doubt("negative_lags", "%s arrived before happening, by up to %s: a clock or a time zone is wrong. 'latelab profile --key' names the clocks, and %s.fix_clocks takes steady offsets out",
+		r.doubt(results.WarnNegativeLags.Doubt("%s arrived before happening, by up to %s: a clock or a time zone is wrong. 'latelab profile --key' names the clocks, and %s.fix_clocks takes steady offsets out",
 			text.Plural(s.Early, "event"), span.Words(span.Duration(s.By)), source.Key))
 	}
 	r.describeJob()

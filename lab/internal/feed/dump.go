@@ -75,7 +75,7 @@ func (s *Source) inspectDump(ctx context.Context) error {
 		return s.blame(s.setting("arrival_time"), fmt.Errorf("the column %q holds offsets, which are not times: name it with %s", s.dump.Offset, s.setting("offset")))
 	}
 	if why := s.Blind(); why != "" {
-		s.estimated, s.doubts = true, append(s.doubts, results.AboutInput.Doubt("hides_lateness", "%s.", why))
+		s.estimated, s.doubts = true, append(s.doubts, results.WarnHidesLateness.Doubt("%s.", why))
 	}
 	return ctx.Err()
 }

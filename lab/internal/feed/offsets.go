@@ -133,7 +133,7 @@ func (s *Source) TakeOffsets(legs ...Followed) error {
 	by := s.stamper()
 	if s.estimated = s.ArrivalTime == None || s.ArrivalTime == s.EventTime || by == eventlog.Producer || by != eventlog.Broker && strays > 0; s.estimated {
 		_, stamp := s.offsetColumns()
-		s.doubts = append(s.doubts, results.AboutInput.Doubt("estimated_arrivals", "%q is not the broker's time, so arrivals are estimated from offsets, and waits are rough.", s.want[stamp].Name))
+		s.doubts = append(s.doubts, results.WarnEstimatedArrivals.Doubt("%q is not the broker's time, so arrivals are estimated from offsets, and waits are rough.", s.want[stamp].Name))
 	}
 	return nil
 }

@@ -201,7 +201,7 @@ func (v *sieve) eraDoubts() (doubts results.Doubts) {
 		if k == 0 && outside[len(outside)-1].First > v.bulk.Last {
 			fate += " A real job's watermark would follow an event time in the future, and make all later events late."
 		}
-		doubts = append(doubts, results.AboutInput.Doubt("placeholder_times",
+		doubts = append(doubts, results.WarnPlaceholderTimes.Doubt(
 			"the %s of %s is a placeholder, decades from the rest of the log: the first is %s, at %s. %s",
 			[]string{"event time", "arrival time"}[k], text.Plural(rows, "row"), span.Stamp(first.Example), first.Place, fate))
 	}

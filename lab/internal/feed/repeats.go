@@ -115,7 +115,7 @@ func (s *Source) TakeRepeats(found ...Differing) {
 		changed.add(some)
 	}
 	if changed.Rows > 0 {
-		s.doubts = append(s.doubts, results.AboutInput.Doubt("repeats_differ",
+		s.doubts = append(s.doubts, results.WarnRepeatsDiffer.Doubt(
 			"in %s, an id of %s comes again with other values: the first is %q, in rows %d and %d (counted from 0). These are changes, not retries, and only the first version to arrive is kept. If later versions should count, use %s.",
 			text.Plural(changed.Rows, "row"), s.setting("id"), changed.ID, changed.Earlier, changed.Row, s.setting("changes")))
 	}

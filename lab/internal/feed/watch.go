@@ -107,13 +107,13 @@ func (w *Watch) seeOrder(rows *Rows, i int, t int64) {
 func (w *Watch) Doubts() (doubts results.Doubts) {
 	switch f := w.worst; {
 	case w.timed && f.hit > 0 && w.future > 1:
-		doubts = append(doubts, results.AboutFigures.Doubt("future_events", "%s from the future moved the watermark, and together made %s late. One is in %s: its time, %s, is %s ahead of its arrival. Set such events aside with --max-ahead; if a key's clock is wrong, 'latelab profile --key' names it.",
+		doubts = append(doubts, results.WarnFutureEvents.Doubt("%s from the future moved the watermark, and together made %s late. One is in %s: its time, %s, is %s ahead of its arrival. Set such events aside with --max-ahead; if a key's clock is wrong, 'latelab profile --key' names it.",
 			text.Plural(w.future, "event"), text.Plural(w.blamed, "event"), f.place, span.Stamp(f.time), span.Words(span.Duration(f.by))))
 	case w.timed && f.hit > 0:
-		doubts = append(doubts, results.AboutFigures.Doubt("future_events", "the event in %s is from the future: its time, %s, is %s ahead of its arrival. It made %s late. Set such events aside with --max-ahead.",
+		doubts = append(doubts, results.WarnFutureEvents.Doubt("the event in %s is from the future: its time, %s, is %s ahead of its arrival. It made %s late. Set such events aside with --max-ahead.",
 			f.place, span.Stamp(f.time), span.Words(span.Duration(f.by)), text.Plural(f.hit, "event")))
 	case f.hit > 1:
-		doubts = append(doubts, results.AboutFigures.Doubt("future_events", "the event in %s may be from the future: its time, %s, is %s ahead of all before it. It made %s late. With --arrival-time, --max-ahead sets such events aside.",
+		doubts = append(doubts, results.WarnFutureEvents.Doubt("the event in %s may be from the future: its time, %s, is %s ahead of all before it. It made %s late. With --arrival-time, --max-ahead sets such events aside.",
 			f.place, span.Stamp(f.time), span.Words(span.Duration(f.by)), text.Plural(f.hit, "event")))
 	}
 	return doubts

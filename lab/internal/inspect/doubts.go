@@ -39,7 +39,7 @@ func Review(r *runner.Runner, run *results.Run) {
 	for _, s := range run.Summary {
 		if s.Unsent > 0 && s.Stalled == 0 && !slices.Contains(stuck, s.Policy) {
 			stuck = append(stuck, s.Policy)
-			doubt := results.AboutWaits.Doubt("unsent", "%s at W = %s had not sent %s of its results when the log ended (%s, %s); they are left out of its waits. The log ends too soon, or a silent partition holds the watermark",
+			doubt := results.WarnUnsent.Doubt("%s at W = %s had not sent %s of its results when the log ended (%s, %s); they are left out of its waits. The log ends too soon, or a silent partition holds the watermark",
 				s.Policy, span.Exact(s.Watermark), text.Percent(s.Unsent), s.Schedule, s.Delays)
 			doubt.Policy, doubt.WatermarkS = s.Policy, new(s.Watermark.Seconds())
 			run.Doubts = append(run.Doubts, doubt)
@@ -91,7 +91,7 @@ func (v review) doubtStart(source *dataset.Source) {
 			}
 		}
 		if short != nil {
-			v.add(results.AboutFigures.Doubt("window_not_full", "at %s, the window of %s is not yet full, as it reaches back before %s's start at %s. Start at %s or later",
+			v.add(results.WarnWindowNotFull.Doubt("at %s, the window of %s is not yet full, as it reaches back before %s's start at %s. Start at %s or later",
 				some(t.Cutoffs[:span.Search(t.Cutoffs, full)]), text.List(short, "and"), logName(v.Study, source), span.Stamp(source.From), span.Stamp(full)))
 		}
 	}
@@ -133,10 +133,10 @@ func (v review) doubtEnd(source *dataset.Source) {
 		}
 	}
 	if touched != nil {
-		v.add(results.AboutFigures.Doubt("log_ends_too_soon", "%s ends at %s, too soon to judge %s. Events that were still on their way are not in it, so waiting looks free. End the cutoffs by %s",
+		v.add(results.WarnLogEndsTooSoon.Doubt("%s ends at %s, too soon to judge %s. Events that were still on their way are not in it, so waiting looks free. End the cutoffs by %s",
 			logName(v.Study, source), span.Stamp(source.To), text.List(slices.Compact(touched), "and"), span.Stamp(source.To-longest.Micros())))
 	} else if lag := v.unsettled(source); lag > 0 {
-		v.add(results.AboutFigures.Doubt("log_ends_too_soon", "%s ends at %s, and 1 event in 100 takes over %s, so even the truth lacks events at %s, and no watermark can be judged. End the cutoffs by %s, or state %s.complete",
+		v.add(results.WarnLogEndsTooSoon.Doubt("%s ends at %s, and 1 event in 100 takes over %s, so even the truth lacks events at %s, and no watermark can be judged. End the cutoffs by %s, or state %s.complete",
 			logName(v.Study, source), span.Stamp(source.To), span.Words(lag), some(v.pastTheEnd(source, lag)), span.Stamp(source.To-lag.Microseconds()), source.Key))
 	}
 }
@@ -174,7 +174,7 @@ func (v review) doubtCutoffs() {
 		if v.sc.Refresh > 0 || !slices.ContainsFunc(v.Data.Sources, between) {
 			continue
 		}
-		doubt := results.AboutSettings.Doubt("cutoffs_between_windows",
+		doubt := results.WarnCutoffsBetweenWindows.Doubt(
 			"the test cutoffs are not all ends of windows, and a windowed job on %s sends no row between those: add refresh to the schedule, to price the rows that it does send", policy.Name)
 		doubt.Policy = policy.Name
 		v.add(doubt)

@@ -27,7 +27,7 @@ func (j *Judge) doubtMetric(sc *schedule) results.Doubts {
 	if skipped == 0 {
 		return nil
 	}
-	return results.Doubts{results.AboutMetric.Doubt("metric_undefined", "%s is undefined at %s of the %s, which have labels of one class or no alert; they are left out of its mean. pool: true judges all rows together",
+	return results.Doubts{results.WarnMetricUndefined.Doubt("%s is undefined at %s of the %s, which have labels of one class or no alert; they are left out of its mean. pool: true judges all rows together",
 		j.models.metric.Name, text.Count(skipped), text.Plural(len(sc.test.Cutoffs), "cutoff"))}
 }
 
@@ -35,5 +35,5 @@ func (j *Judge) doubtDays(sc *schedule) results.Doubts {
 	if reach := j.study.Reach(); sc.blocks.redraws == nil || j.study.Redraw != "day" || reach > 0 && reach.D() <= span.Day {
 		return nil
 	}
-	return results.Doubts{results.AboutIntervals.Doubt("days_overlap", "features look back more than a day, so one day's late events reach the rows of the next, and intervals from redrawing days are too narrow")}
+	return results.Doubts{results.WarnDaysOverlap.Doubt("features look back more than a day, so one day's late events reach the rows of the next, and intervals from redrawing days are too narrow")}
 }

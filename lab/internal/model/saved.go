@@ -123,7 +123,7 @@ func (d *Definition) Doubts() results.Doubts {
 	if len(d.Asked) > 0 {
 		sentence += ". It takes " + text.List(d.Asked.Names(), "and") + " from the row, never late: a feature must have the name that the model knows"
 	}
-	return results.Doubts{results.AboutMetric.Doubt("feature_unused", "%s", sentence)}
+	return results.Doubts{results.WarnFeatureUnused.Doubt("%s", sentence)}
 }
 
 func readModelFile(path string) ([]byte, error) {

@@ -177,7 +177,11 @@ func (p *Planner) cannotTell(policy []Settled) (results.Doubt, bool) {
 	if len(untold) > 1 && !math.IsInf(first.Times, 1) {
 		why = "at " + span.Exact(first.Watermark) + ", " + why
 	}
-	d := results.AboutIntervals.Doubt(string(first.Lack), "the run cannot tell the long-run cost of %s%s, and gives only its own figures: %s", pipelinesWords(untold), where, why)
+	warning := results.WarnTooFewBlocks
+	if first.Lack == redraw.FewOutages {
+		warning = results.WarnTooFewOutages
+	}
+	d := warning.Doubt("the run cannot tell the long-run cost of %s%s, and gives only its own figures: %s", pipelinesWords(untold), where, why)
 	d.Schedule, d.Policy = first.Schedule, first.Policy
 	return d, true
 }
@@ -208,11 +212,11 @@ func (p *Planner) doubtStated(k int) results.Doubts {
 	}
 	switch {
 	case shared && p.study.Redraw == "entity":
-		return results.Doubts{results.AboutIntervals.Doubt("redraw_stated", "the log's late events come in bursts, %s; %s the variation over time", risk, wayOut)}
+		return results.Doubts{results.WarnRedrawStated.Doubt("the log's late events come in bursts, %s; %s the variation over time", risk, wayOut)}
 	case shared:
-		return results.Doubts{results.AboutIntervals.Doubt("redraw_stated", "the log has outages, %s; %s the variation over time", risk, wayOut)}
+		return results.Doubts{results.WarnRedrawStated.Doubt("the log has outages, %s; %s the variation over time", risk, wayOut)}
 	case p.drawsOutages(k):
-		return results.Doubts{results.AboutIntervals.Doubt("redraw_stated", "the delays of %s hit many entities together, %s; %s the variation over seeds", p.study.Delays[k].Name, risk, wayOut)}
+		return results.Doubts{results.WarnRedrawStated.Doubt("the delays of %s hit many entities together, %s; %s the variation over seeds", p.study.Delays[k].Name, risk, wayOut)}
 	}
 	return nil
 }

@@ -204,7 +204,7 @@ func (t *csvTable) judgeWidth(data []byte, fields []field, line int64, c *Chunk)
 	case data[len(data)-1] != '\n':
 		return fmt.Sprintf("it has %d of the header's %d cells and no line ending, so the file may be cut off", len(fields), len(t.names))
 	default:
-		short := results.AboutInput.Doubt("short_row", "a row has fewer cells than the header, so its last ones were taken as empty")
+		short := results.WarnShortRow.Doubt("a row has fewer cells than the header, so its last ones were taken as empty")
 		c.remark(Doubted(short, "row", fmt.Sprint(c.Places.Prefix, " ", line)))
 	}
 	return ""

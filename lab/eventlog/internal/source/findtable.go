@@ -63,7 +63,7 @@ func (f *finder) readSnapshot(ctx context.Context, t *foundTable) (err error) {
 	f.Snapshots = append(f.Snapshots, t.snapshot.ID)
 	f.Remarks = append(f.Remarks, Noted("", "", "%s is %s, and was read at snapshot %s", t.path, t.format.Name, t.snapshot.ID))
 	for _, name := range t.snapshot.Unread {
-		f.Remarks = append(f.Remarks, Doubted(results.AboutInput.Doubt("column_left_out", "column %q is a variant or a user's own type, so it is left out", name), "", t.path))
+		f.Remarks = append(f.Remarks, Doubted(results.WarnColumnLeftOut.Doubt("column %q is a variant or a user's own type, so it is left out", name), "", t.path))
 	}
 	t.files = make(map[string]lake.File, len(t.snapshot.Files))
 	for _, file := range t.snapshot.Files {

@@ -184,7 +184,7 @@ func (r *Reader) supply(req *Request) (map[int]*Vector, []Cases, error) {
 			keys[i] = &Vector{Form: Bytes}
 			keys[i].addBytes([]byte(r.file.values[key]), Given)
 		case !open:
-			remarks = append(remarks, Doubted(results.AboutInput.Doubt("missing_column", "column %q is missing, so it is empty", req.Names[i]), "file", r.file.Name))
+			remarks = append(remarks, Doubted(results.WarnMissingColumn.Doubt("column %q is missing, so it is empty", req.Names[i]), "file", r.file.Name))
 		}
 	}
 	if len(remarks) > 0 && len(remarks)+len(keys) == len(req.Names) && !req.Probe {
@@ -201,5 +201,5 @@ func (r *Reader) supply(req *Request) (map[int]*Vector, []Cases, error) {
 }
 
 func spareField(name, place string) Cases {
-	return Doubted(results.AboutInput.Doubt("column_left_out", "column %q is not in the log's first rows, so it is left out", name), "", place)
+	return Doubted(results.WarnColumnLeftOut.Doubt("column %q is not in the log's first rows, so it is left out", name), "", place)
 }

@@ -30,7 +30,7 @@ func (in *Input) Doubts() results.Doubts {
 	doubts := results.Doubts{}
 	for _, s := range in.sides() {
 		for _, d := range s.account.Doubts {
-			if d.Sentence = in.sign(s, d.Sentence); d.Code != "hides_lateness" { // which Unsure has
+			if d.Sentence = in.sign(s, d.Sentence); !results.WarnHidesLateness.Is(d) { // which Unsure has
 				doubts = append(doubts, d)
 			}
 		}

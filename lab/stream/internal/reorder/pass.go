@@ -173,14 +173,15 @@ func (p *pass) gap(g policies.Gap) {
 func (p *pass) doubts() (doubts results.Doubts) {
 	for _, w := range []struct {
 		trouble
-		code, format string
+		results.Warning
+		format string
 	}{
-		{p.retimed, "repeats_differ", "%s repeated a key and sequence number with another event time, first in %s. Such rows were removed as retries. If a counter restarted instead, give --key a column that tells its runs apart."},
-		{p.outOfSequence, "out_of_sequence", "%s came within the hold, but after a higher number of the same key had been written, first in %s. Such rows were rejected, to keep each key in sequence. A clock may have stepped back: try a longer --hold."},
-		{p.incomplete, "incomplete_rows", "%s had no event time, arrival time or sequence number, first in %s. Such rows were rejected."},
+		{p.retimed, results.WarnRepeatsDiffer, "%s repeated a key and sequence number with another event time, first in %s. Such rows were removed as retries. If a counter restarted instead, give --key a column that tells its runs apart."},
+		{p.outOfSequence, results.WarnOutOfSequence, "%s came within the hold, but after a higher number of the same key had been written, first in %s. Such rows were rejected, to keep each key in sequence. A clock may have stepped back: try a longer --hold."},
+		{p.incomplete, results.WarnIncompleteRows, "%s had no event time, arrival time or sequence number, first in %s. Such rows were rejected."},
 	} {
 		if w.rows > 0 {
-			doubts = append(doubts, results.AboutInput.Doubt(w.code, w.format, text.Plural(w.rows, "row"), w.first))
+			doubts = append(doubts, w.Doubt(w.format, text.Plural(w.rows, "row"), w.first))
 		}
 	}
 	return doubts
