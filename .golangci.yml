@@ -16,7 +16,7 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["${base-path}/delays/**", "${base-path}/policies/**", "${base-path}/features/**", "${base-path}/internal/**", "!$test"]
+          files: ["${base-path}/delays/**", "${base-path}/features/**", "${base-path}/internal/**", "!$test"]
           deny:
             - {pkg: github.com/latelab/latelab/delays, desc: this package may import only internal/}
             - {pkg: github.com/latelab/latelab/policies, desc: this package may import only internal/}
@@ -25,10 +25,10 @@ linters:
             - {pkg: github.com/latelab/latelab/lab, desc: this package may import only internal/}
             - {pkg: github.com/latelab/latelab/report, desc: this package may import only internal/}
         results:
-          files: ["${base-path}/results/**", "!$test"]
+          files: ["${base-path}/policies/**", "${base-path}/results/**", "!$test"]
           deny:
-            - {pkg: github.com/latelab/latelab/lab, desc: results are made by lab}
-            - {pkg: github.com/latelab/latelab/report, desc: results are shown by report}
+            - {pkg: github.com/latelab/latelab/lab, desc: lab runs jobs and makes results}
+            - {pkg: github.com/latelab/latelab/report, desc: report shows them}
         eventlog:
           files: ["${base-path}/lab/eventlog/**", "!$test"]
           deny:
