@@ -124,9 +124,9 @@ func (f *Followed) enter(partition []byte, stamp int64) (opens bool) {
 // Split returns the legs of a whole topic, but for their starts, given what the first leg found when it was run on each one's records.
 func (l Leg) Split(found []Followed) (legs []Leg) {
 	var before int64 // the records of the partition in hand, up to the end of a leg
-	partition := ""
+	partition, turn := "", l.Turn
 	for k, own := range found {
-		l.Ahead = nil
+		l.Ahead, l.Turn, turn = nil, turn, turn+own.Records
 		if own.Records > 0 && own.End.Partition != partition {
 			before, partition = 0, own.End.Partition
 		}
@@ -139,7 +139,6 @@ func (l Leg) Split(found []Followed) (legs []Leg) {
 			l.Ahead = append(l.Ahead, later.Head[:min(len(later.Head), needed-len(l.Ahead))]...)
 		}
 		legs = append(legs, l)
-		l.Turn += own.Records
 	}
 	return legs
 }

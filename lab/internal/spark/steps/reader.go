@@ -38,15 +38,16 @@ func onPieces(name string, do func(context.Context, *cluster.Task, *logBrief, pi
 		}
 		options := source.Options()
 		options.Jobs = 1
-		open, errOpen := eventlog.Pieces.Opener(b.Plan, options)
-		arrivals, errArrivals := sorter(t, arrivalNotes)
-		defer arrivals.Close()
-		repeats, errRepeats := sorter(t, repeatNotes)
-		defer repeats.Close()
-		versions, err := sorter(t, versionNotes)
-		defer versions.Close()
-		if err = cmp.Or(errOpen, errArrivals, errRepeats, err); err != nil {
+		open, err := eventlog.Pieces.Opener(b.Plan, options)
+		if err != nil {
 			return err
+		}
+		notes := map[string]*spill.Sorter{}
+		for _, topic := range []string{arrivalNotes, repeatNotes, versionNotes} {
+			if notes[topic], err = sorter(t, topic); err != nil {
+				return err
+			}
+			defer notes[topic].Close()
 		}
 		b.Feed.Spec.Fail = func(key string, err error) error { return source.Study.Errorf(key, "%w", err) }
 		r := &reader{logBrief: &b, key: source.Key, read: func(rows pieces.Piece) (int64, error) {
@@ -55,11 +56,11 @@ func onPieces(name string, do func(context.Context, *cluster.Task, *logBrief, pi
 				return 0, err
 			}
 			defer log.Close() //nolint:errcheck // only read
-			f, err := b.Feed.Open(log, arrivals, repeats)
+			f, err := b.Feed.Open(log, notes[arrivalNotes], notes[repeatNotes])
 			if err != nil {
 				return 0, err
 			}
-			return do(ctx, t, &b, piece{source.Piece(f), f, rows.Before, versions})
+			return do(ctx, t, &b, piece{source.Piece(f), f, rows.Before, notes[versionNotes]})
 		}}
 		return r.readAll(t)
 	}}

@@ -105,20 +105,24 @@ func records(messages ...cluster.Message) spill.Records {
 // sortMemory is the bytes that one sort on a worker holds. A task has up to three.
 const sortMemory = 150 << 20
 
-// sorter returns one with the records of a topic. It must be closed, even after an error.
+// sorter returns one with the records of a topic. It must be closed.
 func sorter(t *cluster.Task, topic string) (*spill.Sorter, error) {
 	s := spill.NewSorter(sortMemory, "")
-	return s, records(t.In.Messages(topic)...)(s.Add)
+	if err := records(t.In.Messages(topic)...)(s.Add); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
 }
 
 // sorted gives the records of a topic in order.
 func sorted(ctx context.Context, t *cluster.Task, topic string) spill.Records {
 	return func(each func(key, value []byte) error) error {
 		s, err := sorter(t, topic)
-		defer s.Close()
 		if err != nil {
 			return err
 		}
+		defer s.Close()
 		return s.Records(ctx)(each)
 	}
 }
