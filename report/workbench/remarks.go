@@ -28,7 +28,7 @@ func (s *scenario) remarks(t results.Traced) []remark {
 	if i := slices.IndexFunc(t.Steps, func(st policies.Step) bool { return st.Fate >= policies.PartlyLost }); i >= 0 {
 		add("first_loss", &i, "The first that is lost is event %d: %s.", i+1, s.labels[t.Reads[i].Event])
 	}
-	if t.Outcome.Rows() != nil {
+	if t.Rows() != nil {
 		add("rows", nil, "Of a batch job's %s, the last stage lacks or has wrongly %s.", text.Plural(t.OutOf, "row"), text.Count(t.Lost))
 	}
 	if absent := s.absentPartitions(); absent != nil {

@@ -64,7 +64,12 @@ func Click(ctx context.Context, t *testing.T, selector string) {
 
 // The keys that type nothing, for [Press].
 const (
-	Backspace, Enter, End, Home, Left, Right = kb.Backspace, kb.Enter, kb.End, kb.Home, kb.ArrowLeft, kb.ArrowRight
+	Backspace = kb.Backspace
+	Enter     = kb.Enter
+	End       = kb.End
+	Home      = kb.Home
+	Left      = kb.ArrowLeft
+	Right     = kb.ArrowRight
 )
 
 // Press presses some keys, one after another.
