@@ -1,6 +1,7 @@
 package study
 
 import (
+	"cmp"
 	"errors"
 	"reflect"
 	"slices"
@@ -81,6 +82,9 @@ func builtinKinds() (kinds []string) {
 	return append(kinds, slices.DeleteFunc(policies.Engines(), func(name string) bool { return !Policy{Kind: name}.Engine() })...)
 }
 
+// defaultTrigger is the period of micro-batches in a study that states none.
+const defaultTrigger = 10 * time.Second
+
 func (s *Study) resolvePolicies(custom []string) error {
 	if s.Policies == nil {
 		s.Policies = []Policy{{Kind: "kept"}, {Kind: "dropped"}}
@@ -123,7 +127,9 @@ func (s *Study) resolvePolicy(key string, p *Policy, custom []string) error {
 	case p.GroupByKey && p.Tasks > 0:
 		return s.Errorf(child(key, "tasks"), "it is for a groupBy, and with group_by_key there is one task for each partition: take one of them out")
 	case p.Engine():
-		p.Job.Engine = p.Kind
+		if p.Job.Engine = p.Kind; p.Traits().Batched {
+			p.Trigger = cmp.Or(p.Trigger, defaultTrigger)
+		}
 		p.Job = p.WithDefaults()
 		if _, err := p.InStudy(time.Second, 0); err != nil {
 			return s.PolicyError(key, err)
