@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/audit"
+	"github.com/latelab/latelab/lab/internal/study/audit"
 	"github.com/latelab/latelab/results"
 )
 

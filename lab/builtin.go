@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/latelab/latelab/internal/text"
-	"github.com/latelab/latelab/lab/internal/inspect"
+	"github.com/latelab/latelab/lab/internal/study/inspect"
 	"github.com/latelab/latelab/results"
 )
 

@@ -3,7 +3,7 @@ package lab
 import (
 	"context"
 
-	"github.com/latelab/latelab/lab/internal/inspect"
+	"github.com/latelab/latelab/lab/internal/study/inspect"
 	"github.com/latelab/latelab/results"
 )
 

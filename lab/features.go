@@ -6,7 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/latelab/latelab/lab/internal/program"
+	"github.com/latelab/latelab/lab/internal/model/program"
 )
 
 // Features is feature code of your own, as docs/own-features.md describes. It gets

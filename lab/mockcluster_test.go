@@ -15,8 +15,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
+	"github.com/latelab/latelab/internal/pieces"
 	"github.com/latelab/latelab/lab/internal/spark/cluster"
-	"github.com/latelab/latelab/lab/internal/spark/pieces"
 	"github.com/latelab/latelab/lab/internal/spark/steps"
 )
 

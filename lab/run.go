@@ -9,13 +9,13 @@ import (
 	"github.com/latelab/latelab/internal/memory"
 	"github.com/latelab/latelab/internal/parallel"
 	"github.com/latelab/latelab/internal/temp"
-	"github.com/latelab/latelab/lab/internal/dataset"
-	"github.com/latelab/latelab/lab/internal/inspect"
 	"github.com/latelab/latelab/lab/internal/model"
-	"github.com/latelab/latelab/lab/internal/own"
-	"github.com/latelab/latelab/lab/internal/runner"
 	"github.com/latelab/latelab/lab/internal/spark/steps"
 	"github.com/latelab/latelab/lab/internal/study"
+	"github.com/latelab/latelab/lab/internal/study/dataset"
+	"github.com/latelab/latelab/lab/internal/study/inspect"
+	"github.com/latelab/latelab/lab/internal/study/own"
+	"github.com/latelab/latelab/lab/internal/study/runner"
 	"github.com/latelab/latelab/results"
 )
 

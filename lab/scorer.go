@@ -3,7 +3,7 @@ package lab
 import (
 	"time"
 
-	"github.com/latelab/latelab/lab/internal/program"
+	"github.com/latelab/latelab/lab/internal/model/program"
 )
 
 // ProgramScorer returns a [Scorer] that starts a shell command once, when it is

@@ -17,8 +17,8 @@ import (
 
 	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/runner"
 	"github.com/latelab/latelab/lab/internal/study"
+	"github.com/latelab/latelab/lab/internal/study/runner"
 	"github.com/latelab/latelab/policies"
 )
 

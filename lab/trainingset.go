@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/latelab/latelab/internal/folder"
-	"github.com/latelab/latelab/lab/internal/inspect"
-	"github.com/latelab/latelab/lab/internal/runner"
 	"github.com/latelab/latelab/lab/internal/study"
+	"github.com/latelab/latelab/lab/internal/study/inspect"
+	"github.com/latelab/latelab/lab/internal/study/runner"
 	"github.com/latelab/latelab/lab/internal/table"
 	"github.com/latelab/latelab/results"
 )

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/latelab/latelab/lab/internal/dataset"
-	"github.com/latelab/latelab/lab/internal/metrics"
 	"github.com/latelab/latelab/lab/internal/model"
+	"github.com/latelab/latelab/lab/internal/model/metrics"
 	"github.com/latelab/latelab/lab/internal/plain"
 	"github.com/latelab/latelab/lab/internal/study"
+	"github.com/latelab/latelab/lab/internal/study/dataset"
 	"github.com/latelab/latelab/results"
 )
 

@@ -8,11 +8,11 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/latelab/latelab/lab/internal/frame"
+	"github.com/latelab/latelab/internal/rank"
 	"github.com/latelab/latelab/lab/internal/plain"
-	"github.com/latelab/latelab/lab/internal/rank"
-	"github.com/latelab/latelab/lab/internal/runner"
 	"github.com/latelab/latelab/lab/internal/study"
+	"github.com/latelab/latelab/lab/internal/study/frame"
+	"github.com/latelab/latelab/lab/internal/study/runner"
 	"github.com/latelab/latelab/results"
 )
 

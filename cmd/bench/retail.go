@@ -67,7 +67,7 @@ func compareSeeds(ourPath, theirPath string, tolerance float64) error {
 
 // training times the fitting alone, as each side reports it. The peaks are those of the whole processes.
 func training(b *bench) (outcome, error) {
-	timer, err := b.build("lab/internal/boost/timer")
+	timer, err := b.build("lab/internal/model/boost/timer")
 	if err != nil {
 		return outcome{}, err
 	}

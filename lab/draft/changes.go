@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 )
 
 // changes are the columns of a Debezium log. Each message holds a table's row

@@ -9,7 +9,7 @@ import (
 	"github.com/latelab/latelab/internal/clocks"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 )
 
 // facts are what the whole log shows of the chosen columns. Instants and spans

@@ -8,9 +8,9 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
+	"github.com/latelab/latelab/internal/exact"
 	"github.com/latelab/latelab/lab/eventlog/internal/cell"
 	"github.com/latelab/latelab/lab/eventlog/internal/source"
-	"github.com/latelab/latelab/lab/internal/exact"
 )
 
 // Exact reads a column in order to copy it: each value keeps its type and every

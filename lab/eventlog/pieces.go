@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/latelab/latelab/internal/parallel"
+	"github.com/latelab/latelab/internal/pieces"
 	"github.com/latelab/latelab/lab/eventlog/internal/source"
-	"github.com/latelab/latelab/lab/internal/spark/pieces"
 )
 
 // Pieces is for latelab's own workers on a cluster, and of no use to other programs.

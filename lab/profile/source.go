@@ -10,7 +10,7 @@ import (
 
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/results"
 )

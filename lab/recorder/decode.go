@@ -15,8 +15,8 @@ import (
 	"github.com/parquet-go/jsonlite"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/latelab/latelab/lab/internal/avrorow"
-	"github.com/latelab/latelab/lab/internal/exact"
+	"github.com/latelab/latelab/internal/avrorow"
+	"github.com/latelab/latelab/internal/exact"
 	"github.com/latelab/latelab/results"
 )
 

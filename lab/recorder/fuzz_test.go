@@ -8,8 +8,8 @@ import (
 	"github.com/bufbuild/protocompile"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/latelab/latelab/internal/avrorow"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/avrorow"
 )
 
 func FuzzProperties(f *testing.F) {

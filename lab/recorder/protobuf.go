@@ -14,7 +14,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/dynamicpb"
 
-	"github.com/latelab/latelab/lab/internal/exact"
+	"github.com/latelab/latelab/internal/exact"
 )
 
 var (

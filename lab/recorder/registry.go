@@ -15,7 +15,7 @@ import (
 	"github.com/bufbuild/protocompile"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/latelab/latelab/lab/internal/avrorow"
+	"github.com/latelab/latelab/internal/avrorow"
 )
 
 // A registry fetches schemas from a Confluent Schema Registry, each once.

@@ -14,9 +14,9 @@ import (
 	"github.com/klauspost/compress/s2"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/latelab/latelab/internal/exact"
 	"github.com/latelab/latelab/internal/temp"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/exact"
 	"github.com/latelab/latelab/lab/internal/table"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/latelab/latelab/internal/parallel"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/lab/stream/internal/events"
 	"github.com/latelab/latelab/lab/stream/internal/out"
 	"github.com/latelab/latelab/policies"

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/lab/stream/internal/advice"
 	"github.com/latelab/latelab/lab/stream/internal/events"
 	"github.com/latelab/latelab/policies"

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/lab/internal/table"
 	"github.com/latelab/latelab/lab/stream/internal/events"
 	"github.com/latelab/latelab/lab/stream/internal/out"

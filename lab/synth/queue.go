@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/latelab/latelab/lab/internal/rank"
+	"github.com/latelab/latelab/internal/rank"
 )
 
 // An event is a row of any kind of log.

@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 
 	"github.com/latelab/latelab/internal/parallel"
-	"github.com/latelab/latelab/lab/internal/boost"
+	"github.com/latelab/latelab/lab/internal/model/boost"
 )
 
 // A Trainer fits boosted trees to one table, once for each seed.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/latelab/latelab/internal/parallel"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/expression"
+	"github.com/latelab/latelab/lab/internal/rows/expression"
 	"github.com/latelab/latelab/lab/internal/study"
 )
 

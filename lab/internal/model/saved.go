@@ -19,8 +19,8 @@ import (
 	"github.com/latelab/latelab/internal/parallel"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/expression"
-	"github.com/latelab/latelab/lab/internal/saved"
+	"github.com/latelab/latelab/lab/internal/model/saved"
+	"github.com/latelab/latelab/lab/internal/rows/expression"
 	"github.com/latelab/latelab/results"
 )
 

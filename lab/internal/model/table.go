@@ -6,7 +6,7 @@ import (
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/expression"
+	"github.com/latelab/latelab/lab/internal/rows/expression"
 )
 
 // A Column is a named column, with a value for each row.

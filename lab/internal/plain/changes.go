@@ -12,7 +12,7 @@ import (
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 )
 
 // A version is one row of a log with changes.

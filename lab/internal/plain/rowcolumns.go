@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/feed"
 	"github.com/latelab/latelab/lab/internal/model"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/lab/internal/study"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/expression"
 	"github.com/latelab/latelab/lab/internal/model"
+	"github.com/latelab/latelab/lab/internal/rows/expression"
 )
 
 // A filter is a feature's where that names the scored row.

@@ -9,7 +9,7 @@ import (
 	"github.com/latelab/latelab/delays"
 	"github.com/latelab/latelab/internal/random"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/lab/internal/study"
 )
 

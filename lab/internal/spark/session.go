@@ -21,8 +21,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 
+	"github.com/latelab/latelab/internal/pieces"
 	"github.com/latelab/latelab/lab/internal/spark/cluster"
-	"github.com/latelab/latelab/lab/internal/spark/pieces"
 )
 
 // A Session is Spark, which starts when it is first needed. It serves one goroutine, and must be closed.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/latelab/latelab/features"
 	"github.com/latelab/latelab/internal/text"
-	"github.com/latelab/latelab/lab/internal/expression"
+	"github.com/latelab/latelab/lab/internal/rows/expression"
 )
 
 // only checks that a mapping has no keys set but the allowed ones, which suit what.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/latelab/latelab/lab/internal/metrics"
+	"github.com/latelab/latelab/lab/internal/model/metrics"
 )
 
 // A Metric judges scores.

@@ -5,7 +5,7 @@ import (
 	"regexp"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 )
 
 // Options returns how to read a source of a resolved study.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/latelab/latelab/lab/internal/exact"
+	"github.com/latelab/latelab/internal/exact"
 )
 
 // An exactEncoder can write values that are only carried.

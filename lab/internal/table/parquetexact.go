@@ -15,8 +15,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/latelab/latelab/internal/exact"
 	"github.com/latelab/latelab/internal/span"
-	"github.com/latelab/latelab/lab/internal/exact"
 )
 
 // A storage is how Parquet holds a carried column.

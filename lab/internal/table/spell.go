@@ -7,8 +7,8 @@ import (
 	"math/bits"
 	"strconv"
 
+	"github.com/latelab/latelab/internal/exact"
 	"github.com/latelab/latelab/internal/span"
-	"github.com/latelab/latelab/lab/internal/exact"
 )
 
 // Spelling times and numbers is most of the cost of a text table, so the usual

@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/lab/stream"
 	"github.com/latelab/latelab/lab/stream/internal/events"
 	"github.com/latelab/latelab/policies"

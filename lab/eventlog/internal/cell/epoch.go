@@ -5,7 +5,7 @@ import (
 	"errors"
 	"math"
 
-	"github.com/latelab/latelab/lab/internal/exact"
+	"github.com/latelab/latelab/internal/exact"
 )
 
 // A Unit is what one step of a numeric time stands for.

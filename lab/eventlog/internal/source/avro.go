@@ -10,7 +10,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/latelab/latelab/lab/internal/avrorow"
+	"github.com/latelab/latelab/internal/avrorow"
 )
 
 // avroTable reads an Avro container file, one job to some blocks.

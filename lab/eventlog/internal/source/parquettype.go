@@ -7,7 +7,7 @@ import (
 	"github.com/parquet-go/parquet-go"
 	pf "github.com/parquet-go/parquet-go/format"
 
-	"github.com/latelab/latelab/lab/internal/exact"
+	"github.com/latelab/latelab/internal/exact"
 )
 
 // A valueType is how a Parquet column is stored and what that stands for.

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/latelab/latelab/internal/exact"
 	"github.com/latelab/latelab/lab/eventlog/internal/cell"
-	"github.com/latelab/latelab/lab/internal/exact"
 )
 
 // A sheetReader reads a sheet row by row, and spells each cell as text: a

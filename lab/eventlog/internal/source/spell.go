@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/latelab/latelab/internal/exact"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog/internal/cell"
-	"github.com/latelab/latelab/lab/internal/exact"
 )
 
 // AppendText appends value i of a vector with no dictionary, as text. A time

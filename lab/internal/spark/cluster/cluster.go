@@ -11,7 +11,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/latelab/latelab/lab/internal/spark/pieces"
+	"github.com/latelab/latelab/internal/pieces"
 )
 
 // A Set names what a cluster holds in parts: the rows of a log, or parcels.

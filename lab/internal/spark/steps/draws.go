@@ -10,9 +10,9 @@ import (
 
 	"github.com/latelab/latelab/internal/random"
 	"github.com/latelab/latelab/internal/redraw"
-	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/spark/cluster"
-	"github.com/latelab/latelab/lab/internal/world"
+	"github.com/latelab/latelab/lab/internal/study/dataset"
+	"github.com/latelab/latelab/lab/internal/study/world"
 )
 
 // A shard draws only the numbers of its own units, by seeking to each. For a run that is not uniform

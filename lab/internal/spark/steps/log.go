@@ -10,12 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/latelab/latelab/internal/pieces"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/dataset"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/lab/internal/spark/cluster"
-	"github.com/latelab/latelab/lab/internal/spark/pieces"
+	"github.com/latelab/latelab/lab/internal/study/dataset"
 )
 
 const (

@@ -7,10 +7,10 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/latelab/latelab/lab/internal/dataset"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
+	"github.com/latelab/latelab/lab/internal/rows/spill"
 	"github.com/latelab/latelab/lab/internal/spark/cluster"
-	"github.com/latelab/latelab/lab/internal/spill"
+	"github.com/latelab/latelab/lab/internal/study/dataset"
 )
 
 // With offsets, ids or changes, what a row means depends on other rows. Each takes a pass of its own,

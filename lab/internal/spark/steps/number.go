@@ -5,10 +5,10 @@ import (
 	"context"
 	"encoding/binary"
 
-	"github.com/latelab/latelab/lab/internal/dataset"
+	"github.com/latelab/latelab/lab/internal/rows/spill"
 	"github.com/latelab/latelab/lab/internal/spark/cluster"
-	"github.com/latelab/latelab/lab/internal/spill"
-	"github.com/latelab/latelab/lab/internal/world"
+	"github.com/latelab/latelab/lab/internal/study/dataset"
+	"github.com/latelab/latelab/lab/internal/study/world"
 )
 
 // Units are numbered by two sorts: by id, and by time. The parts of the sort by time are spans

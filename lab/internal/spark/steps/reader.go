@@ -9,13 +9,13 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 
+	"github.com/latelab/latelab/internal/pieces"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/dataset"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
+	"github.com/latelab/latelab/lab/internal/rows/spill"
 	"github.com/latelab/latelab/lab/internal/spark/cluster"
-	"github.com/latelab/latelab/lab/internal/spark/pieces"
-	"github.com/latelab/latelab/lab/internal/spill"
+	"github.com/latelab/latelab/lab/internal/study/dataset"
 )
 
 // pieceBytes is how much of a stretch is gathered before it is read.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/latelab/latelab/lab/internal/rows/spill"
 	"github.com/latelab/latelab/lab/internal/spark/cluster"
-	"github.com/latelab/latelab/lab/internal/spill"
 )
 
 // Wherever one machine sorts records, a cluster shuffles them, and each part sorts its own.

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/latelab/latelab/lab/internal/frame"
-	"github.com/latelab/latelab/lab/internal/runner"
-	"github.com/latelab/latelab/lab/internal/serve"
 	"github.com/latelab/latelab/lab/internal/spark/cluster"
-	"github.com/latelab/latelab/lab/internal/world"
+	"github.com/latelab/latelab/lab/internal/study/frame"
+	"github.com/latelab/latelab/lab/internal/study/runner"
+	"github.com/latelab/latelab/lab/internal/study/serve"
+	"github.com/latelab/latelab/lab/internal/study/world"
 )
 
 type serveBrief struct {

@@ -8,10 +8,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/latelab/latelab/lab/internal/dataset"
-	"github.com/latelab/latelab/lab/internal/feed"
-	"github.com/latelab/latelab/lab/internal/frame"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/lab/internal/spark/cluster"
+	"github.com/latelab/latelab/lab/internal/study/dataset"
+	"github.com/latelab/latelab/lab/internal/study/frame"
 )
 
 // A log becomes shards in three steps. Each task reads some pieces of it, and keeps their

@@ -12,10 +12,10 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 
-	"github.com/latelab/latelab/lab/internal/dataset"
 	"github.com/latelab/latelab/lab/internal/spark/cluster"
 	"github.com/latelab/latelab/lab/internal/study"
-	"github.com/latelab/latelab/lab/internal/world"
+	"github.com/latelab/latelab/lab/internal/study/dataset"
+	"github.com/latelab/latelab/lab/internal/study/world"
 )
 
 // All lists the steps that workers do.

@@ -5,10 +5,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/latelab/latelab/lab/internal/dataset"
+	"github.com/latelab/latelab/lab/internal/rows/spill"
 	"github.com/latelab/latelab/lab/internal/spark/cluster"
-	"github.com/latelab/latelab/lab/internal/spill"
-	"github.com/latelab/latelab/lab/internal/world"
+	"github.com/latelab/latelab/lab/internal/study/dataset"
+	"github.com/latelab/latelab/lab/internal/study/world"
 )
 
 // All parts draw their arrivals. Each then sorts those of one span of time and follows

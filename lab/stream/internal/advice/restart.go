@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/latelab/latelab/internal/span"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/lab/stream/internal/events"
 	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/results"

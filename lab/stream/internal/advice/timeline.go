@@ -8,7 +8,7 @@ import (
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/lab/stream/internal/events"
 	"github.com/latelab/latelab/policies"
 )

@@ -15,7 +15,7 @@ import (
 	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/policies"
 )
 

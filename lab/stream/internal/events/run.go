@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/spill"
+	"github.com/latelab/latelab/lab/internal/rows/spill"
 	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/results"
 )

@@ -15,7 +15,7 @@ import (
 
 	"github.com/latelab/latelab/internal/temp"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/policies"
 )
 

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/latelab/latelab/internal/exact"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/exact"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 )
 
 // encode appends a value in the form that is hashed, which is the same whatever

@@ -4,9 +4,9 @@ import (
 	"math"
 	"testing"
 
+	"github.com/latelab/latelab/internal/exact"
 	"github.com/latelab/latelab/lab/eventlog"
-	"github.com/latelab/latelab/lab/internal/exact"
-	"github.com/latelab/latelab/lab/internal/feed"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 )
 
 func TestRawNumbersHashAsTheirSpelling(t *testing.T) {

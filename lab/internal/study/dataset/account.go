@@ -1,0 +1,116 @@
+package dataset
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
+	"github.com/latelab/latelab/results"
+	"github.com/latelab/latelab/results/settings"
+)
+
+// doubt passes on doubts about a source, which it names if there are several.
+func (r *reading) doubt(doubts ...results.Doubt) {
+	for _, doubt := range doubts {
+		if r.Study.Primary() == nil {
+			doubt.Sentence = r.source.Name + ": " + doubt.Sentence
+		}
+		r.Doubts = append(r.Doubts, doubt)
+	}
+}
+
+// account reports every row that was left out, and stops if none is left.
+func (r *reading) account(a feed.Account) error {
+	source, log := r.source, &r.source.Report.Log
+	if r.changes != nil {
+		r.changes.amend(&a)
+	}
+	r.doubt(a.Doubts...)
+	r.noteClocks(a.Clocks)
+	source.Blind = r.feed.Blind()
+	meanings := map[string]string{"never": "never arriving", "on_time": "arriving as they happen"}
+	switch choice := source.MissingArrival; {
+	case a.Undated.Rows == 0 || choice == "skip" || source.ArrivalTime == "":
+	case choice == "":
+		return r.Study.Errorf(source.Key+".arrival_time", "there is no arrival time in %s, the first at %s: say what that means with %s.missing_arrival: never, on_time or skip",
+			text.Plural(a.Undated.Rows, "row"), a.Undated.First, source.Key)
+	default:
+		r.notef("The events%s with no arrival time (%s) are taken as %s.", r.of(source), text.Count(a.Undated.Rows), meanings[choice])
+	}
+	log.Rows, log.Events, log.Sample = a.Rows, a.Events-r.unsampled, r.sample
+	var parts []string
+	leaveOut := func(reason string, rows int64) {
+		if rows > 0 {
+			log.LeftOut, parts = append(log.LeftOut, results.LeftOut{Reason: reason, Rows: rows}), append(parts, fmt.Sprintf("%s (%s)", text.Count(rows), reason))
+		}
+	}
+	for reason, omission := range a.LeftOut {
+		if feed.Reason(reason) == feed.Repeated {
+			leaveOut("not in the sample", r.unsampled)
+		}
+		leaveOut(r.feed.Reason(feed.Reason(reason)), omission.Rows)
+	}
+	switch name := r.feed.Log.Name(); {
+	case log.Events == 0 && parts == nil:
+		return fmt.Errorf("%s has no rows: check that it is the whole log", name)
+	case log.Events == 0:
+		return fmt.Errorf("no row of %s is left to study; left out: %s", name, text.List(parts, "and"))
+	case parts != nil:
+		r.notef("%s of %s%s left out: %s.", text.Count(log.Rows-log.Events), text.Plural(log.Rows, "row"), r.of(source), text.List(parts, "and"))
+	}
+	if source.Changes == nil { // else a deletion may well lack one
+		source.Untimed = a.LeftOut[feed.NoTime].Rows
+	}
+	r.setSpan(a)
+	return nil
+}
+
+func (r *reading) noteClocks(clocks []feed.Clock) {
+	var moved []string
+	for _, clock := range clocks {
+		r.source.Report.Log.FixedClocks = append(r.source.Report.Log.FixedClocks, clock.Key)
+		moved = append(moved, fmt.Sprintf("%s by %s", clock.Key, span.Words(span.Duration(clock.Offset))))
+	}
+	if moved != nil {
+		r.notef("Steady clock offsets%s were taken out, moving the event times of %s.", r.of(r.source), text.List(moved, "and"))
+	} else if r.source.FixClocks != "" {
+		r.notef("No clock in %s%s is off by a steady amount, so no event time was moved.", r.source.FixClocks, r.of(r.source))
+	}
+}
+
+// setSpan sets the span in which the log can be trusted: that of its arrivals, or else of its event times.
+func (r *reading) setSpan(a feed.Account) {
+	source, zone, known := r.source, r.Study.Zone(), a.Arrivals
+	if !source.HasArrivals() || known.First > known.Last {
+		known = a.Times
+	}
+	source.From, source.To = source.Complete.From.Or(known.First, zone), source.Complete.To.Or(known.Last, zone)
+	source.Until = source.Complete.To.Or(min(source.To, a.Times.Last), zone)
+	source.First, source.Last = a.Times.First, a.Times.Last
+}
+
+// describeJob notes what it takes to print the settings of the source's job.
+func (r *reading) describeJob() {
+	source, report := r.source, &r.source.Report
+	if r.Study.Primary() == nil {
+		report.Name = source.Name
+	}
+	report.Where, report.EventTime = source.Where, settings.TimeColumn{Names: []string{source.EventTime}}
+	if column, err := r.feed.Log.TimeColumn(source.EventTime); err == nil { // else it is derived
+		report.EventTime = column
+	}
+	report.Layout = r.feed.Log.Layout(context.Background()) // it looks at the first rows at most
+	report.WindowS, report.WindowOffsetS = source.Window.D().Seconds(), source.Window.Offset.D().Seconds()
+	if source.Watermark != nil {
+		report.WatermarkS = new(source.Watermark.D().Seconds())
+	}
+	for _, lookup := range r.Study.Lookups() {
+		key := append([]string{}, lookup.Theirs...)
+		if lookup.Source == source.Place && !slices.ContainsFunc(report.Keys, func(known []string) bool { return slices.Equal(known, key) }) {
+			report.Keys = append(report.Keys, key)
+		}
+	}
+}
