@@ -29,7 +29,8 @@ func javaHarness(t *testing.T, b *broker.Broker, jarSet, class string) *harness 
 	if said, err := compile.CombinedOutput(); err != nil {
 		t.Fatalf("javac: %v\n%s", err, said)
 	}
-	return startHarness(t, b, dir, testenv.Java(t, dir+string(filepath.ListSeparator)+jars, "Harness", class, b.Addr, dir))
+	const opens = "--add-opens=java.base/java.util=ALL-UNNAMED" // as Flink's own scripts do, for Kryo
+	return startHarness(t, b, dir, testenv.Java(t, dir+string(filepath.ListSeparator)+jars, opens, "Harness", class, b.Addr, dir))
 }
 
 func sparkHarness(t *testing.T, b *broker.Broker) *harness {

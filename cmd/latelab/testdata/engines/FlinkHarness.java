@@ -15,6 +15,8 @@ import org.apache.flink.streaming.api.functions.windowing.WindowFunction;
 import org.apache.flink.streaming.api.windowing.windows.TimeWindow;
 import org.apache.flink.table.api.*;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
+import org.apache.kafka.clients.producer.*;
+import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /** Runs DataStream or SQL code on a local cluster. */
 public class FlinkHarness extends Harness {
@@ -33,6 +35,7 @@ public class FlinkHarness extends Harness {
         import org.apache.kafka.clients.consumer.ConsumerRecord;
         """;
     final MiniCluster cluster;
+    final Producer<byte[], byte[]> producer = new KafkaProducer<>(Map.<String, Object>of("bootstrap.servers", brokers), new ByteArraySerializer(), new ByteArraySerializer());
     JobID job;
     Future<JobResult> ended = CompletableFuture.completedFuture(null);
     long timer;
@@ -61,7 +64,14 @@ public class FlinkHarness extends Harness {
 
     /** Waits until the source has sent on all its records, its timer has fired, and a checkpoint has then passed through the whole job. */
     void settle(long newest) throws Exception {
-        await(() -> checkpoint() && committedAll());
+        var ends = ends();
+        await(() -> {
+            if (!checkpoint()) return false;
+            // The source commits only between polls, which last 10 s if nothing comes. A tombstone ends them.
+            for (var p : ends.keySet()) producer.send(new ProducerRecord<>(p.topic(), p.partition(), null, null)).get();
+            Thread.sleep(50);
+            return committed(() -> ends);
+        });
         Thread.sleep(3 * timer);
         await(this::checkpoint);
     }

@@ -25,8 +25,8 @@ public abstract class Harness {
 
     /** The arguments are the harness's class, the broker, and a folder on the class path. */
     public static void main(String[] args) throws Exception {
-        Harness harness = (Harness) Class.forName(args[0]).getDeclaredConstructor().newInstance();
         brokers = args[1];
+        Harness harness = (Harness) Class.forName(args[0]).getDeclaredConstructor().newInstance();
         folder = Path.of(args[2]);
         admin = Admin.create(Map.<String, Object>of("bootstrap.servers", brokers));
         for (Scanner in = new Scanner(System.in); in.hasNext(); ) {
@@ -71,15 +71,21 @@ public abstract class Harness {
         }
     }
 
-    /** Reports whether the job has committed all in its topics, with those through which it repartitions. */
-    static boolean committedAll() throws Exception {
-        var committed = admin.listConsumerGroupOffsets(name).partitionsToOffsetAndMetadata().get();
+    /** Returns the ends of the job's topics, with those through which it repartitions. */
+    static Map<TopicPartition, Long> ends() throws Exception {
         List<String> topics = admin.listTopics().names().get().stream().filter(t -> t.startsWith(name + "-") && !t.endsWith("-changelog")).toList();
         Map<TopicPartition, OffsetSpec> partitions = new HashMap<>();
         admin.describeTopics(topics).allTopicNames().get().forEach((topic, about) ->
             about.partitions().forEach(p -> partitions.put(new TopicPartition(topic, p.partition()), OffsetSpec.latest())));
-        return admin.listOffsets(partitions).all().get().entrySet().stream().allMatch(end ->
-            end.getValue().offset() == (committed.get(end.getKey()) == null ? 0 : committed.get(end.getKey()).offset()));
+        Map<TopicPartition, Long> ends = new HashMap<>();
+        admin.listOffsets(partitions).all().get().forEach((partition, end) -> ends.put(partition, end.offset()));
+        return ends;
+    }
+
+    /** Reports whether the job has committed up to some ends, which it asks for afterwards. */
+    static boolean committed(Callable<Map<TopicPartition, Long>> ends) throws Exception {
+        var committed = admin.listConsumerGroupOffsets(name).partitionsToOffsetAndMetadata().get();
+        return ends.call().entrySet().stream().allMatch(end -> end.getValue() <= (committed.get(end.getKey()) == null ? 0 : committed.get(end.getKey()).offset()));
     }
 
     static void await(Callable<Boolean> done) throws Exception {

@@ -45,7 +45,7 @@ public class StreamsHarness extends Harness {
     }
 
     void settle(long newest) throws Exception {
-        await(() -> failure != null || running.state() == KafkaStreams.State.RUNNING && committedAll());
+        await(() -> failure != null || running.state() == KafkaStreams.State.RUNNING && committed(Harness::ends));
         if (failure != null) throw new IOException(failure);
     }
 
