@@ -95,7 +95,7 @@ func sparkCases() []engineCase {
 		{name: "updates of days", flags: "--window tumbling:1d --emit updates --event-time payload.at+payload.clock --time-zone " + kolkata, times: datesAndTimes().in(kolkata), pace: days},
 		{name: "left join", flags: join + " --join-kind left", times: epochs(time.Second), keys: 12},
 		{name: "join and windows", flags: join + byGroup},
-		{name: "dedup", flags: dedup + byClock, keys: 12},
+		{name: "dedup", flags: dedup + byClock, keys: 40},
 		{name: "dedup and windows", flags: "--dedup KEY --dedup payload.at" + byGroup},
 	}
 }

@@ -79,7 +79,7 @@ budget: {max_differ: 100%}`)
 		"every plot loads":               `document.images.length > 3 && [...document.images].every((e) => e.naturalWidth > 0)`,
 		"a folded table is a table":      `!!document.querySelector("details table")`,
 		"a name stays text, in one cell": `[...document.querySelectorAll("td")].some((e) => e.textContent === "` + name + `\u200e") && !document.querySelector("b, em, a")`,
-		"the code is shown":              `/forBoundedOutOfOrderness/.test(document.body.innerText) && document.querySelector("pre").textContent.includes("<JsonNode>")`,
+		"the code is shown":              `/forBoundedOutOfOrderness/.test(document.body.innerText) && document.querySelector("pre").textContent.includes("<Map<String, String>>")`,
 	} {
 		if !browser.Value[bool](ctx, t, script) {
 			t.Errorf("it is not so that %s", what)

@@ -17,11 +17,15 @@ func dataStream(c *code, j job) (later string) {
 		c.add("env.setParallelism(%d);", j.Parallelism)
 	}
 	c.add("ObjectMapper json = new ObjectMapper();")
-	readers := each(j.inputs, func(in input) *javaReader { return consumerRecordReader(in, flinkRecordKey) })
+	readers := each(j.inputs, func(in input) *javaReader {
+		r := consumerRecordReader(in, flinkRecordKey)
+		r.flat = true // a JsonNode would go through Kryo, which in Flink 1.20 fails on a null
+		return r
+	})
 	stages, left := new(code), readers[0]
 	rows := left.camel("events")
 	if left.filter != "" {
-		stages.add("%s = %[1]s.filter(row -> %s);", rows, java(left.carried).condition(left.filter, left.Topic))
+		stages.add("%s = %[1]s.filter(event -> %s);", rows, java(left.carried).condition(left.filter, left.Topic))
 	}
 	later = "Later events are dropped; sideOutputLateData collects them."
 	if j.Joins() {
@@ -29,7 +33,7 @@ func dataStream(c *code, j job) (later string) {
 		rows, later = "pairs", "Later events are dropped, even if their partners are held; sideOutputLeftLateData and sideOutputRightLateData collect them."
 	}
 	for i, key := range j.windowKeys() {
-		stages.add("var %s = %s.keyBy(row -> %s)", numbered("windows", i), rows, left.keyText(key))
+		stages.add("var %s = %s.keyBy(event -> %s)", numbered("windows", i), rows, left.keyText(key))
 		stages.chain("window(%s)", flinkWindows(j))
 		if j.Lateness > 0 {
 			stages.chain("allowedLateness(%s)", javaDuration(j.Lateness))
@@ -55,31 +59,31 @@ func flinkRecordKey(f field) string {
 // flinkSource skips records as they are read, since any later they would have moved the watermark.
 func flinkSource(c *code, j job, r *javaReader) {
 	source, watermarks := r.camel("source"), r.camel("watermarks")
-	c.add("var %s = KafkaSource.<JsonNode>builder().setBootstrapServers(brokers).setGroupId(group).setTopics(%s)", source, r.topics())
-	c.chain("setDeserializer(new KafkaRecordDeserializationSchema<JsonNode>() {")
-	c.add("        public void deserialize(ConsumerRecord<byte[], byte[]> record, Collector<JsonNode> out) throws IOException {")
+	c.add("var %s = KafkaSource.<Map<String, String>>builder().setBootstrapServers(brokers).setGroupId(group).setTopics(%s)", source, r.topics())
+	c.chain("setDeserializer(new KafkaRecordDeserializationSchema<Map<String, String>>() {")
+	c.add("        public void deserialize(ConsumerRecord<byte[], byte[]> record, Collector<Map<String, String>> out) throws IOException {")
 	r.readTime(c, strings.Repeat(" ", 12), "record.value() == null ? null : json.readTree(record.value())", "return", true)
-	c.add(`            out.collect(((ObjectNode) row).put("$time", time));`)
+	c.add(`            out.collect(event);`)
 	c.add("        }")
-	c.add("        public TypeInformation<JsonNode> getProducedType() { return TypeInformation.of(JsonNode.class); }")
+	c.add("        public TypeInformation<Map<String, String>> getProducedType() { return Types.MAP(Types.STRING, Types.STRING); }")
 	c.add("    }).build();")
 
 	if j.Timer() > 0 {
-		c.add("var %s = WatermarkStrategy.<JsonNode>forBoundedOutOfOrderness(%s)", watermarks, javaDuration(r.delay))
+		c.add("var %s = WatermarkStrategy.<Map<String, String>>forBoundedOutOfOrderness(%s)", watermarks, javaDuration(r.delay))
 	} else {
-		c.add("var %s = WatermarkStrategy.<JsonNode>forGenerator(context -> new BoundedOutOfOrdernessWatermarks<JsonNode>(%s) {", watermarks, javaDuration(r.delay))
-		c.add("        public void onEvent(JsonNode row, long time, WatermarkOutput out) { super.onEvent(row, time, out); onPeriodicEmit(out); }")
+		c.add("var %s = WatermarkStrategy.<Map<String, String>>forGenerator(context -> new BoundedOutOfOrdernessWatermarks<Map<String, String>>(%s) {", watermarks, javaDuration(r.delay))
+		c.add("        public void onEvent(Map<String, String> event, long time, WatermarkOutput out) { super.onEvent(event, time, out); onPeriodicEmit(out); }")
 		c.add("    })")
 	}
-	c.chain(`withTimestampAssigner((row, recordTime) -> row.get("$time").asLong())`)
+	c.chain(`withTimestampAssigner((event, recordTime) -> Long.parseLong(event.get("$time")))`)
 	if j.Idle > 0 {
 		c.chain("withIdleness(%s)", javaDuration(j.Idle))
 	}
 	c.end(";")
 	if j.WatermarkAt == policies.AfterSource {
-		c.add("DataStream<JsonNode> %s = env.fromSource(%s, WatermarkStrategy.noWatermarks(), %q).assignTimestampsAndWatermarks(%s);", r.camel("events"), source, r.snake("events"), watermarks)
+		c.add("DataStream<Map<String, String>> %s = env.fromSource(%s, WatermarkStrategy.noWatermarks(), %q).assignTimestampsAndWatermarks(%s);", r.camel("events"), source, r.snake("events"), watermarks)
 	} else {
-		c.add("DataStream<JsonNode> %s = env.fromSource(%s, %s, %q);", r.camel("events"), source, watermarks, r.snake("events"))
+		c.add("DataStream<Map<String, String>> %s = env.fromSource(%s, %s, %q);", r.camel("events"), source, watermarks, r.snake("events"))
 	}
 }
 
@@ -87,16 +91,18 @@ func flinkJoin(c *code, j job, left, right *javaReader) {
 	keyed := func(r *javaReader) string {
 		rows := r.camel("events")
 		if key := r.key(); len(key) > 0 {
-			rows += ".filter(row -> !" + r.keyIsNull(key, true) + ")"
+			rows += ".filter(event -> !" + r.keyIsNull(key, true) + ")"
 		}
-		return rows + ".keyBy(row -> " + r.keyText(r.key()) + ")"
+		return rows + ".keyBy(event -> " + r.keyText(r.key()) + ")"
 	}
-	c.add("DataStream<JsonNode> pairs = %s", keyed(left))
+	c.add("DataStream<Map<String, String>> pairs = %s", keyed(left))
 	c.chain("intervalJoin(%s)", keyed(right))
 	c.chain("between(%s, %s)", javaDuration(j.Join.Lower), javaDuration(j.Join.Upper))
-	c.chain("process(new ProcessJoinFunction<JsonNode, JsonNode, JsonNode>() {")
-	c.add("        public void processElement(JsonNode left, JsonNode right, Context context, Collector<JsonNode> out) {")
-	c.add("            out.collect(%s);", joinedRow)
+	c.chain("process(new ProcessJoinFunction<Map<String, String>, Map<String, String>, Map<String, String>>() {")
+	c.add("        public void processElement(Map<String, String> left, Map<String, String> right, Context context, Collector<Map<String, String>> out) {")
+	c.add("            var pair = new HashMap<>(left);")
+	c.add(`            pair.put("$right", right.get("$value"));`)
+	c.add("            out.collect(pair);")
 	c.add("        }")
 	c.add("    });")
 }

@@ -25,7 +25,9 @@ type javaReader struct {
 	recordKey                                    func(field) string
 	// keepsRecord says that the stages are given the record. If not, the parts that they use are copied into the row.
 	keepsRecord bool
-	copied      []field
+	// flat says that the stages are given a map of the texts that they use, in place of the row.
+	flat   bool
+	copied []field
 }
 
 // consumerRecordReader reads the ConsumerRecord of Kafka's own client.
@@ -59,13 +61,16 @@ func (r *javaReader) own(f field) string {
 // carried spells a field's text in a stage.
 func (r *javaReader) carried(f field) string {
 	switch {
+	case r.flat:
+		r.copied = appendNew(r.copied, f)
+		return "event.get(" + javaString(f.label()) + ")"
 	case f.part == inValue:
 		return jsonText(r.row, f)
 	case r.keepsRecord:
 		return r.read(f)
 	}
 	r.copied = appendNew(r.copied, f)
-	return "row.get(" + javaString("$"+f.name()) + ").asText()"
+	return "row.get(" + javaString(f.label()) + ").asText()"
 }
 
 // keyText spells a key as latelab does, so that Kafka gives it the task that was simulated.
@@ -149,9 +154,22 @@ func (r *javaReader) readTime(c *code, indent, value, skip string, where bool) {
 	if r.ahead > 0 {
 		add("if (time > arrival + %s) %s;", javaLong(r.ahead.Milliseconds()), skip)
 	}
-	for _, f := range r.copied {
-		add("((ObjectNode) row).put(%s, %s);", javaString("$"+f.name()), r.read(f))
+	into := "((ObjectNode) row)"
+	if r.flat {
+		into = "event"
+		add(`var event = new HashMap<>(Map.of("$time", String.valueOf(time), "$value", row.toString()));`)
 	}
+	for _, f := range r.copied {
+		add("%s.put(%s, %s);", into, javaString(f.label()), r.read(f))
+	}
+}
+
+// label names a field that has been copied.
+func (f field) label() string {
+	if f.part == inValue {
+		return f.path
+	}
+	return "$" + f.name()
 }
 
 // missing lists the ways in which a record can lack a time.
@@ -221,6 +239,3 @@ func javaDuration(d time.Duration) string {
 	n, unit := wholeUnits(d)
 	return fmt.Sprintf("Duration.of%s(%s)", unit, javaLong(n))
 }
-
-// joinedRow is a left row with its partner inside.
-const joinedRow = `left.<ObjectNode>deepCopy().set("$right", right)`

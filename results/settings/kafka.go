@@ -101,7 +101,7 @@ func streamsJoin(c *code, j job, left, right *javaReader) {
 	}
 	c.add("KStream<String, JsonNode> pairs = %s", lefts)
 	c.chain("%s(%s,", method, rights)
-	c.add("        (JsonNode left, JsonNode right) -> %s,", joinedRow)
+	c.add(`        (JsonNode left, JsonNode right) -> left.<ObjectNode>deepCopy().set("$right", right),`)
 	c.add("        JoinWindows.ofTimeDifferenceAndGrace(%s, %s).before(%s).after(%s),",
 		javaDuration(max(j.Join.Lower.Abs(), j.Join.Upper.Abs())), javaDuration(j.Lateness), javaDuration(-j.Join.Lower), javaDuration(j.Join.Upper))
 	c.add("        StreamJoined.with(%s, valueSerde));", streamsSerdes)

@@ -1,4 +1,4 @@
-import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import java.time.*;
 import java.util.*;
 import java.util.concurrent.*;
@@ -24,7 +24,7 @@ public class FlinkHarness extends Harness {
         import java.io.IOException;
         import java.time.Duration;
         import org.apache.flink.api.common.eventtime.*;
-        import org.apache.flink.api.common.typeinfo.TypeInformation;
+        import org.apache.flink.api.common.typeinfo.*;
         import org.apache.flink.connector.kafka.source.KafkaSource;
         import org.apache.flink.connector.kafka.source.reader.deserializer.KafkaRecordDeserializationSchema;
         import org.apache.flink.streaming.api.datastream.DataStream;
@@ -34,6 +34,7 @@ public class FlinkHarness extends Harness {
         import org.apache.flink.util.Collector;
         import org.apache.kafka.clients.consumer.ConsumerRecord;
         """;
+    static final ObjectMapper json = new ObjectMapper();
     final MiniCluster cluster;
     final Producer<byte[], byte[]> producer = new KafkaProducer<>(Map.<String, Object>of("bootstrap.servers", brokers), new ByteArraySerializer(), new ByteArraySerializer());
     JobID job;
@@ -111,17 +112,17 @@ public class FlinkHarness extends Harness {
         }
     }
 
-    public static void keep(WindowedStream<JsonNode, String, TimeWindow> windows) {
-        WindowFunction<JsonNode, String, String, TimeWindow> count = (key, window, rows, out) -> {
+    public static void keep(WindowedStream<Map<String, String>, String, TimeWindow> windows) {
+        WindowFunction<Map<String, String>, String, String, TimeWindow> count = (key, window, rows, out) -> {
             int n = 0;
-            for (JsonNode row : rows) n++;
+            for (var row : rows) n++;
             out.collect(window.getStart() + " " + n);
         };
         keepLines(windows.apply(count, Types.STRING));
     }
 
-    public static void keep(DataStream<JsonNode> pairs) {
-        keepLines(pairs.map(row -> row.get("id") + " " + row.at("/$right/id")));
+    public static void keep(DataStream<Map<String, String>> pairs) {
+        keepLines(pairs.map(pair -> json.readTree(pair.get("$value")).get("id") + " " + json.readTree(pair.get("$right")).get("id")));
     }
 
     static void keepLines(DataStream<String> lines) {
