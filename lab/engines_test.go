@@ -51,7 +51,7 @@ func TestAStudyLosesWhatAReplayLoses(t *testing.T) {
 		{"key", "flink, watermark_at: after, parallelism: 2"}, {"key", "flink, watermark_at: after, parallelism: 3, " + down},
 		{"key", "flink, watermark_at: after, cold_start: true, record_bytes: 20000, read_rate: 100"}, {"key", "flink, idle: 4s, " + down},
 		{"key", "kafka"}, {"payload.site", "kafka"}, {"payload.site", "kafka, tasks: 2"}, {"payload.site", "kafka, " + down}, {"payload.site", "kafka, cold_start: true"},
-		{"key", "spark"}, {"key", "spark, max_offsets: 20, " + down}, {"key", "beam, idle: 5s, " + down},
+		{"key", "spark, trigger: 1s"}, {"key", "spark, trigger: 1s, max_offsets: 20, " + down}, {"key", "beam, idle: 5s, " + down},
 	} {
 		dir := t.TempDir()
 		s := dumpStudy(t, dir, c.key, c.policy)

@@ -2,4 +2,4 @@
 package version
 
 // String returns the release's number, which every run records.
-func String() string { return "0.2.0" }
+func String() string { return "0.3.0" }

@@ -203,7 +203,7 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 
 func TestManualNamesEveryKey(t *testing.T) {
 	var manual []byte
-	for _, page := range []string{"study-file", "features", "sources", "delays", "your-model"} {
+	for _, page := range []string{"study-file", "features", "delays", "model", "your-model"} {
 		content, err := os.ReadFile("../../../docs/" + page + ".md")
 		if err != nil {
 			t.Fatal(err)
