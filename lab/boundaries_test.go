@@ -115,7 +115,7 @@ func TestWhatChangedAndWhoWasHurt(t *testing.T) {
 func TestIntervalsNeedTwentyBlocks(t *testing.T) {
 	for entities, want := range map[int]bool{19: false, 20: true} {
 		run := verified(t, write(t, t.TempDir(), crowdStudy, "log.csv", crowd(entities)), lab.Options{})
-		if s := run.Summary[0]; s.Change.Known() != want || s.Differ.Known() != want || strings.Contains(fmt.Sprint(run.Warnings), "no intervals") == want {
+		if s := run.Summary[0]; s.Change.Known() != want || s.Differ.Known() != want || doubted(run.Doubts, "too_few_blocks") == want {
 			t.Errorf("with %d entities: %v, %v", entities, s.Change, run.Warnings)
 		}
 	}
@@ -150,8 +150,8 @@ policies: [kept]
 watermarks: [5s]`, "log.csv", log), lab.Options{})
 	}
 	raw, fixed := differ(""), differ(", fix_clocks: who")
-	if doubts := must(fixed.Choose(results.Budget{MaxDiffer: new(0.0)}, ""))(t).Doubts; !strings.Contains(fmt.Sprint(doubts), "only once the clock of c0 is corrected") {
-		t.Errorf("the choice comes with the doubts %v", doubts)
+	if headline := must(fixed.Choose(results.Budget{MaxWorstDiffer: new(0.0)}, ""))(t).Headline; !strings.Contains(headline, "only for a job that corrects the clock of c0") {
+		t.Errorf("the choice is %s", headline)
 	}
 	if raw.Summary[0].RowsDiffer != 4 || fixed.Summary[0].RowsDiffer != 0 || !strings.Contains(fmt.Sprint(fixed.Notes), "c0 by 30 min") {
 		t.Errorf("%v rows differ, and %v with %v", raw.Summary[0].RowsDiffer, fixed.Summary[0].RowsDiffer, fixed.Notes)

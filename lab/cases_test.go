@@ -43,7 +43,7 @@ watermarks: [0]`, "log.csv", "t,a,v\n10,11,1\n20,21,2\n20,50,9\n30,60,3\n40,41,4
 }
 
 func TestRetriesAreRemovedByID(t *testing.T) {
-	for id, want := range map[string]string{"": "[59 59] []", ", id: id": "[36 36] [{a repeat of an id that arrived earlier 2}]"} {
+	for id, want := range map[string]string{"": "[59 59] []", ", id: id": "[36 36] [{a repeat of an id or an offset that came earlier 2}]"} {
 		run := verified(t, write(t, t.TempDir(), seconds+id+`}
 features: {sum: {agg: sum, of: v}}
 schedules: {s: {test: {from: 1970-01-01T00:01, to: 1970-01-01T00:01}}}

@@ -88,7 +88,7 @@ func TestARunThatCannotFitNamesASampleThatRuns(t *testing.T) {
 	study := write(t, t.TempDir(), seconds+", entity: who}\n"+strings.Replace(counting, "to: 1970-01-30", "to: 1970-02-10, every: 1h", 1), "log.csv", log)
 	o := lab.Options{Memory: 2 << 20}
 	_, err := study.Run(context.Background(), o)
-	advice := regexp.MustCompile(`MiB of memory, and there is 2 MiB: run it with --sample (\d+)%`).FindStringSubmatch(fmt.Sprint(err))
+	advice := regexp.MustCompile(`MiB of memory, and there is 2.0 MiB: run it with --sample (\d+)%`).FindStringSubmatch(fmt.Sprint(err))
 	if advice == nil {
 		t.Fatalf("got %v", err)
 	}

@@ -29,7 +29,7 @@ func TestDurations(t *testing.T) {
 			t.Errorf("%q reads as %v, %v, and is spelled %q and %q", c.text, d, err, Compact(d), Words(d))
 		}
 	}
-	for text, want := range map[string]string{"": "not a duration", "15": "a unit", "1x": "not a duration", "1mo": "in days", "0.1us": "microsecond", "999999d": "292 years"} {
+	for text, want := range map[string]string{"": "not a duration", "15": "a unit", "1x": "not a duration", "1mo": "no fixed length", "0.1us": "microsecond", "999999d": "292 years"} {
 		if _, err := Parse(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives the error %v, want one with %q", text, err, want)
 		}
