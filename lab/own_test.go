@@ -119,6 +119,9 @@ func TestOwnFeaturesEqualBuiltInOnes(t *testing.T) {
 			for strings.Contains(drawn, "always there") || d.scoring == "rows" && strings.Contains(drawn, "boosted") { // where the key shop would be an input to only one
 				drawn = d.study()
 			}
+			if strings.Contains(yaml, "by: shop") { // events with equal times and no unit take their draws in the order of their keys
+				drawn = strings.ReplaceAll(drawn, ", unit: order", "")
+			}
 			yaml = regexp.MustCompile(`(?m)^features:\n(  .*\n)+`).ReplaceAllLiteralString(notWithOwn.ReplaceAllString(drawn, ""), "features:\n"+yaml)
 			t.Log(yaml)
 			s := write(t, t.TempDir(), yaml, d.files()...)

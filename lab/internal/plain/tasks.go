@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/study"
-	"github.com/latelab/latelab/policies"
 )
 
 // planEngines asks for the columns that a source's engines go by. It refuses a job that has no twin here.
@@ -88,7 +89,7 @@ func (r *rule) partitions(by *index) (of []int32, count int) {
 	}
 	places := map[int32]int32{} // a task that gets no event holds nothing back
 	for i := range of {
-		task := policies.TaskOf(keyOf(i), cmp.Or(r.policy.Tasks, count))
+		task := taskOf(keyOf(i), cmp.Or(r.policy.Tasks, count))
 		if _, used := places[task]; !used {
 			places[task] = int32(len(places))
 		}
@@ -132,7 +133,7 @@ func (r *run) publishSubtasks(moment int64) {
 
 // newRun starts an engine on so many subtasks. With its watermark after the source, each of those is one partition to it.
 func (r *rule) newRun(partitions, subtasks int, start int64) *run {
-	if partitions = max(partitions, subtasks); r.policy.WatermarkAt == policies.AfterSource {
+	if partitions = max(partitions, subtasks); r.policy.WatermarkAt == "after" {
 		partitions = subtasks
 	}
 	engine := &run{
@@ -143,4 +144,9 @@ func (r *rule) newRun(partitions, subtasks int, start int64) *run {
 		engine.subtasks, engine.idle = slices.Repeat([]subtask{{mark: span.Always}}, subtasks), slices.Repeat([]bool{true}, partitions)
 	}
 	return engine
+}
+
+// taskOf asks a Kafka client where it would send a key. A job with no key groups by "all".
+func taskOf(key string, tasks int) int32 {
+	return int32(kgo.StickyKeyPartitioner(nil).ForTopic("").Partition(&kgo.Record{Key: []byte(cmp.Or(key, "all"))}, tasks))
 }
