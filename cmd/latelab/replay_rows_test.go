@@ -25,6 +25,7 @@ func recordedOperatorFlags(t *testing.T, dir string) []string {
 		Delay                  int `json:"watermark_delay_ms"`
 		Lower                  int `json:"lower_ms"`
 		Upper                  int `json:"upper_ms"`
+		Grace                  int `json:"grace_ms"`
 	}
 	data, err := os.ReadFile(filepath.Join(dir, "case.json"))
 	if err == nil {
@@ -37,10 +38,7 @@ func recordedOperatorFlags(t *testing.T, dir string) []string {
 	if strings.HasPrefix(c.Operator, "sql-") {
 		c.Engine = "flink-sql"
 	}
-	flags := []string{"--engine", c.Engine, "--watermark", ms(c.Left + c.Delay)}
-	if c.Engine == "spark" {
-		flags = append(flags, "--batch", "batch")
-	}
+	flags := append(asRecorded(c.Engine), "--watermark", ms(c.Left+c.Delay), "--lateness", ms(c.Grace))
 	switch c.Operator {
 	case "dedup":
 		return append(flags, "--dedup", "uid,event_ms")

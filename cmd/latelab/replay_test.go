@@ -37,6 +37,18 @@ func csvRecords(t *testing.T, path ...string) (records []map[string]string) {
 	return records
 }
 
+// asRecorded says how an engine ran for the recordings: Flink in lock step on one subtask, and Spark in numbered batches.
+func asRecorded(engine string) []string {
+	switch flags := []string{"--engine", engine}; engine {
+	case "flink", "flink-sql":
+		return append(flags, "--watermark-interval", "0", "--parallelism", "1")
+	case "spark":
+		return append(flags, "--batch", "batch")
+	default:
+		return flags
+	}
+}
+
 // recordedFlags spells a recording's settings as flags of replay.
 func recordedFlags(t *testing.T, dir string) []string {
 	var settings map[string]json.RawMessage
@@ -51,7 +63,7 @@ func recordedFlags(t *testing.T, dir string) []string {
 	window := map[string]string{
 		"tumbling": get("size_ms"), "sliding": get("size_ms") + "ms/" + get("slide_ms"), "session": get("gap_ms"),
 	}[get("window")]
-	flags := []string{"--engine", get("engine"), "--window", get("window") + ":" + window + "ms", "--emit", "updates"}
+	flags := append(asRecorded(get("engine")), "--window", get("window")+":"+window+"ms", "--emit", "updates")
 	if mode := get("output_mode"); mode == "append" || mode == "final" {
 		flags[len(flags)-1] = "final"
 	}
@@ -59,9 +71,6 @@ func recordedFlags(t *testing.T, dir string) []string {
 		if get(name) != "" {
 			flags = append(flags, flag, get(name)+"ms")
 		}
-	}
-	if get("engine") == "spark" {
-		flags = append(flags, "--batch", "batch")
 	}
 	return flags
 }

@@ -29,10 +29,10 @@ func TestWhatAppliesToEachSource(t *testing.T) {
 	}
 	want := `sources.orders 24h 0 [today slow] delays.today 7
 sources.weather 7d+4d 15m [today slow] sources.weather.delays.today 1001007
-{0 [shop customer] [shop customer] [0]}
-{0 [shop] [shop] [1]}
-{1 [country town] [country station] [2]}
-{0 [customer] [customer] []}
+{0 [shop customer] [shop customer] [0] false}
+{0 [shop] [shop] [1] false}
+{1 [country town] [country station] [2] false}
+{0 [customer] [customer] [] false}
 `
 	if strings.Join(got, "") != want {
 		t.Errorf("got\n%swant\n%s", strings.Join(got, ""), want)

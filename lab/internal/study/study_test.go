@@ -203,8 +203,9 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 
 func TestManualNamesEveryKey(t *testing.T) {
 	var manual []byte
-	for _, page := range []string{"study-file", "features", "delays", "model", "your-model"} {
-		content, err := os.ReadFile("../../../docs/" + page + ".md")
+	pages, _ := filepath.Glob("../../../docs/*.md")
+	for _, page := range pages {
+		content, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -94,9 +94,6 @@ func (in *Input) Fit(ctx context.Context, job policies.Job) (policies.Job, error
 
 func (s *side) measureRecords(ctx context.Context) int {
 	const usual = 500
-	if len(s.topics) > 0 && s.topics[0].RecordBytes > 0 {
-		return s.topics[0].RecordBytes
-	}
 	return cmp.Or(s.RecordBytes(ctx), usual)
 }
 
