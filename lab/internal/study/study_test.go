@@ -201,16 +201,8 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 	}
 }
 
-func TestManualNamesEveryKey(t *testing.T) {
-	var manual []byte
-	pages, _ := filepath.Glob("../../../docs/*.md")
-	for _, page := range pages {
-		content, err := os.ReadFile(page)
-		if err != nil {
-			t.Fatal(err)
-		}
-		manual = append(manual, content...)
-	}
+// The schema is the manual's reference of keys.
+func TestSchemaExplainsEveryKey(t *testing.T) {
 	var (
 		seen  []reflect.Type
 		visit func(reflect.Type)
@@ -224,8 +216,8 @@ func TestManualNamesEveryKey(t *testing.T) {
 		case typ.Kind() == reflect.Struct && !slices.Contains(seen, typ):
 			seen = append(seen, typ)
 			for _, f := range fieldsOf(typ) {
-				if visit(f.typ); !bytes.Contains(manual, []byte(f.key+"`")) && !bytes.Contains(manual, []byte(f.key+":")) {
-					t.Errorf("the manual does not name the key %s of %s", f.key, typ.Name())
+				if visit(f.typ); f.doc == "" {
+					t.Errorf("the schema does not explain the key %s of %s", f.key, typ.Name())
 				}
 			}
 		}

@@ -148,7 +148,7 @@ func (v *sieve) skipTombstones() error {
 
 // RecordBytes returns about how large a dump's records are on their topic, or 0 if it does not hold them whole.
 func (s *Source) RecordBytes(ctx context.Context) int {
-	const framing = 10 // a record's own lengths and steps, and its share of a batch's header
+	const framing = 10                                                                // a record's own lengths and steps, and its share of a batch's header
 	if topics, _ := s.Log.Topics(ctx); len(topics) > 0 && topics[0].RecordBytes > 0 { // a recording knows
 		return topics[0].RecordBytes
 	}
