@@ -34,6 +34,10 @@ func TestEnginePlanAgreesWithAReplay(t *testing.T) {
 			j.Window.Offset, j.KafkaIO = drawMillis(t, "offset", 0, 5)%j.Window.Size, false // a plan reads KafkaIO's clock only at arrivals
 			j = j.On(rapid.SampledFrom(Engines()[1:]).Draw(t, "policy"))
 			e, watermark := Job{Engine: j.Engine, Lateness: j.Lateness, Idle: j.Idle, Interval: j.Interval, Trigger: j.Trigger}, j.Watermark
+			if j.Traits().Subtasks {
+				j.Parallelism = rapid.IntRange(1, 3).Draw(t, "parallelism")
+				e.Parallelism = j.Parallelism
+			}
 			if j.Engine == "kafka" {
 				e.Lateness, watermark, j.Emit, j.Partitions = 0, j.Lateness, EmitFinal, 1
 			}
