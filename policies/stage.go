@@ -81,7 +81,8 @@ func (s *stage) sents(also func(Sent)) func(Sent) {
 // take hands a row of the stage before to the windows.
 func (s *stage) take(row int64, p passed) {
 	m := s.catchUp()
-	fate, watermark := OnTime, m.shown(m.tasks[0].mark)
+	var fate Fate
+	watermark := m.shown(m.tasks[0].mark)
 	if m.rules.Tasks() {
 		e := Event{Time: p.time, Arrival: m.now, Value: p.value, Key: p.group, NullKey: p.nullGroup, Partition: s.task}
 		if s.hooks.GroupTask != nil {

@@ -142,7 +142,7 @@ func (r replayView) windowReasons(j results.Replayed, w *policies.Summary) (line
 	if _, stall := j.Waits(); j.Stalls {
 		lines = append(lines, fmt.Sprintf("When the log ended, %s had not been sent, and the oldest had waited %s.", text.Plural(stall.Held, "window"), span.Words(stall.Oldest)))
 	}
-	if len(w.Holdbacks) > 0 && w.Holdbacks[0].Total > 0 {
+	if passed := !r.Budget.IsZero() && len(j.Breaches) == 0; !passed && len(w.Holdbacks) > 0 && w.Holdbacks[0].Total > 0 {
 		h := w.Holdbacks[0]
 		line := fmt.Sprintf("Partition %q held the watermark back for %s from %s.", r.PartitionName(h.Partition), span.Words(h.Longest), span.Stamp(h.Since))
 		if j.Job.Idle == 0 {

@@ -209,6 +209,8 @@ type Normal struct {
 	Events     int           // in the quietest such span
 	Silence    time.Duration // the longest of any partition
 	Wait       time.Duration // the longest of any result
+	// Gapless says that it has every offset, as a topic with no transactions does until it is compacted.
+	Gapless bool
 	// Loss is the share that 99 ordinary periods in 100 stay within, at the job's own watermark.
 	Loss *float64
 }
@@ -221,6 +223,7 @@ func (n *Normal) Settings() setting.Table {
 		setting.Count("normal-events", &n.Events, "the `number` of events in a quiet dump; one with far fewer cannot pass"),
 		setting.Duration("normal-silence", &n.Silence, "the longest usual silence of a partition; a dump that ends in a much longer one cannot pass"),
 		setting.Duration("normal-wait", &n.Wait, "the longest usual wait of a result"),
+		setting.Switch("normal-gapless", &n.Gapless, "a whole dump has every offset; one that lacks some cannot pass"),
 		optional("normal-loss", &n.Loss, "the `share` that an unlucky but ordinary dump loses", text.ParseShare, spellShare),
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/latelab/latelab/internal/exact"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/rows/feed"
@@ -112,6 +113,9 @@ func (b *columnBlame) cause() []results.LossCause {
 	for _, c := range b.columns {
 		name := b.source.Column(c.column).Name
 		for value, n := range c.counts {
+			if b.source.Column(c.column).Kind == eventlog.Exact && value != "" {
+				value = exact.Open(value).Spelling
+			}
 			ofEvents, ofLost := min(max(n[0], n[1])/b.seen, 1), n[1]/b.lost
 			excess := ofLost - ofEvents
 			if ofLost < 0.5 || excess < 1.0/3 || excess < sigmas*math.Sqrt(ofEvents*(1-ofEvents)/b.lost) || excess < bestExcess || excess == bestExcess && (name != best.Column || value > *best.Value) {

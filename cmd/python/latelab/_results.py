@@ -111,7 +111,7 @@ class Replay(Result):
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each job."""
-        of_the_folder = ("latelab", "format", "log", "warnings", "doubts", "notes", "budget")
+        of_the_folder = ("latelab", "format", "log", "warnings", "doubts", "notes", "budget", *_TIMES)
         jobs = self.json.get("runs") or [self.json]
         return frame({key: value for key, value in job.items() if key not in of_the_folder} for job in jobs)
 

@@ -88,6 +88,8 @@ type Source struct {
 	bulk            *Span
 	arrivals        *spill.Sorter // by row, from offsets
 	estimated       bool
+	offsetBounds    map[string]*[2]float64 // of each partition
+	records         int64                  // with an offset of their own
 	dump            eventlog.Dump
 	clockOffsets    []int64
 	repeats         *spill.Sorter // their rows

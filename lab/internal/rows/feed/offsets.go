@@ -63,6 +63,7 @@ func (s *Source) ListOffsets(ctx context.Context, topic spill.Sink) (stamps Stam
 	partition, stamp := s.offsetColumns()
 	columns := []int{partition, s.offset, stamp}
 	var key, value []byte
+	s.offsetBounds = map[string]*[2]float64{}
 	tally, err := s.read(ctx, s.withRejected(columns), func(r *reader) error {
 		if err := r.load(columns...); err != nil {
 			return err
@@ -79,6 +80,9 @@ func (s *Source) ListOffsets(ctx context.Context, topic spill.Sink) (stamps Stam
 			key = append(binary.AppendUvarint(key[:0], uint64(len(name))), name...)
 			if key, whole = appendOffset(key, &r.Columns[s.offset], i); !whole {
 				return s.blame(s.setting("offset"), fmt.Errorf("at %s, column %q holds no whole number, as an offset is", r.Where(i), s.want[s.offset].Name))
+			}
+			if offsets := &r.Columns[s.offset]; offsets.Kind != eventlog.Text {
+				s.boundOffsets(name, offsets.Numbers[i])
 			}
 			value = spill.AppendInt(spill.AppendInt(value[:0], time), r.Row(i))
 			if err := topic.Add(key, value); err != nil {
@@ -111,6 +115,24 @@ func (s *Source) followOffsets(ctx context.Context) error {
 	return s.TakeOffsets(followed)
 }
 
+func (s *Source) boundOffsets(partition string, offset float64) {
+	if b := s.offsetBounds[partition]; b != nil {
+		b[0], b[1] = min(b[0], offset), max(b[1], offset)
+	} else {
+		s.offsetBounds[strings.Clone(partition)] = &[2]float64{offset, offset}
+	}
+}
+
+// OffsetGaps returns the share of offsets that the log lacks between each partition's first
+// and last. It is NaN unless the log has offsets that are numbers.
+func (s *Source) OffsetGaps() float64 {
+	var all float64
+	for _, b := range s.offsetBounds {
+		all += b[1] - b[0] + 1
+	}
+	return (all - min(float64(s.records), all)) / all
+}
+
 // FirstLeg returns the leg that starts a topic, given the stamps of all its records.
 func (s *Source) FirstLeg(stamps ...Stamps) Leg {
 	var all eras
@@ -124,7 +146,9 @@ func (s *Source) FirstLeg(stamps ...Stamps) Leg {
 // TakeOffsets takes what all the legs of the topic have found, in their order.
 func (s *Source) TakeOffsets(legs ...Followed) error {
 	var strays int64
+	s.records = 0
 	for _, leg := range legs {
+		s.records += leg.Records
 		if strays += leg.Strays; leg.Clash != nil {
 			return s.blame(s.setting("offset"), fmt.Errorf("%s and %s have one offset and different times, so the log holds several topics or partitions: name all the columns that tell them apart with %s",
 				rowPlace(leg.Clash[0]), rowPlace(leg.Clash[1]), s.setting("partition")))

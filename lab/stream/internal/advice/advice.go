@@ -229,7 +229,7 @@ func (t *tuner) normal(found answer, period time.Duration) results.Normal {
 	whole := events.Length(t.timeline.Span)
 	longest, _ := t.Silences()
 	n := results.Normal{
-		Partitions: t.Heard(), Span: min(cmp.Or(period, span.Day), whole).Truncate(time.Second), Silence: roundUp(longest.Length+1, time.Second),
+		Gapless: t.Source().OffsetGaps() == 0, Partitions: t.Heard(), Span: min(cmp.Or(period, span.Day), whole).Truncate(time.Second), Silence: roundUp(longest.Length+1, time.Second),
 		Wait: roundUp(span.FromSeconds(found.deployed.LongestWaitS)+1, time.Second),
 	}
 	p := found.losses.atMost(found.deployed.Job.Delay())

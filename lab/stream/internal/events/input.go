@@ -72,7 +72,7 @@ func Open(ctx context.Context, r Reading) (_ *Input, err error) {
 
 func (in *Input) openLeft(ctx context.Context) (err error) {
 	job := &in.Job
-	if in.left, err = in.openSide(ctx, in.Reading.Left, job.Columns, nil); err != nil {
+	if in.left, err = in.openSide(ctx, in.Left, job.Columns, nil); err != nil {
 		return err
 	}
 	s := in.left
