@@ -36,7 +36,7 @@ func jsonKeys(t *testing.T, dir string) (lines []string) {
 	const columns = " log.csv --event-time event_time --arrival-time arrival_time --key device "
 	for name, command := range map[string]string{
 		"profile":          "latelab profile" + columns + "--json",
-		"tune":             "latelab tune" + columns + "--engine flink --max-lost 1% --json",
+		"tune":             "latelab tune" + columns + "--engine flink --max-lost 1% --period 10s --json",
 		"choose":           "latelab choose run --max-differ 99% --json",
 		"compare":          "latelab compare run kept dropped --json",
 		"explain":          "latelab explain run --top 1 --json",
