@@ -60,6 +60,8 @@ type table struct {
 	truth   []float64
 	// byEntity says whether a row takes only the events of its own entity, in the sources that share that.
 	byEntity *bool
+	// takesOthers says that some row was seen to take those of another.
+	takesOthers bool
 }
 
 // New asks for the true rows of some frames, of which the first is tested, and checks the code. The data must be in memory.
@@ -94,7 +96,10 @@ func New(ctx context.Context, code Func, s *study.Study, d *dataset.Data, frames
 	}
 	progress("checking your features", 0, 0)
 	b.learnScales(b.frames[frames[0]])
-	return b, b.check(ctx, b.frames[frames[0]])
+	if err := b.check(ctx, b.frames[frames[0]]); err != nil {
+		return nil, err
+	}
+	return b, b.checkKey(ctx, b.frames[frames[0]])
 }
 
 // Truth returns the true features of all of a frame's rows.

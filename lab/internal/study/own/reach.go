@@ -108,10 +108,22 @@ func (b *Builder) goesByEntity(ctx context.Context, t *table) (*bool, error) {
 		}
 		values, err := b.build(ctx, r)
 		if errors.As(err, new(newText)) || err == nil && b.changed(t, r.rows, values).Index != nil {
+			t.takesOthers = true
 			return new(false), nil
 		} else if err != nil {
 			return nil, err
 		}
 	}
 	return new(true), nil
+}
+
+// checkKey refuses code that goes by another key than the entity, if an engine's losses depend on the key.
+func (b *Builder) checkKey(ctx context.Context, t *table) (err error) {
+	if !slices.ContainsFunc(b.sources, func(s *source) bool { return s.byTask }) {
+		return nil
+	}
+	if t.byEntity, err = b.goesByEntity(ctx, t); err == nil && t.takesOthers {
+		return b.study.Errorf("policies", "your feature code takes the events of other entities, and what Kafka Streams loses depends on the key that it groups them by, which latelab cannot see: use built-in features with by, or another engine")
+	}
+	return err
 }

@@ -100,6 +100,7 @@ type source struct {
 	lookup  study.Lookup
 	events  *dataset.Events
 	drops   bool // some pipeline may
+	byTask  bool // some pipeline has a task for each key
 	columns []column
 	all     arrays // the columns of all events, which no pipeline changes
 }
@@ -115,6 +116,7 @@ func newSource(s *study.Study, d *dataset.Data, lookup study.Lookup) (*source, e
 		out.name = "events"
 	}
 	out.drops = slices.ContainsFunc(log.Policies, func(p study.Policy) bool { return p.Kind != "kept" })
+	out.byTask = slices.ContainsFunc(log.Policies, func(p study.Policy) bool { return p.Traits().Tasks() })
 	for _, f := range log.Given {
 		if f.Name == "event_time" || f.Name == "known_at" {
 			return nil, s.Errorf(log.Key, "it has a column %s, but your feature code is given one of that name by latelab: rename it", f.Name)
