@@ -62,7 +62,7 @@ func TestWheel(t *testing.T) {
 		})
 	}
 	t.Run("feast", func(t *testing.T) {
-		binary := filepath.Join(filepath.Dir(python), "latelab")
+		binary := strings.TrimSpace(runPython(t, dir, clean, python, "-c", "from latelab._command import binary; print(binary())"))
 		env := append(slices.Clone(clean), "LATELAB_BINARY="+binary, "PYTHONPATH="+source+string(os.PathListSeparator)+filepath.Join(source, "tests"))
 		runPython(t, t.TempDir(), env, testenv.Feast(t), "-B", "-m", "unittest", "with_feast")
 	})
