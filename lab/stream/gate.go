@@ -32,7 +32,7 @@ func unsure(in *events.Input, o Options, jobs []results.Replayed) string {
 // abnormal says how a log falls short of a normal dump, or returns "".
 func abnormal(in *events.Input, o Options) string {
 	// A healthy dump may be a little shorter, and a quiet day has a fraction of the usual events.
-	const shortest, quietest, longerSilence = 0.6, 4, 3
+	const shortest, quietest, longerSilence = 0.7, 4, 3
 	n, arrivals := o.Normal, in.Arrivals()
 	length, count := events.Length(arrivals), in.Survey().Events
 	_, last := in.Silences()
