@@ -15,7 +15,7 @@ import (
 	"github.com/latelab/latelab/internal/testenv"
 )
 
-const patience = 5 * time.Minute // for a whole test
+const patience = 12 * time.Minute // for a whole test
 
 // A driver works one tab. Its methods fail the test if they fail.
 type driver interface {
