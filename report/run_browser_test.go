@@ -30,7 +30,8 @@ func TestRunPageInABrowser(t *testing.T) {
 	for _, view := range []browser.View{browser.Phone, browser.Desktop} {
 		browser.Open(ctx, t, path, view)
 		// A phone names the delay model above the rows, and a wide screen in them.
-		const delays = `getComputedStyle(document.querySelector("table[data-grouped] td[data-group]"), "::before").content`
+		const delays = `((cell) => getComputedStyle(cell, "::before").content.replace("attr(data-group)", JSON.stringify(cell.dataset.group)))
+			(document.querySelector("table[data-grouped] td[data-group]"))` // Firefox leaves attr() as it is
 		if got := browser.Value[string](ctx, t, delays); (got == `"logged arrivals"`) != (view == browser.Phone) {
 			t.Errorf("at %d px a table's rows are headed %s", view.Width, got)
 		}
