@@ -70,9 +70,21 @@ func Browser(t testing.TB) string {
 // Python returns the path of a Python with pyarrow, scikit-learn, pandas, Polars and DuckDB.
 func Python(t testing.TB) string {
 	t.Helper()
-	path := os.Getenv("LATELAB_PYTHON")
+	return namedBy(t, "LATELAB_PYTHON", "a Python with pyarrow, scikit-learn, pandas, Polars and DuckDB")
+}
+
+// Feast returns the path of a Python with Feast.
+func Feast(t testing.TB) string {
+	t.Helper()
+	return namedBy(t, "LATELAB_FEAST", "a Python with Feast")
+}
+
+// namedBy returns the path in an environment variable, without which the test cannot run.
+func namedBy(t testing.TB, variable, what string) string {
+	t.Helper()
+	path := os.Getenv(variable)
 	if path == "" {
-		missing(t, "needs LATELAB_PYTHON: a Python with pyarrow, scikit-learn, pandas, Polars and DuckDB")
+		missing(t, "needs "+variable+": "+what)
 	}
 	return path
 }
