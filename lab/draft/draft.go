@@ -38,16 +38,6 @@ type Options struct {
 	Entity, EventTime, ArrivalTime string
 }
 
-// EventTime returns the column that [Write] would take for the event's own time, and
-// the log's other times but for the arrival, which is guessed if it is not named.
-func EventTime(ctx context.Context, log *eventlog.Log, arrival string) (column string, others []string, err error) {
-	r, err := guessRoles(ctx, log, Options{ArrivalTime: arrival})
-	if err != nil {
-		return "", nil, err
-	}
-	return r.event.Name, r.otherTimes, nil
-}
-
 // Write reads the log and writes a study file to w. The tally is that of
 // reading the columns that the study names.
 func Write(ctx context.Context, w io.Writer, log *eventlog.Log, o Options) (eventlog.Tally, error) {

@@ -32,7 +32,7 @@ func TestTheEventTimeIsTheEarliestThatCanBeIts(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, _, err := draft.EventTime(t.Context(), log, ""); got != want || log.Close() != nil {
+		if got, err := draft.EventTime(t.Context(), log); got != want || log.Close() != nil {
 			t.Errorf("%s: got %q, %v", row, got, err)
 		}
 	}
