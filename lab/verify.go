@@ -30,7 +30,8 @@ type Verification struct {
 // given records, delay models or a scorer needs them in o again.
 //
 // Of a large study it checks a sample: both ways must agree on the rows of some
-// keys, and the fast way must give the run's figures once more.
+// keys, but for the missing shares of cutoffs, which count all keys. The fast way
+// must also give the run's figures once more. [limitsFor] says what is large.
 func Verify(ctx context.Context, run *results.Run, o Options) (Verification, error) {
 	return verify(ctx, run, o, limitsFor)
 }

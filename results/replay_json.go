@@ -108,7 +108,18 @@ func settingFields(job policies.Job, name func(setting.Setting) string) (f Field
 	return f
 }
 
-// Fields returns one job's settings and figures.
+// Fields returns one job's settings and figures. These keys are beside those of docs/replay.md:
+//
+//   - results counts the rows of windows.csv. Of those, revisions have a revision, withdrawn
+//     have a count of 0, restated are the backfill's, and sent_again a restored job's.
+//   - windows_left_open are those that Spark or Kafka Streams still held, which are judged by
+//     what they hold. stray_results are sessions that the batch job does not find.
+//   - count_error, sum_error and mean_error have the mean and the greatest absolute error
+//     among the wrong windows.
+//   - A join has pairs and padded rows, and loses pairs_missed, wrongly_padded and
+//     left_rows_vanished.
+//   - A deduplication has repeats_sent, first_copies_lost, and the ids that were never_sent.
+//   - other_parallelism is the better of the two that were tried.
 func (r *Replay) Fields(j Replayed) (f Fields) {
 	job := j.Job
 	if j.Folder != "" {

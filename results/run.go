@@ -169,7 +169,10 @@ type Pipeline struct {
 	Watermark time.Duration
 }
 
-// Figures say how far a pipeline's first answers are from the truth.
+// Figures say how far a pipeline's first answers are from the truth. RowsDiffer is
+// summed over test cutoffs, and the others are means over them. Where rows are pooled,
+// the metric is taken once, and each row counts the units of its own entity. Each
+// version of an event that changes counts as an event.
 type Figures struct {
 	MissingShare  float64 // of the units with an event before the cutoff
 	MissingRecent float64 // of the units with an event in the Method.RecentS before it

@@ -1,5 +1,9 @@
 // Package settings writes a job as code for its engine. The code reads JSON records
 // from Kafka, and has every stage, guard and setting of the job.
+//
+// Flink SQL and Beam cannot skip a record before their watermark, so they give it a time
+// in the distant past. In Flink SQL, such a record keeps its partition from going idle.
+// A study's Flink job with no timer is written with one, which loses no more.
 package settings
 
 import (

@@ -4,7 +4,11 @@
 //
 // It shares with a run the reader, the delay models, the redraws, expressions
 // and the models. It makes its own rows and labels, and shares no policy,
-// watermark, aggregate, count or metric.
+// watermark, aggregate, count or metric. Of the redraws it works out the first two,
+// and checks that each interval fits all that were stored.
+//
+// It holds in memory the events of the keys that it checks. With simulated delays, an
+// engine or changes, it holds the times of all events too, and stops if they do not fit.
 package plain
 
 import (
