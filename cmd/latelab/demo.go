@@ -32,5 +32,6 @@ will order again. cards scores each payment for fraud as it happens.
 		},
 	}
 	f.addRun(cmd)
+	f.addMachine(cmd)
 	return cmd
 }

@@ -40,9 +40,9 @@ each. Without it, it lists the entities whose rows were served worst.`,
 	flags.IntVar(&f.focus.Seed, "seed", 0, "the seed of the delays and the model")
 	flags.IntVar(&f.top, "top", 10, "how many entities to list, without --entity")
 	flags.BoolVar(&f.asJSON, "json", false, "print JSON")
-	f.addMachine(cmd)
 	f.addLog(cmd, "where the run's log is now, if it has moved")
 	f.addScorer(cmd)
+	f.addMachine(cmd)
 	return cmd
 }
 

@@ -22,7 +22,6 @@ type feedFlags struct {
 // addTimes adds the flags for the columns that say when and in what order events came.
 func (f *feedFlags) addTimes(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	flags.StringVar(&f.eventTime, "event-time", "", "the `column` that says when each event happened; Date+Time joins two")
 	flags.StringVar(&f.arrivalTime, "arrival-time", "", "the `column` that says when it arrived; events run in that order")
 	flags.StringVar(&f.offset, "offset", "", "the `column` of a topic's offsets, which give each partition's true order")

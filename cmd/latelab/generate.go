@@ -51,11 +51,11 @@ func (a *app) generateCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
+	flags.StringVarP(&out, "out", "o", "", "the `file` to write, in the format that its ending names, or - for stdout (default KIND.parquet)")
 	flags.IntVar(&o.Events, "events", 0, "rows to write (default: shop 100,000, cards 200,000, fleet 215,366, deliveries 60,000, traffic 48,384)")
 	flags.IntVar(&o.Entities, "entities", 0, "customers, cards, devices, couriers or sensors (default: one for 40 events; 200 devices, 400 couriers, 12 sensors)")
 	flags.IntVar(&o.Seed, "seed", 0, "another seed gives other events")
 	flags.IntVar(&o.Upload, "upload", 0, "another upload gives the same events with other arrival times")
-	flags.StringVarP(&out, "out", "o", "", "the `file` to write, in the format that its ending names, or - for stdout (default KIND.parquet)")
 	flags.StringVar(&format, "format", "", generateFormats+" (default: by --out; csv on stdout)")
 	return cmd
 }

@@ -40,7 +40,6 @@ the offsets and a Flink job, and for a Debezium log the changes. LOG is a file, 
 		},
 	}
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	flags.StringVar(&o.Entity, "entity", "", "the `column` of whom features are about, or none (default: guessed)")
 	flags.StringVar(&o.EventTime, "event-time", "", "the `column` of event times (default: guessed)")
 	flags.StringVar(&o.ArrivalTime, "arrival-time", "", "the `column` of arrival times, or none (default: guessed)")

@@ -38,7 +38,8 @@ features goes to stale/ in the run folder.
 			})
 		},
 	}
-	f.addRun(cmd)
 	f.addLog(cmd, "a copy of Online Retail II, as Parquet or the workbook (default: download it)")
+	f.addRun(cmd)
+	f.addMachine(cmd)
 	return cmd
 }

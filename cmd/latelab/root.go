@@ -73,7 +73,7 @@ func (a *app) rootCommand() *cobra.Command {
 		Use:   "latelab",
 		Short: "See what a watermark and a policy for late events cost, before production does",
 		Example: `  latelab generate fleet --out fleet.csv
-  latelab tune fleet.csv --event-time event_time --arrival-time arrival_time --engine flink --max-lost 1%
+  latelab tune fleet.csv --engine flink --key device --max-lost 1%
 
   latelab demo
   latelab generate shop --out events.parquet
@@ -106,6 +106,7 @@ func (a *app) rootCommand() *cobra.Command {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, cmd := range group.commands {
 			cmd.GroupID = group.title
+			cmd.Flags().SortFlags = false // each adds first the flags that most people need
 			root.AddCommand(cmd)
 		}
 	}

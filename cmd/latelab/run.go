@@ -45,13 +45,14 @@ verdict, and writes every figure, the plots and report.html to the run folder.`,
 		},
 	}
 	f.addRun(cmd)
-	f.addLog(cmd, "a file, glob or folder to read in place of the study's log, or - for standard input; may be repeated")
-	f.reading.add(cmd)
-	addPathFlag(cmd)
-	f.addScorer(cmd)
 	cmd.Flags().StringVar(&trainingSet, "training-set", "", "in place of a run, write all rows as this `pipeline`, such as dropped@15m, would have served them, to the file --out (default: training-set.parquet)")
-	cmd.Flags().StringVar(&f.options.Spark, "spark", "", "run on Apache Spark with this `master`, such as yarn, through the spark-submit on the PATH; it changes no result")
 	cmd.Flags().StringVar(&f.sample, "sample", "", "keep only this `share` of the entities, such as 5%, for a quick look at a large log")
+	f.addLog(cmd, "a file, glob or folder to read in place of the study's log, or - for standard input; may be repeated")
+	f.addScorer(cmd)
+	f.addMachine(cmd)
+	cmd.Flags().StringVar(&f.options.Spark, "spark", "", "run on Apache Spark with this `master`, such as yarn, through the spark-submit on the PATH; it changes no result")
+	addPathFlag(cmd)
+	f.reading.add(cmd)
 	return cmd
 }
 

@@ -35,7 +35,6 @@ func (f *settingFlag) Repeats() bool { return f.adds }
 // those that are named, or else all. With lists, those that replay can compare take several values.
 func addSettings(cmd *cobra.Command, table setting.Table, lists bool, names ...string) {
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	if names == nil {
 		names = table.Names()
 	}

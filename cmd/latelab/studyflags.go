@@ -46,10 +46,10 @@ func (f *studyFlags) addLog(cmd *cobra.Command, usage string) {
 // addScorer adds the flags of the user's programs: the scorer, and the feature code.
 func (f *studyFlags) addScorer(cmd *cobra.Command) {
 	f.scorerTimeout, f.featuresTimeout = time.Minute, time.Hour
-	cmd.Flags().StringVar(&f.features, "features", "", "your feature code in place of the study's features, as a shell `command` that trades Arrow IPC streams")
-	cmd.Flags().Var((*span.Flag)(&f.featuresTimeout), "features-timeout", "how long the feature code may take over each request")
 	cmd.Flags().StringVar(&f.scorer, "scorer", "", "your model, as a shell `command` that trades Arrow IPC streams")
 	cmd.Flags().Var((*span.Flag)(&f.scorerTimeout), "scorer-timeout", "how long the scorer may take to start, and over each batch")
+	cmd.Flags().StringVar(&f.features, "features", "", "your feature code in place of the study's features, as a shell `command` that trades Arrow IPC streams")
+	cmd.Flags().Var((*span.Flag)(&f.featuresTimeout), "features-timeout", "how long the feature code may take over each request")
 }
 
 func (f *studyFlags) addRedraws(cmd *cobra.Command) {
@@ -57,9 +57,8 @@ func (f *studyFlags) addRedraws(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&f.options.Draws, "draws", 0, "redraws behind each interval; 0 gives none (default: the study's)")
 }
 
-// addRun adds the flags of every command that writes a run folder.
+// addRun adds the first flags of every command that writes a run folder.
 func (f *studyFlags) addRun(cmd *cobra.Command) {
-	f.addMachine(cmd)
 	cmd.Flags().StringVar(&f.out, "out", "", "the run `folder`; the files of an earlier run there are replaced (default: runs/NAME)")
 	f.addRedraws(cmd)
 	cmd.Flags().BoolVar(&f.options.ExportRows, "export-rows", false, "also write the true and the served rows as Parquet, to rows/ in the run folder")

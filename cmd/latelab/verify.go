@@ -52,9 +52,9 @@ It exits 3 if a figure differs.`,
 			return err
 		},
 	}
-	f.addMachine(cmd)
+	cmd.Flags().IntVar(&f.options.Seeds, "seeds", 0, "recompute only the first so many seeds (default: all)")
 	f.addLog(cmd, "where the run's log is now, if it has moved")
 	f.addScorer(cmd)
-	cmd.Flags().IntVar(&f.options.Seeds, "seeds", 0, "recompute only the first so many seeds (default: all)")
+	f.addMachine(cmd)
 	return cmd
 }
