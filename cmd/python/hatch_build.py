@@ -37,5 +37,5 @@ def build(checkout: Path, binary: Path) -> None:
     go = shutil.which("go")
     if go is None:
         raise RuntimeError("building latelab needs Go on the PATH (https://go.dev/dl), or a binary in LATELAB_BINARY")
-    command = [go, "build", "-ldflags=-s -w", "-o", str(binary), "./cmd/latelab"]
+    command = [go, "build", "-trimpath", "-ldflags=-s -w", "-o", str(binary), "./cmd/latelab"]
     subprocess.run(command, cwd=checkout, env=os.environ | {"CGO_ENABLED": "0"}, check=True)
