@@ -189,14 +189,14 @@ func TestTheWatermarkIsTunes(t *testing.T) {
 	}
 }
 
-func TestProfilesOfEarlierReleasesStillHold(t *testing.T) {
-	for _, name := range []string{"release-0.1.json", "release-0.2.json"} {
+func TestProfilesOfEachReleaseStillHold(t *testing.T) {
+	for name, watermark := range map[string]float64{"release-0.1.json": 5, "release-0.2.json": 5, "release-0.3.json": 3} {
 		saved, err := profile.Load(filepath.Join("testdata", name))
 		if err != nil {
 			t.Fatal(err)
 		}
 		p := run(t, filepath.Join("testdata", "log.csv"), profile.Options{EventTime: saved.Settings.EventTime, ArrivalTime: saved.Settings.ArrivalTime, By: saved.Settings.By, Against: saved})
-		if d := p.Drift; !d.Holds || len(d.Groups) != 2 || d.Groups[0].Grace != 16.1 || d.Watermarks[0].Grace != 5 || len(saved.Doubts) == 0 {
+		if d := p.Drift; !d.Holds || len(d.Groups) != 2 || d.Groups[0].Grace != 16.1 || d.Watermarks[0].Grace != watermark || len(saved.Doubts) == 0 {
 			t.Errorf("%s has the doubts %v, and gives %+v", name, saved.Doubts, d)
 		}
 	}

@@ -155,9 +155,10 @@ func TestCutoffsFollowTheCalendar(t *testing.T) {
 	}
 }
 
+// examples include a file of each release: every-key.yaml is of 0.1, and sources.yaml of 0.2. None is ever edited.
 func examples(t testing.TB) (sources []string) {
 	builtin, _ := filepath.Glob("../../studies/*.yaml")
-	for _, file := range append(builtin, "testdata/every-key.yaml", "testdata/sources.yaml") {
+	for _, file := range append(builtin, "testdata/every-key.yaml", "testdata/sources.yaml", "testdata/release-0.3.yaml") {
 		source, err := os.ReadFile(file)
 		if err != nil {
 			t.Fatal(err)
