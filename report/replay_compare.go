@@ -63,7 +63,7 @@ func (r replayView) budgetVerdict() page.Callout {
 	const named = 3
 	var over, within []string
 	for _, j := range r.Jobs {
-		line := jobName(j) + "."
+		line := "Over it: " + jobName(j) + "."
 		for _, b := range j.Breaches {
 			line += " " + b.Sentence
 		}
@@ -83,7 +83,10 @@ func (r replayView) budgetVerdict() page.Callout {
 	if within != nil && r.Unsure == "" {
 		c.Lines = []string{"Within it: " + strings.Join(within, "; ") + "."}
 	}
-	c.Lines = append(c.Lines, over[:min(len(over), named)]...)
+	if more := len(over) - named; more > 0 {
+		over = append(over[:named], "Over it: "+text.Count(more)+" more, as the table shows.")
+	}
+	c.Lines = append(c.Lines, over...)
 	return c
 }
 

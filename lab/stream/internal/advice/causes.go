@@ -188,14 +188,18 @@ func (b blame) fewKeys() *suspect {
 		f := b.keys[key]
 		return f.LeastLag < b.job.Delay().Microseconds() || f.LeastLag < f.MostLag/5*4
 	}
+	lag, have := "lag", "have"
+	if len(keys) == 1 {
+		lag, have = "lags", "has"
+	}
 	if b.in.Timed() && !slices.ContainsFunc(keys, unsteady) {
 		s, words := b.name("slow_clocks", keys)
-		s.Sentence = fmt.Sprintf("Slow clocks: %s lag by a steady %s or more, and have %s of the late events.", words,
-			span.Words(span.Duration(b.keys[slices.MinFunc(keys, func(x, y int32) int { return cmp.Compare(b.keys[x].LeastLag, b.keys[y].LeastLag) })].LeastLag)), text.Percent(share))
+		s.Sentence = fmt.Sprintf("Slow clocks: %s %s by a steady %s or more, and %s %s of the late events.", words, lag,
+			span.Words(span.Duration(b.keys[slices.MinFunc(keys, func(x, y int32) int { return cmp.Compare(b.keys[x].LeastLag, b.keys[y].LeastLag) })].LeastLag)), have, text.Percent(share))
 		return s
 	}
 	s, words := b.name("keys", keys)
-	s.Sentence = fmt.Sprintf("A few keys: %s have %s of the late events.", words, text.Percent(share))
+	s.Sentence = fmt.Sprintf("A few keys: %s %s %s of the late events.", words, have, text.Percent(share))
 	return s
 }
 
