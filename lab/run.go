@@ -97,7 +97,7 @@ func load(ctx context.Context, opener dataset.Opener, o Options) (*runner.Runner
 		}
 	}
 	r, err := runner.Load(ctx, runner.Options{
-		Options:  dataset.Options{Opener: opener, Memory: o.memory(), TempDir: o.TempDir, Shards: o.Shards, Remote: o.cluster},
+		Options:  dataset.Options{Opener: opener, TempDir: o.TempDir, Shards: o.Shards, Remote: o.cluster},
 		Cluster:  o.cluster,
 		Policies: o.Policies, Scorer: model.ScoreFunc(o.Scorer), Features: own.Func(o.Features),
 	})
@@ -113,19 +113,19 @@ func load(ctx context.Context, opener dataset.Opener, o Options) (*runner.Runner
 
 // opener returns what opens a resolved study's files. earlier is its run, if it has been run before.
 func (o Options) opener(s *study.Study, earlier *results.Run) dataset.Opener {
-	opener := dataset.Opener{Study: s, Records: o.Records, Stdin: o.Stdin, Earlier: earlier, Pool: parallel.New(o.Jobs), Progress: o.Progress}
+	opener := dataset.Opener{Study: s, Records: o.Records, Stdin: o.Stdin, Earlier: earlier, Memory: o.memory(), Pool: parallel.New(o.Jobs), Progress: o.Progress}
 	if opener.Progress == nil {
 		opener.Progress = func(string, int64, int64) {}
 	}
 	return opener
 }
 
-// memory returns the bytes that a study may take.
+// memory returns the bytes that a study's data may take.
 func (o Options) memory() float64 {
 	if o.Memory > 0 {
-		return float64(o.Memory)
+		return memory.ForData(float64(o.Memory))
 	}
-	return memory.Free()
+	return memory.ForData(memory.Free())
 }
 
 // studyOf returns the resolved study of a finished run.

@@ -133,9 +133,9 @@ func TestWhatCannotBeSplitIsRefused(t *testing.T) {
 		o    lab.Options
 		want string
 	}{
-		{"}\n", lab.Options{Memory: 80 << 10}, "the log is one series of over"},
-		{", entity: link}\n", lab.Options{Memory: 40 << 10}, "alone has over"},
-		{", entity: who}\ndelays: {d: [logged, shuffle]}\n", lab.Options{Memory: 50 << 10, Shards: 40, Jobs: 1}, "shuffle deals out the delays of all"},
+		{"}\n", lab.Options{Memory: 80 << 10}, "the log is one series of "},
+		{", entity: link}\n", lab.Options{Memory: 40 << 10}, "alone has "},
+		{", entity: who}\ndelays: {d: [logged, shuffle]}\n", lab.Options{Memory: 100 << 10, Shards: 40, Jobs: 1}, "shuffle deals out the delays of all"},
 		{", entity: who}\npolicies: [mine]\n", lab.Options{Shards: 2, Policies: own}, "mine is Go code"},
 		{", entity: who}\n", lab.Options{TempDir: filepath.Join(t.TempDir(), "absent")}, "absent"},
 	} {

@@ -56,6 +56,7 @@ func rows() []row {
 		{name: "spark-engine", about: "the first with simulated delays and Flink's watermark", python: true, run: onSpark(10_000_000, simulatedFlink)},
 		{name: "scored", about: "a million scored events with a boosted model and 20 seeds, against a fifth", run: scoredEvents},
 		{name: "hot-entity", about: "10 million events, half of them one entity's, against a fifth", run: hotEntity},
+		{name: "long-key", about: "1.5 million events of one key, within the memory that a refusal at 128MiB names", run: longKey},
 		{name: "one-event", about: "5 million entities with one event each, against a fifth", run: oneEventEntities},
 		{name: "cutoffs", about: "10,000 cutoffs, against a fifth", run: manyCutoffs},
 		{name: "watermarks", about: "50 watermarks, against a fifth", run: manyWatermarks},

@@ -127,8 +127,7 @@ func tuneRuntime(o lab.Options) {
 	if o.Jobs > 0 {
 		runtime.GOMAXPROCS(min(o.Jobs, runtime.GOMAXPROCS(0)))
 	}
-	const code = 40 << 20 // of the program, which the collector does not count
-	debug.SetMemoryLimit(min(max(o.Memory-code, o.Memory/2), debug.SetMemoryLimit(-1)))
+	debug.SetMemoryLimit(min(max(o.Memory-memory.Code, o.Memory/2), debug.SetMemoryLimit(-1)))
 	// A study's heap is a few large arrays, which cost little to collect often.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(40)

@@ -24,6 +24,18 @@ func Limit() float64 {
 // Free returns the bytes that a job may count on: the [Limit], or what the system has to spare if that is less.
 func Free() float64 { return min(Limit(), available()+InUse()) }
 
+// Code is how much of the program itself is in memory, which the collector does not count.
+const Code = 56 << 20
+
+// overhead is that, with the runtime and the tables of libraries.
+const overhead = Code + 12<<20
+
+// ForData returns how much of a limit on the whole process is left for data: at least half.
+func ForData(limit float64) float64 { return max(limit-overhead, limit/2) }
+
+// SpellLimit writes the limit that leaves so many bytes for data.
+func SpellLimit(data float64) string { return Spell(min(data+overhead, 2*data)) }
+
 // Spell writes a number of bytes for a message.
 func Spell(bytes float64) string { return humanize.IBytes(uint64(max(0, bytes))) }
 

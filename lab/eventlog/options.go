@@ -45,6 +45,8 @@ type Options struct {
 	Stdin io.Reader
 	// Jobs is the number of cores that decode. Zero means all, up to 12.
 	Jobs int
+	// Memory is about the most bytes to hold decoded, which may mean fewer jobs. Zero sets no limit.
+	Memory int64
 }
 
 // Validate reports the first option that has a value it cannot take.

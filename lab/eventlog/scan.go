@@ -21,6 +21,8 @@ const (
 	aheadBatches = 48
 	// maxJobs is about as many as one caller can keep up with; more only hold memory.
 	maxJobs = 12
+	// batchColumn is the bytes of one column of a full batch, and jobBatches the batches that a job's own buffers come to.
+	batchColumn, jobBatches = 256 << 10, 8
 )
 
 // Scan calls each for batches of the wanted columns, in the log's order and on
@@ -33,8 +35,14 @@ func (l *Log) Scan(ctx context.Context, want []Column, each func(*Batch) error) 
 		return Tally{}, err
 	}
 	jobs := min(cmp.Or(max(l.options.Jobs, 0), runtime.GOMAXPROCS(0)), maxJobs)
-	s := &scan{log: l, plan: p, ordered: make(chan *task, jobs+1), waiting: make(chan *task, jobs+1)}
-	s.ahead = max(2, aheadBatches*4/max(4, len(want))) // wider batches, fewer of them
+	ahead := max(2, aheadBatches*4/max(4, len(want))) // wider batches, fewer of them
+	if l.options.Memory > 0 {
+		// Half is for the jobs' own buffers, and half for the batches of their tasks and of two more.
+		batches := int(l.options.Memory / 2 / batchColumn / int64(max(len(want), 1)))
+		jobs = max(1, min(jobs, batches/jobBatches))
+		ahead = min(ahead, batches/(jobs+2))
+	}
+	s := &scan{log: l, plan: p, ahead: ahead, ordered: make(chan *task, jobs+1), waiting: make(chan *task, jobs+1)}
 	var stop context.CancelFunc
 	s.ctx, stop = context.WithCancel(ctx)
 	var running sync.WaitGroup

@@ -62,7 +62,7 @@ func (d *Driver) open(ctx context.Context, in *dataset.Intake) (*pass, error) {
 	}
 	b.Plan, err = eventlog.Pieces.Plan(ctx, in.Feed.Log, in.Feed.Stored(), !in.Framed)
 	if errors.Is(err, pieces.ErrFormat) {
-		return nil, in.Study.Errorf(in.Source.Key+".path", "%w. Save it as Parquet, or load it with Spark and pass the DataFrame from Python", err)
+		return nil, in.Options.Study.Errorf(in.Source.Key+".path", "%w. Save it as Parquet, or load it with Spark and pass the DataFrame from Python", err)
 	} else if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (p *pass) size(ctx context.Context, rows int64) error {
 	if err != nil {
 		return err
 	}
-	parts := cmp.Or(p.Shards, cores*max(1, int(math.Ceil(float64(rows)*p.BytesPerEvent()/partBytes/float64(cores)))))
+	parts := cmp.Or(p.Options.Shards, cores*max(1, int(math.Ceil(float64(rows)*p.BytesPerEvent()/partBytes/float64(cores)))))
 	p.brief.Layout.Parts, p.brief.Stride = parts, uint64(rows/int64(samplePerPart*parts)+1)
 	return nil
 }
@@ -122,7 +122,7 @@ func (p *pass) dealGroups(ctx context.Context) error {
 // dealStretches has the cluster read the log. If that takes several passes, each part then holds some of its rows.
 func (p *pass) dealStretches(ctx context.Context) error {
 	b := &p.brief
-	p.Progress("counting rows", 0, 0)
+	p.progress("counting rows", 0, 0)
 	set, found, err := p.cluster.Open(ctx, p.Source.Key, b.Plan)
 	if err != nil {
 		return err

@@ -206,13 +206,13 @@ func (p *pass) followOffsets(ctx context.Context) error {
 // prepare makes the passes on which the last rests. It returns the rows that they have left out.
 func (p *pass) prepare(ctx context.Context) ([]dataset.Omitted, error) {
 	if p.brief.Feed.Offsets {
-		p.Progress("following offsets", 0, 0)
+		p.progress("following offsets", 0, 0)
 		if err := p.followOffsets(ctx); err != nil {
 			return nil, err
 		}
 	}
 	if p.brief.Feed.IDs {
-		p.Progress("finding repeats", 0, 0)
+		p.progress("finding repeats", 0, 0)
 		differing, err := takeNotes[feed.Differing](ctx, p, listIDsStep, repeatsStep)
 		if err != nil {
 			return nil, err
@@ -222,6 +222,6 @@ func (p *pass) prepare(ctx context.Context) ([]dataset.Omitted, error) {
 	if p.Source.Changes == nil {
 		return nil, nil
 	}
-	p.Progress("linking versions", 0, 0)
+	p.progress("linking versions", 0, 0)
 	return takeNotes[dataset.Omitted](ctx, p, listVersionsStep, linkStep)
 }

@@ -20,7 +20,7 @@ import (
 
 // Read implements [dataset.Remote].
 func (d *Driver) Read(ctx context.Context, in *dataset.Intake) error {
-	d.progress = in.Progress
+	d.progress = in.Options.Progress
 	p, err := d.open(ctx, in)
 	if err != nil {
 		return err
@@ -77,9 +77,7 @@ func (p *pass) account(ctx context.Context, s *spread, all []collected, omitted 
 		for _, some := range all {
 			keys = append(keys, some.Keys[k]...)
 		}
-		if err := p.Cut(index, keys, s.Parts); err != nil {
-			return err
-		}
+		p.Cut(index, keys, s.Parts)
 	}
 	account, err := p.Feed.Join(shares)
 	if err != nil {

@@ -13,34 +13,38 @@ import (
 )
 
 // doubt passes on doubts about a source, which it names if there are several.
-func (r *reading) doubt(doubts ...results.Doubt) {
+func (l *loader) doubt(source *Source, doubts ...results.Doubt) {
 	for _, doubt := range doubts {
-		if r.Study.Primary() == nil {
-			doubt.Sentence = r.source.Name + ": " + doubt.Sentence
+		if l.o.Study.Primary() == nil {
+			doubt.Sentence = source.Name + ": " + doubt.Sentence
 		}
-		r.Doubts = append(r.Doubts, doubt)
+		l.data.Doubts = append(l.data.Doubts, doubt)
 	}
 }
 
-// account reports every row that was left out, and stops if none is left.
-func (r *reading) account(a feed.Account) error {
-	source, log := r.source, &r.source.Report.Log
-	if r.changes != nil {
-		r.changes.amend(&a)
+// account identifies the log, reports every row that was left out, and stops if none is left.
+func (l *loader) account(ctx context.Context, g *gatherer, a feed.Account) (err error) {
+	source, log := g.source, &g.source.Report.Log
+	if log.File, err = l.identify(ctx, g.feed.Log, source.Source, a.Tally); err != nil {
+		return err
 	}
-	r.doubt(a.Doubts...)
-	r.noteClocks(a.Clocks)
-	source.Blind = r.feed.Blind()
+	for reason, rows := range g.omitted.Versions {
+		a.LeftOut[reason].Rows += rows
+		a.Events -= rows
+	}
+	l.doubt(source, a.Doubts...)
+	l.noteClocks(source, a.Clocks)
+	source.Blind = g.feed.Blind()
 	meanings := map[string]string{"never": "never arriving", "on_time": "arriving as they happen"}
 	switch choice := source.MissingArrival; {
 	case a.Undated.Rows == 0 || choice == "skip" || source.ArrivalTime == "":
 	case choice == "":
-		return r.Study.Errorf(source.Key+".arrival_time", "there is no arrival time in %s, the first at %s: say what that means with %s.missing_arrival: never, on_time or skip",
+		return l.o.Study.Errorf(source.Key+".arrival_time", "there is no arrival time in %s, the first at %s: say what that means with %s.missing_arrival: never, on_time or skip",
 			text.Plural(a.Undated.Rows, "row"), a.Undated.First, source.Key)
 	default:
-		r.notef("The events%s with no arrival time (%s) are taken as %s.", r.of(source), text.Count(a.Undated.Rows), meanings[choice])
+		l.notef("The events%s with no arrival time (%s) are taken as %s.", l.of(source), text.Count(a.Undated.Rows), meanings[choice])
 	}
-	log.Rows, log.Events, log.Sample = a.Rows, a.Events-r.unsampled, r.sample
+	log.Rows, log.Events, log.Sample = a.Rows, a.Events-g.omitted.Unsampled, g.sample
 	var parts []string
 	leaveOut := func(reason string, rows int64) {
 		if rows > 0 {
@@ -49,41 +53,41 @@ func (r *reading) account(a feed.Account) error {
 	}
 	for reason, omission := range a.LeftOut {
 		if feed.Reason(reason) == feed.Repeated {
-			leaveOut("not in the sample", r.unsampled)
+			leaveOut("not in the sample", g.omitted.Unsampled)
 		}
-		leaveOut(r.feed.Reason(feed.Reason(reason)), omission.Rows)
+		leaveOut(g.feed.Reason(feed.Reason(reason)), omission.Rows)
 	}
-	switch name := r.feed.Log.Name(); {
+	switch name := g.feed.Log.Name(); {
 	case log.Events == 0 && parts == nil:
 		return fmt.Errorf("%s has no rows: check that it is the whole log", name)
 	case log.Events == 0:
 		return fmt.Errorf("no row of %s is left to study; left out: %s", name, text.List(parts, "and"))
 	case parts != nil:
-		r.notef("%s of %s%s left out: %s.", text.Count(log.Rows-log.Events), text.Plural(log.Rows, "row"), r.of(source), text.List(parts, "and"))
+		l.notef("%s of %s%s left out: %s.", text.Count(log.Rows-log.Events), text.Plural(log.Rows, "row"), l.of(source), text.List(parts, "and"))
 	}
 	if source.Changes == nil { // else a deletion may well lack one
 		source.Untimed = a.LeftOut[feed.NoTime].Rows
 	}
-	r.setSpan(a)
+	l.setSpan(source, a)
 	return nil
 }
 
-func (r *reading) noteClocks(clocks []feed.Clock) {
+func (l *loader) noteClocks(source *Source, clocks []feed.Clock) {
 	var moved []string
 	for _, clock := range clocks {
-		r.source.Report.Log.FixedClocks = append(r.source.Report.Log.FixedClocks, clock.Key)
+		source.Report.Log.FixedClocks = append(source.Report.Log.FixedClocks, clock.Key)
 		moved = append(moved, fmt.Sprintf("%s by %s", clock.Key, span.Words(span.Duration(clock.Offset))))
 	}
 	if moved != nil {
-		r.notef("Steady clock offsets%s were taken out, moving the event times of %s.", r.of(r.source), text.List(moved, "and"))
-	} else if r.source.FixClocks != "" {
-		r.notef("No clock in %s%s is off by a steady amount, so no event time was moved.", r.source.FixClocks, r.of(r.source))
+		l.notef("Steady clock offsets%s were taken out, moving the event times of %s.", l.of(source), text.List(moved, "and"))
+	} else if source.FixClocks != "" {
+		l.notef("No clock in %s%s is off by a steady amount, so no event time was moved.", source.FixClocks, l.of(source))
 	}
 }
 
 // setSpan sets the span in which the log can be trusted: that of its arrivals, or else of its event times.
-func (r *reading) setSpan(a feed.Account) {
-	source, zone, known := r.source, r.Study.Zone(), a.Arrivals
+func (l *loader) setSpan(source *Source, a feed.Account) {
+	zone, known := l.o.Study.Zone(), a.Arrivals
 	if !source.HasArrivals() || known.First > known.Last {
 		known = a.Times
 	}
@@ -93,21 +97,21 @@ func (r *reading) setSpan(a feed.Account) {
 }
 
 // describeJob notes what it takes to print the settings of the source's job.
-func (r *reading) describeJob() {
-	source, report := r.source, &r.source.Report
-	if r.Study.Primary() == nil {
+func (l *loader) describeJob(g *gatherer) {
+	source, report := g.source, &g.source.Report
+	if l.o.Study.Primary() == nil {
 		report.Name = source.Name
 	}
 	report.Where, report.EventTime = source.Where, settings.TimeColumn{Names: []string{source.EventTime}}
-	if column, err := r.feed.Log.TimeColumn(source.EventTime); err == nil { // else it is derived
+	if column, err := g.feed.Log.TimeColumn(source.EventTime); err == nil { // else it is derived
 		report.EventTime = column
 	}
-	report.Layout = r.feed.Log.Layout(context.Background()) // it looks at the first rows at most
+	report.Layout = g.feed.Log.Layout(context.Background()) // it looks at the first rows at most
 	report.WindowS, report.WindowOffsetS = source.Window.D().Seconds(), source.Window.Offset.D().Seconds()
 	if source.Watermark != nil {
 		report.WatermarkS = new(source.Watermark.D().Seconds())
 	}
-	for _, lookup := range r.Study.Lookups() {
+	for _, lookup := range l.o.Study.Lookups() {
 		key := append([]string{}, lookup.Theirs...)
 		if lookup.Source == source.Place && !slices.ContainsFunc(report.Keys, func(known []string) bool { return slices.Equal(known, key) }) {
 			report.Keys = append(report.Keys, key)

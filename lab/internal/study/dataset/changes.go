@@ -18,12 +18,12 @@ import (
 // sorts the rows by id to bring an event's versions together, and what it finds
 // by row, to be read beside the pass that collects the events.
 type changes struct {
-	*reading
+	feed                        *feed.Source
+	collectors                  []*collector
 	id, deleted, number, entity int // columns of the rows, or feed.None
 
-	found   *feed.RowCursor
-	leftOut [feed.Reasons]int64
-	picks   [][]int32 // the rows in hand, for each collector
+	found *feed.RowCursor
+	picks [][]int32 // the rows in hand, for each collector
 }
 
 // A version is one row of a log with changes.
@@ -37,23 +37,21 @@ type version struct {
 	others [][]string
 }
 
-func newChanges(r *reading) *changes {
-	settings, key := r.source.Changes, r.source.Key+".changes"
-	c := &changes{reading: r, picks: make([][]int32, len(r.collectors))}
-	c.id, c.deleted = r.feed.Named(key+".id", settings.ID, eventlog.Text), r.feed.Condition(key+".deleted", settings.Deleted)
-	c.entity = r.feed.Joined(r.source.Key+".entity", r.source.EntityColumns)
+func newChanges(g *gatherer) *changes {
+	settings, key := g.source.Changes, g.source.Key+".changes"
+	c := &changes{feed: g.feed, collectors: g.collectors, picks: make([][]int32, len(g.collectors))}
+	c.id, c.deleted = g.feed.Named(key+".id", settings.ID, eventlog.Text), g.feed.Condition(key+".deleted", settings.Deleted)
+	c.entity = g.feed.Joined(g.source.Key+".entity", g.source.EntityColumns)
 	kind := eventlog.Text // which keeps every digit of a long number
-	if settings.Version != "" && r.feed.KindOf(settings.Version) == eventlog.Time {
+	if settings.Version != "" && g.feed.KindOf(settings.Version) == eventlog.Time {
 		kind = eventlog.Time
 	}
-	c.number = r.feed.Named(key+".version", settings.Version, kind)
-	for _, collector := range r.collectors {
+	c.number = g.feed.Named(key+".version", settings.Version, kind)
+	for _, collector := range g.collectors {
 		collector.want(key+".at", collector.index.madeAt())
 	}
 	return c
 }
-
-func (r *reading) newSorter() *spill.Sorter { return spill.NewSorter(int64(r.Memory/10), r.TempDir) }
 
 func textOf(rows *feed.Rows, column, i int) string {
 	if column == feed.None {
@@ -123,19 +121,18 @@ func appendNumber(b []byte, column *feed.Column, i int) []byte {
 	return spill.AppendInt(binary.BigEndian.AppendUint64(append(b, 1), rank.Key(rounded)), whole)
 }
 
-// order makes the pass, and keeps what it finds in byRow.
-func (c *changes) order(ctx context.Context, byRow *spill.Sorter) (err error) {
-	byID := c.newSorter()
+// orderVersions makes the pass, and keeps what it finds in byRow. It closes byID.
+func (g *gatherer) orderVersions(ctx context.Context, byID, byRow *spill.Sorter) (err error) {
 	defer byID.Close()
-	if _, err := c.list(ctx, byID); err != nil {
+	if _, err := g.changes.list(ctx, byID); err != nil {
 		return err
 	}
-	k := linker{source: c.source, byRow: byRow}
+	k := linker{source: g.source, byRow: byRow}
 	if err := k.link(byID.Records(ctx)); err != nil {
 		return err
 	}
-	c.leftOut = k.leftOut
-	c.found, err = feed.NewRowCursor(byRow)
+	g.omitted.Versions = k.leftOut
+	g.changes.found, err = feed.NewRowCursor(byRow)
 	return err
 }
 
@@ -261,47 +258,40 @@ func (c *linker) complete(all []version) []version {
 	return kept
 }
 
-// collect takes a batch of rows, with what the earlier pass found of each.
-func (c *changes) collect(rows *feed.Rows) error {
+// collectVersions takes a batch of rows, with what the earlier pass found of each.
+func (g *gatherer) collectVersions(rows *feed.Rows) error {
+	c := g.changes
 	for k := range c.picks {
 		c.picks[k] = c.picks[k][:0]
 	}
 	for i := range int32(rows.Len) {
 		if rows.Arrivals != nil && rows.Arrivals[i] == eventlog.NoTime {
-			c.leftOut[feed.NoArrival]++
+			g.omitted.Versions[feed.NoArrival]++
 		} else if c.found.Reach(rows.Row(int(i))) {
-			c.addVersion(rows, i, readVersion(c.found.Value(), len(c.collectors)))
+			g.addVersion(rows, i, readVersion(c.found.Value(), len(g.collectors)))
 		}
 	}
-	for k, collector := range c.collectors {
+	for k, collector := range g.collectors {
 		collector.addColumns(rows, c.picks[k])
 	}
-	c.endOutside(rows)
+	g.endOutside(rows)
 	return c.found.Err()
 }
 
-func (c *changes) addVersion(rows *feed.Rows, i int32, v version) {
-	if !InSample(v.keys[0], c.sample) {
-		if c.leaveOutside(rows, i, v.time); c.outside != nil {
-			c.outside.events.serial, c.outside.events.role = append(c.outside.events.serial, v.serial), append(c.outside.events.role, v.role)
+func (g *gatherer) addVersion(rows *feed.Rows, i int32, v version) {
+	if !InSample(v.keys[0], g.sample) {
+		if g.leaveOutside(rows, i, v.time); g.outside != nil {
+			g.outside.events.serial, g.outside.events.role = append(g.outside.events.serial, v.serial), append(g.outside.events.role, v.role)
 		}
 	}
-	for k, collector := range c.collectors {
+	for k, collector := range g.collectors {
 		role := v.role
 		for _, key := range append([]string{v.keys[k+1]}, v.others[k]...) {
-			if e := collector.events; InSample(key, c.sample) {
+			if e := collector.events; InSample(key, g.sample) {
 				collector.addAs(v.time, key)
-				e.serial, e.role, c.picks[k] = append(e.serial, v.serial), append(e.role, role), append(c.picks[k], i)
+				e.serial, e.role, g.changes.picks[k] = append(e.serial, v.serial), append(e.role, role), append(g.changes.picks[k], i)
 			}
 			role |= copied
 		}
-	}
-}
-
-// amend adds the rows that were left out here to the feed's account.
-func (c *changes) amend(a *feed.Account) {
-	for reason, rows := range c.leftOut {
-		a.LeftOut[reason].Rows += rows
-		a.Events -= rows
 	}
 }

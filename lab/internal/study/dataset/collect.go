@@ -17,10 +17,7 @@ type collector struct {
 	key     *fieldReader
 	readers []*fieldReader // of the index's fields
 
-	events   *Events
-	perEvent float64 // bytes of memory, to work on one
-	spills   bool
-	blocks   []block
+	events *Events
 }
 
 // A wish is a field as it was asked for, with the study keys to blame.
@@ -117,16 +114,6 @@ func (c *collector) take() *Events {
 	return e
 }
 
-// weigh estimates the memory that it takes to work on some of the index's events.
-func (c *collector) weigh(e *Events) float64 {
-	const perName = 80
-	names := len(e.Key.Names)
-	for _, t := range e.texts {
-		names += len(t.Names)
-	}
-	return float64(e.Len())*c.perEvent + float64(names*perName)
-}
-
 // add takes some rows, which rise.
 func (c *collector) add(rows *feed.Rows, picks []int32) {
 	c.events.Time = appendRows(c.events.Time, rows.Times, picks)
@@ -157,29 +144,4 @@ func (c *collector) addColumns(rows *feed.Rows, picks []int32) {
 	for k, r := range c.readers {
 		r.read(rows, picks, e.columns[k])
 	}
-}
-
-// bytesPerEvent estimates the peak memory that each event of an index costs, on so many cores.
-func (l *loader) bytesPerEvent(index *Index, cores int) float64 {
-	const base, sorting = 20, 12
-	source := index.Source
-	bytes := base + sorting
-	for _, f := range index.fields {
-		bytes += f.bytes()
-	}
-	if source.HasArrivals() {
-		bytes += 8
-	}
-	if source.Changes != nil {
-		bytes += 29
-	}
-	if source.Simulated() {
-		bytes += 17 + 24*cores
-	} else if source.Unit != "" {
-		bytes += 13
-	}
-	if source.HasEngine() {
-		bytes += 8 * cores
-	}
-	return 1.2 * float64(bytes)
 }

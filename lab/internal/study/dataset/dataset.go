@@ -42,12 +42,12 @@ type Data struct {
 	Doubts  results.Doubts
 	Rejects eventlog.Tally // the rows that could not be read
 
-	// Working estimates the bytes that events take at one time, with the work on them.
-	Working float64
 	// Shelf is where shards lie. Other work that does not fit in memory may use it too.
 	Shelf *temp.Shelf
 
 	columns []string // of the table of rows, or else of the scored source
+	// These are of all events that stay in memory, and of the largest shard on disk.
+	resident, largest Footprint
 }
 
 // Close gives up the data's temporary file.

@@ -99,7 +99,7 @@ func (e *Events) Column(name string) model.Column {
 	return model.Column{Name: name, Vector: e.Vector(e.Index.features[study.Aggregate{Of: name}], e.Len())}
 }
 
-// arrange sorts events that are in no order. Those of one key and time must be in the log's order.
+// arrange sorts events that are in no order, and shares their names. Those of one key and time must be in the log's order.
 func (e *Events) arrange(ctx context.Context, pool *parallel.Pool) error {
 	order := e.groupByKey()
 	if err := (*array[int64])(&e.Time).reorder(ctx, pool, order); err != nil {
@@ -115,6 +115,7 @@ func (e *Events) arrange(ctx context.Context, pool *parallel.Pool) error {
 		}
 		return nil
 	})
+	defer e.shareNames()
 	return cmp.Or(err, e.reorder(ctx, pool, e.all()[1:], order))
 }
 

@@ -13,11 +13,11 @@ import (
 
 // givenField returns the form in which it gets one. Keys and ids are text in every table, so that they join.
 func (l *loader) givenField(columns *feed.Columns, name string) Field {
-	texts := slices.Concat(l.Digits, l.Study.RowEntity())
-	if l.Study.Rows != nil {
-		texts = append(texts, l.Study.Rows.ID)
+	texts := slices.Concat(l.o.Digits, l.o.Study.RowEntity())
+	if l.o.Study.Rows != nil {
+		texts = append(texts, l.o.Study.Rows.ID)
 	}
-	for _, log := range l.Study.Logs() {
+	for _, log := range l.o.Study.Logs() {
 		texts = append(append(texts, log.Value.EntityColumns...), log.Value.ID)
 	}
 	if slices.Contains(texts, name) {
@@ -27,34 +27,34 @@ func (l *loader) givenField(columns *feed.Columns, name string) Field {
 }
 
 func (l *loader) planGiven(columns *feed.Columns) {
-	s := l.Study
+	s := l.o.Study
 	time := s.EventSources()[s.ScoredSource()].EventTime
 	if s.Rows != nil {
 		time = s.Rows.Time
 	}
-	for _, name := range l.Definition.Columns() {
+	for _, name := range l.data.Definition.Columns() {
 		f := l.givenField(columns, name)
 		if name == time {
 			f = Field{Name: name, Use: AsTime}
 		}
-		if !slices.Contains(l.Own.Given, f) && !study.IsFrameIndex(name) {
-			l.Own.Given = append(l.Own.Given, l.Own.add("rows", f))
+		if !slices.Contains(l.data.Own.Given, f) && !study.IsFrameIndex(name) {
+			l.data.Own.Given = append(l.data.Own.Given, l.data.Own.add("rows", f))
 		}
 	}
 }
 
-func (r *reading) planGivenEvents(c *collector) {
+func (l *loader) planGivenEvents(g *gatherer, c *collector) {
 	var names []string
-	for _, column := range r.feed.Log.Columns() {
-		if !slices.Contains(r.source.Derive.Names(), column.Name) {
+	for _, column := range g.feed.Log.Columns() {
+		if !slices.Contains(g.source.Derive.Names(), column.Name) {
 			names = append(names, column.Name)
 		}
 	}
-	for _, name := range append(names, r.source.Derive.Names()...) {
-		if name != r.source.EventTime && !study.IsFrameIndex(name) {
-			f := r.givenField(r.feed.Columns, name)
-			r.source.Given = append(r.source.Given, f)
-			c.want(r.source.Key, f)
+	for _, name := range append(names, g.source.Derive.Names()...) {
+		if name != g.source.EventTime && !study.IsFrameIndex(name) {
+			f := l.givenField(g.feed.Columns, name)
+			g.source.Given = append(g.source.Given, f)
+			c.want(g.source.Key, f)
 		}
 	}
 }

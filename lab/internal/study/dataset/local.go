@@ -102,27 +102,26 @@ func (l Local) Shards(yield func(int, *Shard) bool) {
 }
 
 // A Piece is some rows of a source's log.
-type Piece struct{ r *reading }
+type Piece struct{ g *gatherer }
 
 // Piece asks the feed of some rows for all the columns that the source needs.
 func (l Local) Piece(f *feed.Source) Piece {
-	r := newReading(&loader{Options: Options{Shards: 1}}, l.Source) // which puts nothing aside
-	r.feed = f
+	g := newGatherer(l.Source, f)
 	for _, index := range l.Indexes {
-		r.collectors = append(r.collectors, index.collector(f))
+		g.collectors = append(g.collectors, index.collector(f))
 	}
 	if l.Outside != nil {
-		r.outside = l.Outside.collector(f)
+		g.outside = l.Outside.collector(f)
 	}
 	if l.Changes != nil {
-		r.changes = newChanges(r)
+		g.changes = newChanges(g)
 	}
-	return Piece{r}
+	return Piece{g}
 }
 
 // ListVersions adds a record for each row of a log with changes.
 func (p Piece) ListVersions(ctx context.Context, byID spill.Sink) (feed.Account, error) {
-	return p.r.changes.list(ctx, byID)
+	return p.g.changes.list(ctx, byID)
 }
 
 // LinkVersions takes the sorted records of whole events, and adds a note for each version, whose key is its row.
@@ -135,28 +134,25 @@ func (l Local) LinkVersions(byID spill.Records, byRow spill.Sink) (Omitted, erro
 
 // Collect returns the piece's events for each of [Source.All], grouped by key. In a log with changes, it needs their notes.
 func (p Piece) Collect(ctx context.Context, versions *spill.Sorter) (all []*Events, omitted Omitted, err error) {
-	r := p.r
-	if r.changes != nil {
-		if r.changes.found, err = feed.NewRowCursor(versions); err != nil {
+	g := p.g
+	if g.changes != nil {
+		if g.changes.found, err = feed.NewRowCursor(versions); err != nil {
 			return nil, omitted, err
 		}
 	}
-	for _, c := range r.all() {
-		c.begin(int(r.feed.Log.RowsHint()))
+	for _, c := range g.all() {
+		c.begin(int(g.feed.Log.RowsHint()))
 	}
-	if _, err := r.feed.Scan(ctx, func(rows *feed.Rows) error { return r.collect(ctx, rows) }); err != nil {
+	if _, err := g.feed.Scan(ctx, g.collect); err != nil {
 		return nil, omitted, err
 	}
-	for k, c := range r.all() {
+	for k, c := range g.all() {
 		all = append(all, c.take())
 		if err := all[k].group(ctx, parallel.New(1)); err != nil {
 			return nil, omitted, err
 		}
 	}
-	if omitted.Unsampled = r.unsampled; r.changes != nil {
-		omitted.Versions = r.changes.leftOut
-	}
-	return all, omitted, nil
+	return all, g.omitted, nil
 }
 
 // Write writes all the events.
@@ -194,6 +190,5 @@ func (l Local) Arrange(ctx context.Context, index int, shares []Stored, w io.Wri
 	if err != nil {
 		return Arranged{}, err
 	}
-	e.shareNames()
 	return Arranged{index, l.Part, e.Len(), e.lastUnit(), maps.Clone(l.names)}, e.Write(w)
 }

@@ -31,6 +31,7 @@ type Opener struct {
 	// Also lists more columns of a scored row to keep, each as its [KeyField].
 	Also []string
 
+	Memory   float64 // bytes, of what [memory.ForData] leaves
 	Pool     *parallel.Pool
 	Progress func(stage string, done, total int64)
 }
@@ -40,6 +41,7 @@ func (o Opener) Open(ctx context.Context, key string, file study.Source) (*event
 	place := slices.Index(o.Study.Logs().Names(), key)
 	then, options := o.readEarlier(place, file), file.Options()
 	options.Stdin, options.Jobs, options.Snapshot = o.Stdin, o.Pool.Size(), cmp.Or(then.Snapshot, options.Snapshot)
+	options.Memory = int64(readerShare * o.Memory)
 	builtin := ""
 	if place >= 0 {
 		builtin = o.Study.Logs()[place].Value.Builtin

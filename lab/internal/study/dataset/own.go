@@ -34,12 +34,12 @@ func (o *Own) add(role string, f Field) Field {
 
 // planOwn lists a row's own columns, which are among those of the rows table or else of the scored source.
 func (l *loader) planOwn(columns *feed.Columns, derived []string) (err error) {
-	s, own := l.Study, &l.Own
+	s, own := l.o.Study, &l.data.Own
 	var names []string
 	for _, column := range columns.Log.Columns() {
 		names = append(names, column.Name)
 	}
-	if l.Definition, err = model.Define(s, slices.Concat(names, derived)); err != nil {
+	if l.data.Definition, err = model.Define(s, slices.Concat(names, derived)); err != nil {
 		return err
 	}
 	own.roles = map[Field]string{}
@@ -50,21 +50,21 @@ func (l *loader) planOwn(columns *feed.Columns, derived []string) (err error) {
 			own.Inputs = append(own.Inputs, own.add("rows", field(name)))
 		}
 	}
-	for _, asked := range l.Definition.Asked {
+	for _, asked := range l.data.Definition.Asked {
 		if f := own.add(asked.Value, field(asked.Name)); !slices.Contains(own.Inputs, f) {
 			own.Inputs = append(own.Inputs, f)
 		}
 	}
-	for _, read := range l.Definition.Own {
+	for _, read := range l.data.Definition.Own {
 		own.Read = append(own.Read, own.add(read.Value, field(read.Name)))
 	}
-	if l.columns = slices.Concat(names, derived); s.OwnFeatures() {
+	if l.data.columns = slices.Concat(names, derived); s.OwnFeatures() {
 		l.planGiven(columns)
 	}
 	for _, category := range s.Categories() {
 		own.add(category.Value, TextField(category.Name))
 	}
-	for _, name := range l.Also {
+	for _, name := range l.o.Also {
 		own.add("", KeyField(name))
 	}
 	for _, lookup := range l.lookups() {
@@ -76,7 +76,7 @@ func (l *loader) planOwn(columns *feed.Columns, derived []string) (err error) {
 }
 
 func (l *loader) planLabel() {
-	s, own := l.Study, &l.Own
+	s, own := l.o.Study, &l.data.Own
 	if s.Rows != nil {
 		own.ID = own.add("rows.id", KeyField(s.Rows.ID))
 	} else if s.Labelled() && s.Label.ID != "" {
@@ -101,7 +101,7 @@ func (l *loader) planLabel() {
 
 // otherColumns lists the columns of the rows table that go to the model without being asked for.
 func (l *loader) otherColumns(table *eventlog.Log) (names []string) {
-	s := l.Study
+	s := l.o.Study
 	var taken []string
 	for _, name := range slices.Concat(s.Rows.EntityColumns, s.KeyColumns(), []string{s.Rows.Time, s.Rows.ID, s.Rows.Label}) {
 		if column, err := table.Find(name); name != "" && err == nil {
@@ -125,16 +125,16 @@ func (l *loader) otherColumns(table *eventlog.Log) (names []string) {
 
 // lookups lists those of the features, and then that of a label from the future.
 func (l *loader) lookups() []study.Lookup {
-	lookups := l.Study.Lookups()
-	if l.Study.Labelled() && l.Study.LabelKind() == study.FromFuture {
-		lookups = append(lookups, l.Study.LabelLookup())
+	lookups := l.o.Study.Lookups()
+	if l.o.Study.Labelled() && l.o.Study.LabelKind() == study.FromFuture {
+		lookups = append(lookups, l.o.Study.LabelLookup())
 	}
 	return lookups
 }
 
 // sharesEntity reports whether the rows' entities are those of the scored source.
 func (l *loader) sharesEntity() bool {
-	s := l.Study
+	s := l.o.Study
 	theirs := s.EventSources()[s.ScoredSource()].EntityColumns
 	return slices.Equal(theirs, s.RowEntity()) || s.Primary() != nil && len(theirs) == len(s.RowEntity())
 }

@@ -23,8 +23,8 @@ type Remote interface {
 
 // openSource opens a source's log. If a remote table stands for it, it is framed, and only the first rows are at hand.
 func (l *loader) openSource(ctx context.Context, source *Source) (log *eventlog.Log, framed bool, err error) {
-	if l.Remote != nil {
-		head, err := l.Remote.Frame(ctx, source.Key)
+	if l.o.Remote != nil {
+		head, err := l.o.Remote.Frame(ctx, source.Key)
 		if err != nil {
 			return nil, false, err
 		}
@@ -34,68 +34,49 @@ func (l *loader) openSource(ctx context.Context, source *Source) (log *eventlog.
 			return log, true, err
 		}
 	}
-	log, err = l.Open(ctx, source.Key, source.Source)
+	log, err = l.o.Open(ctx, source.Key, source.Source)
 	return log, false, err
 }
 
 // An Intake is a source that has been planned, for a [Remote] to read. That must call Cut
 // for each index, then Account, and once the shards are made, Conclude.
 type Intake struct {
-	Options
-	Source *Source
-	Feed   *feed.Source
-	Framed bool // the feed's log is only the first rows of a remote table
+	Options Options
+	Source  *Source
+	Feed    *feed.Source
+	Framed  bool // the feed's log is only the first rows of a remote table
 
-	reading *reading
-	survey  survey
-}
-
-func (r *reading) readRemote(ctx context.Context, framed bool) error {
-	source := r.source
-	source.Remote, source.brief = r.Remote, Brief{Study: r.Study.Pack(), Resampled: r.resampled}
-	return r.Remote.Read(ctx, &Intake{Options: r.Options, Source: source, Feed: r.feed, Framed: framed, reading: r})
+	loader   *loader
+	gatherer *gatherer
+	survey   survey
 }
 
 // BytesPerEvent estimates the memory that the work on a shard takes for each of its events.
 func (in *Intake) BytesPerEvent() (bytes float64) {
 	for _, index := range in.Source.All() {
-		bytes = max(bytes, in.reading.bytesPerEvent(index, 1))
+		bytes = max(bytes, index.perEvent().On(1))
 	}
 	return bytes
 }
 
 // Cut gives an index up to so many shards, which have equally many of a sample of its events' keys.
-func (in *Intake) Cut(index *Index, keys []string, shards int) (err error) {
+func (in *Intake) Cut(index *Index, keys []string, shards int) {
 	var blocks []block
 	for _, key := range keys {
 		blocks = append(blocks, block{first: key, last: key, bytes: 1})
 	}
-	index.Shards, err = in.reading.cut(index, blocks, shards)
-	return err
-}
-
-// Omitted counts the rows that the feed handed over, and that make no event of the study.
-type Omitted struct {
-	Unsampled int64
-	Versions  [feed.Reasons]int64
+	index.cut(blocks, float64(len(keys))/float64(shards), shards)
 }
 
 // Account reports what became of the log's rows.
-func (in *Intake) Account(ctx context.Context, a feed.Account, omitted []Omitted) (err error) {
-	r, log := in.reading, &in.Source.Report.Log
+func (in *Intake) Account(ctx context.Context, a feed.Account, omitted []Omitted) error {
 	for _, some := range omitted {
-		r.unsampled += some.Unsampled
-		for reason := 0; r.changes != nil && reason < len(some.Versions); reason++ {
-			r.changes.leftOut[reason] += some.Versions[reason]
-		}
+		in.gatherer.omitted.add(some)
 	}
-	if log.File, err = r.identify(ctx, r.feed.Log, in.Source.Source, a.Tally); err != nil {
-		return err
-	}
+	err, log := in.loader.account(ctx, in.gatherer, a), &in.Source.Report.Log
 	if in.Framed { // its first rows do not identify it
 		log.Bytes, log.SHA256 = 0, ""
 	}
-	err = r.account(a)
 	in.survey = newSurvey(a, log.Events)
 	return err
 }
@@ -129,7 +110,7 @@ func (in *Intake) Conclude(ctx context.Context, shards []Arranged) error {
 	if err := surveyWalk.Over(ctx, source.surveyed(), func(shard *Shard) survey { return starts[shard] }, in.survey.add); err != nil {
 		return err
 	}
-	in.reading.conclude(in.survey)
+	in.loader.conclude(in.gatherer, in.survey)
 	return nil
 }
 

@@ -97,8 +97,8 @@ func (s *survey) add(later survey) {
 }
 
 // conclude notes what the survey of all shards has found.
-func (r *reading) conclude(s survey) {
-	source, report := r.source, &r.source.Report
+func (l *loader) conclude(g *gatherer, s survey) {
+	source, report := g.source, &g.source.Report
 	if s.First <= s.Last && source.Outside == nil {
 		source.First, source.Last = s.First, s.Last
 	}
@@ -107,9 +107,9 @@ func (r *reading) conclude(s survey) {
 	byTime := rank.By(s.Lags.Time, nil)
 	source.Lags = Lags{rank.Gather(s.Lags.Time, byTime), rank.Gather(s.Lags.Arrival, byTime), rank.Gather(s.Lags.Key, byTime)}
 	if s.Early > 0 {
-		r.doubt(results.WarnNegativeLags.Doubt("%s arrived before happening, by up to %s: a clock or a time zone is wrong. 'latelab profile --key' names the clocks, and %s.fix_clocks takes steady offsets out",
+		l.doubt(source, results.WarnNegativeLags.Doubt("%s arrived before happening, by up to %s: a clock or a time zone is wrong. 'latelab profile --key' names the clocks, and %s.fix_clocks takes steady offsets out",
 			text.Plural(s.Early, "event"), span.Words(span.Duration(s.By)), source.Key))
 	}
-	r.describeJob()
-	r.nameTexts()
+	l.describeJob(g)
+	l.nameTexts(source)
 }

@@ -28,14 +28,14 @@ type tablePlan struct {
 }
 
 func (l *loader) readTables(ctx context.Context) (err error) {
-	s := l.Study
+	s := l.o.Study
 	if r := s.Rows; r != nil {
-		if l.Rows, err = l.readTable(ctx, r.Source, tablePlan{"rows", "entity", r.EntityColumns, r.Time, l.rowFields}); err != nil {
+		if l.data.Rows, err = l.readTable(ctx, r.Source, tablePlan{"rows", "entity", r.EntityColumns, r.Time, l.rowFields}); err != nil {
 			return err
 		}
-		for _, in := range l.Own.Inputs {
+		for _, in := range l.data.Own.Inputs {
 			if slices.Contains(s.Features.Names(), in.Name) {
-				return s.Errorf("features."+in.Name, "%s has a column of this name too, which goes to the model: rename the feature", l.Rows.Name)
+				return s.Errorf("features."+in.Name, "%s has a column of this name too, which goes to the model: rename the feature", l.data.Rows.Name)
 			}
 		}
 	}
@@ -48,7 +48,7 @@ func (l *loader) readTables(ctx context.Context) (err error) {
 	if s.Label.ID != "" {
 		plan.keyName, plan.key = "id", study.Columns{s.Label.ID}
 	}
-	l.Labels, err = l.readTable(ctx, s.Label.Source, plan)
+	l.data.Labels, err = l.readTable(ctx, s.Label.Source, plan)
 	return err
 }
 
@@ -56,13 +56,13 @@ func (l *loader) readTables(ctx context.Context) (err error) {
 // category that it lacks is left to the scored source, if rows share its entities.
 func (l *loader) rowFields(columns *feed.Columns) (fields []Field, roles []string, err error) {
 	err = l.planOwn(columns, nil)
-	for _, f := range l.Own.All {
+	for _, f := range l.data.Own.All {
 		lacking := slices.ContainsFunc(f.columns(), func(name string) bool {
 			_, err := columns.Log.Find(name)
 			return err != nil
 		})
-		if !lacking || f == l.Own.ID || f.Kind() != eventlog.Text || !l.sharesEntity() {
-			fields, roles = append(fields, f), append(roles, l.Own.roles[f])
+		if !lacking || f == l.data.Own.ID || f.Kind() != eventlog.Text || !l.sharesEntity() {
+			fields, roles = append(fields, f), append(roles, l.data.Own.roles[f])
 		}
 	}
 	return fields, roles, err
@@ -70,7 +70,7 @@ func (l *loader) rowFields(columns *feed.Columns) (fields []Field, roles []strin
 
 // withFile opens one of the study's other files for read, and records it in the run.
 func (l *loader) withFile(ctx context.Context, key string, file study.Source, read func(*feed.Columns) (eventlog.Tally, error)) error {
-	log, err := l.Open(ctx, key, file)
+	log, err := l.o.Open(ctx, key, file)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (l *loader) withFile(ctx context.Context, key string, file study.Source, re
 		return err
 	}
 	identity, err := l.identify(ctx, log, file, tally)
-	l.Tables, l.Doubts = append(l.Tables, identity), append(l.Doubts, tally.Doubts...)
+	l.data.Tables, l.data.Doubts = append(l.data.Tables, identity), append(l.data.Doubts, tally.Doubts...)
 	return err
 }
 
@@ -144,9 +144,9 @@ func (l *loader) readLags(ctx context.Context, key string, r *study.Resample) (t
 		switch unusable := account.Rows - int64(len(account.Bad)+len(lags)); {
 		case err != nil:
 		case len(lags) == 0:
-			err = l.Study.Errorf(key, "no row of %s has an arrival at or after its event time: check the two columns", columns.Log.Name())
-		case unusable > int64(len(lags)) && l.Earlier == nil:
-			err = l.Study.Errorf(key, "%s of the %s of %s lack a time or arrive before they happen, so the rest cannot stand for its lags: check the two columns and their zones",
+			err = l.o.Study.Errorf(key, "no row of %s has an arrival at or after its event time: check the two columns", columns.Log.Name())
+		case unusable > int64(len(lags)) && l.o.Earlier == nil:
+			err = l.o.Study.Errorf(key, "%s of the %s of %s lack a time or arrive before they happen, so the rest cannot stand for its lags: check the two columns and their zones",
 				text.Count(unusable), text.Plural(account.Rows, "row"), columns.Log.Name())
 		case unusable > 0:
 			l.notef("%s of %s not resampled: a time is missing or a placeholder, or the lag is negative.", text.Plural(unusable, "row"), columns.Log.Name())

@@ -54,7 +54,7 @@ func (s *Source) Fit(p study.Policy, key study.Columns) (policies.Job, *GroupBy)
 // The study then states them, and so one that has been run is left as it is.
 func (l *loader) takeOwnPartitions(ctx context.Context, log *eventlog.Log, source *Source) {
 	wanted := slices.ContainsFunc(source.Policies, func(p study.Policy) bool { return p.Engine() && p.Partition == "" })
-	if l.Earlier != nil || source.Partition != "" || !wanted {
+	if l.o.Earlier != nil || source.Partition != "" || !wanted {
 		return
 	}
 	if source.Partition = feed.OwnPartition(log.Dump(ctx)); source.Partition != "" {
@@ -63,9 +63,9 @@ func (l *loader) takeOwnPartitions(ctx context.Context, log *eventlog.Log, sourc
 }
 
 // planEngines asks for what the engines need of every event: its partition and, for a groupBy, its keys.
-func (r *reading) planEngines(ctx context.Context) {
-	source := r.source
-	for _, c := range r.all() {
+func (g *gatherer) planEngines(ctx context.Context) {
+	source := g.source
+	for _, c := range g.all() {
 		for _, p := range source.Policies {
 			c.want(partitionRole, TextField(source.PartitionOf(p)))
 			for k := 0; source.MayRegroup(p) && k < len(source.Indexes); k++ {
@@ -73,9 +73,9 @@ func (r *reading) planEngines(ctx context.Context) {
 			}
 		}
 	}
-	source.Layout.DumpKey = r.feed.DumpKey()
+	source.Layout.DumpKey = g.feed.DumpKey()
 	if slices.ContainsFunc(source.Policies, study.Policy.Restarts) {
-		source.Layout.RecordBytes = r.feed.RecordBytes(ctx)
+		source.Layout.RecordBytes = g.feed.RecordBytes(ctx)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/latelab/latelab/internal/memory"
+	"github.com/latelab/latelab/internal/parallel"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/lab/internal/study/dataset"
@@ -67,6 +68,7 @@ func (r *Runner) pipelines() float64 {
 }
 
 // fits refuses frames that are too large for the limits above or for the memory, before anything is spent on them.
+// It leaves the runner as many cores as there is memory for.
 func (r *Runner) fits(sizes []frame.Size) error {
 	all := 0.0
 	for _, size := range sizes {
@@ -76,15 +78,21 @@ func (r *Runner) fits(sizes []frame.Size) error {
 		}
 		all += rows
 	}
-	o, need := r.options, r.need(sizes, 0)
-	switch events := r.Data.Working; {
-	case need+events <= o.Memory:
-		return nil
-	case r.Data.Resident() && o.Shards == 0 && !o.Spill && !r.piped() && need+dataset.ShardShare*o.Memory <= o.Memory:
-		return errCrowded
+	o, events := r.options, r.Data.Working()
+	maySpill := r.Data.Resident() && o.Shards == 0 && !o.Spill && !r.piped()
+	for cores := o.Pool.Size(); cores > 0; cores-- {
+		switch need := r.need(sizes, 0, cores); {
+		case need+events.On(cores) <= o.Memory:
+			if r.Pool = o.Pool; cores < o.Pool.Size() {
+				r.Pool = parallel.New(cores)
+			}
+			return nil
+		case maySpill && (cores == 1 || need+events.Shared > o.Memory) && need+dataset.ShardShare*o.Memory <= o.Memory:
+			return errCrowded
+		}
 	}
 	return fmt.Errorf("judging %s would need about %s of memory, and there is %s: %s",
-		text.Plural(int64(all), "row"), memory.Spell(need+r.Data.Working), memory.Spell(o.Memory), r.wayOut(sizes))
+		text.Plural(int64(all), "row"), memory.SpellLimit(r.need(sizes, 0, 1)+events.On(1)), memory.SpellLimit(o.Memory), r.wayOut(sizes))
 }
 
 // piped reports whether a log comes from standard input, which cannot be read again.
@@ -108,9 +116,9 @@ func (r *Runner) checkLimits(rows float64, size frame.Size) error {
 }
 
 // need estimates the bytes that the rows of a sample take, with all the work on them.
-func (r *Runner) need(sizes []frame.Size, sample float64) (bytes float64) {
+func (r *Runner) need(sizes []frame.Size, sample float64, jobs int) (bytes float64) {
 	s := r.Study
-	features, cores, draws, models := float64(len(s.Features)), float64(r.Pool.Size()), float64(*s.Draws), 0.0
+	features, cores, draws, models := float64(len(s.Features)), float64(jobs), float64(*s.Draws), 0.0
 	if s.Trains() {
 		models = float64(*s.Seeds)
 	} else if s.Labelled() {
@@ -145,7 +153,7 @@ func (r *Runner) wayOut(sizes []frame.Size) string {
 	}
 	for _, percent := range []float64{70, 50, 30, 20, 10, 5, 2, 1, 0.5, 0.2, 0.1, 0.01} {
 		kept, _ := rowsOf(sizes[0], percent/100)
-		if kept > 0 && r.need(sizes, percent/100) <= (1-dataset.ShardShare)*r.options.Memory && (log.Sample == 0 || percent/100 < float64(log.Sample)) {
+		if kept > 0 && r.need(sizes, percent/100, 1) <= (1-dataset.ShardShare)*r.options.Memory && (log.Sample == 0 || percent/100 < float64(log.Sample)) {
 			return fmt.Sprintf("run it with --sample %.6g%%, which keeps that share of the entities; or %s", percent, otherwise)
 		}
 	}

@@ -151,7 +151,7 @@ func (r *Runner) learnFeatures(ctx context.Context, pairs []frame.Pair) (err err
 // useRows readies all that depends on the rows.
 func (r *Runner) useRows(ctx context.Context, pairs []frame.Pair) (err error) {
 	s, o := r.Study, r.options
-	r.job = &serve.Job{Study: s, Pairs: pairs, Custom: o.Policies, Pool: o.Pool}
+	r.job = &serve.Job{Study: s, Pairs: pairs, Custom: o.Policies, Pool: r.Pool}
 	if r.Schedules, err = r.job.NewSchedules(r.Data.Definition); err != nil {
 		return err
 	}
@@ -160,7 +160,7 @@ func (r *Runner) useRows(ctx context.Context, pairs []frame.Pair) (err error) {
 			return err
 		}
 	}
-	given, err := r.Data.Definition.Model(&r.job.Pairs[0].TestRows.Table, o.Pool)
+	given, err := r.Data.Definition.Model(&r.job.Pairs[0].TestRows.Table, r.Pool)
 	if err != nil {
 		return err
 	}
@@ -170,7 +170,7 @@ func (r *Runner) useRows(ctx context.Context, pairs []frame.Pair) (err error) {
 	if r.Models, err = judge.NewModels(r.job, r.Schedules, given, r.trainers); err != nil {
 		return err
 	}
-	r.Maker, err = world.NewMaker(ctx, s, r.Data, r.cutoffs(), world.Options{Pool: o.Pool, Memory: o.Memory, TempDir: o.TempDir, Progress: o.Progress, Remote: o.Cluster})
+	r.Maker, err = world.NewMaker(ctx, s, r.Data, r.cutoffs(), world.Options{Pool: r.Pool, Memory: o.Memory, TempDir: o.TempDir, Progress: o.Progress, Remote: o.Cluster})
 	return err
 }
 

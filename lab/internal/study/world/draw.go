@@ -171,5 +171,5 @@ func (m *Maker) checkDeck(w *World, s *Shard) error {
 		return nil
 	}
 	return s.maker.study.Errorf(s.Source.DelayKey(w.Delays), "shuffle deals out the delays of all %s at once, which needs about %s of memory, and there is %s: raise --memory, or take a shorter log",
-		text.Plural(s.whole.Units, "unit"), memory.Spell(need), memory.Spell(m.Memory))
+		text.Plural(s.whole.Units, "unit"), memory.SpellLimit(need), memory.SpellLimit(m.Memory))
 }
