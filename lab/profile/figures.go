@@ -66,7 +66,7 @@ func (t *lagTally) study(name string, facts *logFacts, peaks *ratePeaks, keys []
 	for _, b := range t.lag.all() {
 		g.LongestGap = max(g.LongestGap, float64(b.gap)/1e6)
 	}
-	disorder := rankLags(&t.disorder.total, t.disorder.kept)
+	disorder := t.disorder.rank()
 	g.Disorder = t.disorder.summary(disorder)
 	g.DisorderCurve = completenessCurve(disorder)
 	if facts.noLags {
@@ -77,7 +77,7 @@ func (t *lagTally) study(name string, facts *logFacts, peaks *ratePeaks, keys []
 	if t.lag.total.count == 0 {
 		return groupStudy{g, warnings}
 	}
-	lags, grain, blocks := rankLags(&t.lag.total, t.lag.kept), float64(max(t.grain, 1))/1e6, t.lag.all()
+	lags, grain, blocks := t.lag.rank(), float64(max(t.grain, 1))/1e6, t.lag.all()
 	g.Lag, g.Grace = t.lag.advise(lags, facts.rule)
 	g.Buffer = peaks.buffer(g.Grace.Seconds, float64(t.last-t.first)/1e6, keys)
 	g.Timeline = timelineOf(blocks)
@@ -94,7 +94,7 @@ func (s *lagSeries) advise(lags lagShares, rule Rule) (*results.LagSummary, *res
 	return s.summary(lags), &grace
 }
 
-func (s *lagSeries) summary(lags lagShares) *results.LagSummary {
+func (s *lagSet) summary(lags lagShares) *results.LagSummary {
 	return summarizeLags(lags, s.total.sum/float64(s.total.count)/1e6)
 }
 

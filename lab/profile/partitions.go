@@ -22,7 +22,7 @@ func (n *newestTimes) disorder(stream int32, time int64) int64 {
 type partitionTally struct {
 	newest     newestTimes
 	outOfOrder int64
-	disorder   lagSeries
+	disorder   lagSet
 }
 
 func (t *partitionTally) add(partitions []int32, times []int64, room *lagScratch) {
@@ -31,7 +31,7 @@ func (t *partitionTally) add(partitions []int32, times []int64, room *lagScratch
 		disorders[i] = t.newest.disorder(partitions[i], time)
 		t.outOfOrder += min(disorders[i], 1)
 	}
-	t.disorder.add(disorders, nil, 0, nil)
+	t.disorder.add(disorders)
 }
 
 // study returns nil if no event had a partition.
@@ -45,7 +45,7 @@ func (t *partitionTally) study() *results.Partitioned {
 			p.Partitions++
 		}
 	}
-	disorder := rankLags(&t.disorder.total, t.disorder.kept)
+	disorder := t.disorder.rank()
 	p.Disorder = t.disorder.summary(disorder)
 	p.Curve = completenessCurve(disorder)
 	return p

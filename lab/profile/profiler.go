@@ -85,13 +85,13 @@ type Profiler struct {
 }
 
 // NewProfiler returns a profiler that advises by rule. If exact is false, it
-// saves the memory that exact percentiles take, up to 32 bytes an event.
+// saves the memory that exact percentiles take, up to 40 bytes an event.
 func NewProfiler(rule Rule, exact bool) (*Profiler, error) {
 	if err := rule.Validate(); err != nil {
 		return nil, err
 	}
 	p := &Profiler{rule: rule, exact: exact, whole: newLagTally(512, exact), future: map[int32]*futureEvents{}}
-	p.partitions.disorder = newLagSeries(512, exact)
+	p.partitions.disorder = newLagSet(exact)
 	return p, nil
 }
 

@@ -2,7 +2,6 @@ package profile
 
 import (
 	"math"
-	"slices"
 	"sort"
 
 	"github.com/latelab/latelab/internal/span"
@@ -21,39 +20,16 @@ type lagShares interface {
 type rankedLags struct {
 	h      *Histogram
 	before []int64 // before[i] lags lie in buckets below h.first+i
-	values []int64 // by bucket, or nil; a bucket is sorted when it is first read
-	sorted []bool
+	kept   *keptLags
 }
 
-// rankLags ranks the lags of h, which is not empty. kept is nil, or holds all
-// of them that are above zero.
+// rankLags ranks the lags of h, which is not empty. kept is nil, or holds all of them, sorted.
 func rankLags(h *Histogram, kept *keptLags) *rankedLags {
-	r := &rankedLags{h: h, before: make([]int64, len(h.low)+1)}
+	r := &rankedLags{h: h, before: make([]int64, len(h.low)+1), kept: kept}
 	for i, n := range h.counts() {
 		r.before[i+1] = r.before[i] + n
 	}
-	if kept == nil {
-		return r
-	}
-	r.values, r.sorted = make([]int64, h.count), make([]bool, len(h.low))
-	next := slices.Clone(r.before)
-	for _, chunk := range kept.chunks {
-		for _, lag := range chunk {
-			i := bucketOf(lag) - h.first
-			r.values[next[i]] = lag
-			next[i]++
-		}
-	}
 	return r
-}
-
-func (r *rankedLags) bucket(i int) []int64 {
-	values := r.values[r.before[i]:r.before[i+1]]
-	if !r.sorted[i] {
-		slices.Sort(values)
-		r.sorted[i] = true
-	}
-	return values
 }
 
 // at returns the lag of a rank counted from 0, in microseconds.
@@ -65,10 +41,11 @@ func (r *rankedLags) at(rank int64) float64 {
 		return float64(r.h.max)
 	}
 	i := sort.Search(len(r.h.low), func(i int) bool { return r.before[i+1] > rank })
-	if r.values != nil {
-		return float64(r.bucket(i)[rank-r.before[i]])
-	}
 	least, most := r.bounds(i)
+	if r.kept != nil && least < most {
+		inside := r.kept.counter(least, most)
+		return float64(least + int64(sort.Search(int(most-least), func(more int) bool { return r.before[i]+inside(least+int64(more)) > rank })))
+	}
 	return float64(least) + float64(most-least)/2
 }
 
@@ -97,32 +74,39 @@ func (r *rankedLags) atMost(wait int64) float64 {
 		return float64(r.h.count)
 	}
 	i := bucketOf(wait) - r.h.first
-	if r.values != nil {
-		inside, _ := slices.BinarySearch(r.bucket(i), wait+1)
-		return float64(r.before[i] + int64(inside))
-	}
 	least, most := r.bounds(i)
+	if r.kept != nil && wait < most {
+		return float64(r.before[i] + r.kept.counter(least, wait)(wait))
+	}
 	return float64(r.before[i]) + float64(r.before[i+1]-r.before[i])*float64(wait-least+1)/float64(most-least+1)
 }
 
-// keptLags holds the lags above zero, in chunks so that growing copies little.
-type keptLags struct{ chunks [][]int64 }
+// A lagSet takes lags in any order.
+type lagSet struct {
+	total Histogram
+	kept  *keptLags // nil unless percentiles are exact
+}
 
-func (k *keptLags) add(lags []int64) {
-	const chunkSize = 1 << 16
-	if n := len(k.chunks); n == 0 {
-		k.chunks = append(k.chunks, nil)
-	} else if len(k.chunks[n-1]) >= chunkSize {
-		k.chunks = append(k.chunks, make([]int64, 0, chunkSize+len(lags)))
+func newLagSet(exact bool) lagSet {
+	if exact {
+		return lagSet{kept: &keptLags{}}
 	}
-	last := &k.chunks[len(k.chunks)-1]
-	// Each lag is written, and stays if it is above zero: a branch here would often be mispredicted.
-	n := len(*last)
-	room := slices.Grow(*last, len(lags))[:n+len(lags)]
-	for _, lag := range lags {
-		if room[n] = lag; lag > 0 {
-			n++
-		}
+	return lagSet{}
+}
+
+// add takes lags, none of which is negative, and returns the longest.
+func (s *lagSet) add(lags []int64) (most int64) {
+	if s.kept != nil {
+		s.kept.add(lags)
 	}
-	*last = room[:n]
+	return s.total.addAll(lags)
+}
+
+// rank readies the lags, of which there are some, to be read.
+func (s *lagSet) rank() *rankedLags {
+	if s.kept == nil {
+		return rankLags(&s.total, nil)
+	}
+	s.kept.sort()
+	return rankLags(&s.total, s.kept)
 }

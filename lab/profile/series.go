@@ -27,8 +27,7 @@ func coarseEdge(i int) int64 {
 // Blocks hold equal counts, not equal times, so a stray date cannot squeeze
 // the rest of the log into one.
 type lagSeries struct {
-	total     Histogram
-	kept      *keptLags // nil once percentiles need not be exact
+	lagSet
 	blocks    []lagBlock
 	open      lagBlock           // without its counts
 	sealed    [coarseCount]int64 // the counts of all blocks
@@ -37,11 +36,7 @@ type lagSeries struct {
 }
 
 func newLagSeries(maxBlocks int, exact bool) lagSeries {
-	s := lagSeries{blockSize: 16, maxBlocks: maxBlocks}
-	if exact {
-		s.kept = &keptLags{}
-	}
-	return s
+	return lagSeries{lagSet: newLagSet(exact), blockSize: 16, maxBlocks: maxBlocks}
 }
 
 type lagBlock struct {
@@ -53,19 +48,13 @@ type lagBlock struct {
 	gap, gapEnd    int64   // the longest wait for an arrival, and that arrival
 }
 
-// add takes lags, of which negative ones only fill their block. arrivals may be
-// nil, and then blocks hold no times; previous is the arrival before the first.
+// add takes lags, of which negative ones only fill their block. previous is the arrival before the first.
 func (s *lagSeries) add(lags, arrivals []int64, previous int64, signs *lagSigns) {
-	if s.kept != nil {
-		s.kept.add(lags)
-	}
 	for from := 0; from < len(lags); {
 		to := from + int(min(int64(len(lags)-from), s.blockSize-s.open.events))
-		worst := s.total.addAll(signs.split(lags[from:to]))
-		if arrivals != nil {
-			s.open.time(lags[from:to], arrivals[from:to], previous, worst)
-			previous = arrivals[to-1]
-		}
+		worst := s.lagSet.add(signs.split(lags[from:to]))
+		s.open.time(lags[from:to], arrivals[from:to], previous, worst)
+		previous = arrivals[to-1]
 		if s.open.events += int64(to - from); s.open.events == s.blockSize {
 			s.seal()
 		}

@@ -11,10 +11,11 @@ type lagTally struct {
 	first, last        int64 // arrivals
 	newest             int64 // event time
 	// grain divides the first lags: a week, if the log has only weeks.
-	grain         int64
-	lag, disorder lagSeries
-	early         Histogram // the sizes of negative lags
-	rounded       bool      // some lags were negative only because arrivals are cut off, and count as 0
+	grain    int64
+	lag      lagSeries
+	disorder lagSet
+	early    Histogram // the sizes of negative lags
+	rounded  bool      // some lags were negative only because arrivals are cut off, and count as 0
 	// Among the first events, repeats counts those in a row with the same two
 	// times, and clustered adds up the squares of the sizes of such runs.
 	repeats, clustered, lastLag int64
@@ -28,7 +29,7 @@ type lagScratch struct {
 }
 
 func newLagTally(maxBlocks int, exact bool) *lagTally {
-	return &lagTally{newest: span.Always, lag: newLagSeries(maxBlocks, exact), disorder: newLagSeries(maxBlocks, exact)}
+	return &lagTally{newest: span.Always, lag: newLagSeries(maxBlocks, exact), disorder: newLagSet(exact)}
 }
 
 func (t *lagTally) add(times, arrivals []int64, room *lagScratch) {
@@ -48,7 +49,7 @@ func (t *lagTally) add(times, arrivals []int64, room *lagScratch) {
 		t.inspect(lags[:min(int64(len(lags)), openingEvents-t.events)], arrivals)
 	}
 	t.events, t.newest, t.outOfOrder = t.events+int64(len(times)), newest, t.outOfOrder+outOfOrder
-	t.disorder.add(disorders, nil, 0, nil)
+	t.disorder.add(disorders)
 	if anyNegative {
 		room.signs.early = &t.early
 		t.lag.add(lags, arrivals, t.last, &room.signs)
