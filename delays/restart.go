@@ -32,7 +32,7 @@ type Restart struct {
 type Reader[T any] struct {
 	Restart
 	read    func(record T, at int64)
-	queues  [][]T
+	queues  []queue[T]
 	waiting int
 
 	now     float64 // in microseconds after Start
@@ -49,7 +49,7 @@ type fetch struct{ partition, left int }
 func NewReader[T any](r Restart, read func(record T, at int64)) *Reader[T] {
 	r.Partitions = max(r.Partitions, 1)
 	r.Readers = min(max(r.Readers, 1), r.Partitions)
-	reader := &Reader[T]{Restart: r, read: read, queues: make([][]T, r.Partitions), fetches: make([]fetch, r.Readers), batchAt: math.MinInt64}
+	reader := &Reader[T]{Restart: r, read: read, queues: make([]queue[T], r.Partitions), fetches: make([]fetch, r.Readers), batchAt: math.MinInt64}
 	for i := range reader.fetches {
 		reader.fetches[i].partition = i - r.Readers
 	}
@@ -70,7 +70,8 @@ func (r *Reader[T]) Arrive(record T, partition int32, at int64) {
 	if r.waiting == 0 && r.Trigger > 0 {
 		r.batchAt = r.triggerAfter(at)
 	}
-	r.queues[partition], r.waiting = append(r.queues[partition], record), r.waiting+1
+	r.queues[partition].push(record)
+	r.waiting++
 }
 
 // Finish reads all that is left.
@@ -102,10 +103,10 @@ func (r *Reader[T]) readUntil(limit int64) {
 func (r *Reader[T]) readBatch() {
 	totals := make([]int, max(r.Sources, 1))
 	for partition, queue := range r.queues {
-		totals[partition%len(totals)] += len(queue)
+		totals[partition%len(totals)] += queue.length
 	}
 	for partition, queue := range r.queues {
-		share, total := len(queue), totals[partition%len(totals)]
+		share, total := queue.length, totals[partition%len(totals)]
 		if r.MaxOffsets > 0 && total > r.MaxOffsets && share > 0 {
 			share = max(int(float64(r.MaxOffsets)*(float64(share)/float64(total))), 1)
 		}
@@ -128,7 +129,7 @@ func (r *Reader[T]) readOne() {
 		if f.partition += r.Readers; f.partition >= r.Partitions {
 			f.partition = own
 		}
-		f.left = min(len(r.queues[f.partition]), max(fetchBytes/r.RecordBytes, 1))
+		f.left = min(r.queues[f.partition].length, max(fetchBytes/r.RecordBytes, 1))
 	}
 	f.left--
 	r.take(f.partition, r.Start+int64(r.now))
@@ -136,7 +137,29 @@ func (r *Reader[T]) readOne() {
 }
 
 func (r *Reader[T]) take(partition int, at int64) {
-	record := r.queues[partition][0]
-	r.queues[partition], r.waiting = r.queues[partition][1:], r.waiting-1
-	r.read(record, at)
+	r.waiting--
+	r.read(r.queues[partition].pop(), at)
+}
+
+// A queue holds its records in blocks, so that a long backlog is not copied as it grows.
+type queue[T any] struct {
+	blocks [][]T
+	length int
+}
+
+func (q *queue[T]) push(record T) {
+	const fewest, most = 16, 4096
+	if n := len(q.blocks); n == 0 || len(q.blocks[n-1]) == cap(q.blocks[n-1]) {
+		q.blocks = append(q.blocks, make([]T, 0, min(max(q.length, fewest), most)))
+	}
+	last := &q.blocks[len(q.blocks)-1]
+	*last, q.length = append(*last, record), q.length+1
+}
+
+func (q *queue[T]) pop() T {
+	record := q.blocks[0][0]
+	if q.blocks[0], q.length = q.blocks[0][1:], q.length-1; cap(q.blocks[0]) == 0 {
+		q.blocks[0], q.blocks = nil, q.blocks[1:]
+	}
+	return record
 }

@@ -22,7 +22,7 @@ type Machine struct {
 	tasks      []task
 	backfillAt int64 // Never if there is nothing to restate
 
-	// lane is the one task's windows, if the job is simple enough for Push's short
+	// lane is the one task's windows, if the job is simple enough for take's short
 	// cut. No event up to newest can move the mark of a single partition.
 	lane   *panes
 	newest int64
@@ -134,7 +134,9 @@ func (m *Machine) remembers() bool { return m.book != nil && !m.book.forgetful }
 // Push takes the next event to arrive. It returns the event's fate and the
 // watermark that it met, as its engine counts it; math.MinInt64 means none yet.
 // An arrival before the last one is taken as equal to it.
-func (m *Machine) Push(e Event) (fate Fate, watermark int64) {
+func (m *Machine) Push(e Event) (fate Fate, watermark int64) { return m.take(&e) }
+
+func (m *Machine) take(e *Event) (fate Fate, watermark int64) {
 	if m.lane == nil || e.Arrival > min(m.alarm, m.backfillAt, m.stopAt-1) || e.NullKey || m.race != nil || m.maxAhead > 0 && e.Time-e.Arrival > m.maxAhead {
 		return m.push(e)
 	}
@@ -164,28 +166,28 @@ func (m *Machine) Push(e Event) (fate Fate, watermark int64) {
 	return fate, watermark
 }
 
-// push is Push for any event and any job.
-func (m *Machine) push(e Event) (fate Fate, watermark int64) {
-	if m.mustWake(&e) || e.Arrival > m.backfillAt {
-		m.wake(&e)
+// push is take for any event and any job.
+func (m *Machine) push(e *Event) (fate Fate, watermark int64) {
+	if m.mustWake(e) || e.Arrival > m.backfillAt {
+		m.wake(e)
 	}
 	m.now = max(m.now, e.Arrival)
 	t, eventTime := m.taskOf(e.Partition), m.rules.eventTime(e.Time)
 	watermark = m.shown(t.mark)
 	switch {
-	case m.skips(&e):
+	case m.skips(e):
 		fate = SetAside
 		if m.book != nil {
 			m.book.NullKeys++
 		}
-	case m.setsAside(&e, eventTime):
+	case m.setsAside(e, eventTime):
 		fate = SetAside
 		t.windows.setAside(e.Key, eventTime, e.Value)
 	default:
 		fate = t.offer(e.Key, eventTime, e.Value)
 		m.peak = max(m.peak, m.held)
 		if fate >= PartlyLost && m.reopened != nil && m.mark < t.mark {
-			m.reopen(&e, eventTime)
+			m.reopen(e, eventTime)
 		}
 		m.hear(eventTime, e.Partition)
 	}

@@ -99,7 +99,7 @@ func (r *Runner) Push(side Side, row int64, e *Event) (fate Fate, watermark int6
 	case r.dedup != nil:
 		return r.dedup.Push(row, *e)
 	default:
-		return r.machine.Push(*e)
+		return r.machine.take(e)
 	}
 	return OnTime, span.Always
 }

@@ -32,10 +32,11 @@ type Question struct {
 // A tuner holds one log, and tries jobs on it.
 type tuner struct {
 	*events.Recording
-	ctx      context.Context
-	budget   results.StreamBudget
-	timeline timeline
-	rungs    []time.Duration // the round watermarks that are worth trying
+	ctx        context.Context
+	budget     results.StreamBudget
+	timeline   timeline
+	adviceOnly bool
+	rungs      []time.Duration // the round watermarks that are worth trying
 }
 
 // An answer is a job with its watermark. If none is within the budget, it is the nearest miss.
@@ -44,13 +45,14 @@ type answer struct {
 	shortest point
 	holding  point // the round watermark that holds on other periods
 	deployed results.Replayed
+	lateness *results.TunedJob // the same wait as allowed lateness, if that was tried beside it
 }
 
 func (a answer) within() bool { return len(a.deployed.Breaches) == 0 }
 
 // Tune answers a question from a recording. It also returns the replay of the job that it names.
 func Tune(ctx context.Context, r *events.Recording, q Question) (_ *results.Tuning, deployed results.Replayed, err error) {
-	t := &tuner{Recording: r, ctx: ctx, budget: q.Budget}
+	t := &tuner{Recording: r, ctx: ctx, budget: q.Budget, adviceOnly: q.AdviceOnly}
 	if t.timeline, err = cutTimeline(r.Arrivals(), q.Period); err != nil {
 		return nil, deployed, err
 	}
@@ -86,7 +88,14 @@ func Tune(ctx context.Context, r *events.Recording, q Question) (_ *results.Tuni
 	out.Periods, out.Backtest = t.backtest(found)
 	return out, found.deployed, t.together(
 		func() (err error) { out.Causes, err = t.causes(found, q.Job); return err },
-		func() (err error) { out.WithLateness, err = t.withLateness(found); return err },
+		func() (err error) {
+			if out.Deploy != nil {
+				if out.WithLateness = found.lateness; found.lateness == nil {
+					out.WithLateness, err = t.withLateness(found.deployed.Job)
+				}
+			}
+			return err
+		},
 		func() (err error) { out.Confluent, err = t.confluent(found); return err },
 		func() (err error) { out.Current, err = t.current(q); return err },
 		func() error { return t.tryRestarts(out.Job, found, out) },
@@ -127,8 +136,23 @@ func (t *tuner) solve(job policies.Job) (found answer, err error) {
 		}
 		next.losses.close()
 	}
-	if found.deployed, err = t.deploy(job, found); err != nil {
+	// The watermark that holds is nearly always deployed, so a spare core starts on what stands beside it.
+	var deployed results.Replayed
+	var lateness *results.TunedJob
+	holding := job.WithDelay(found.holding.delay)
+	err = t.together(
+		func() (err error) { deployed, err = t.deploy(job, found); return err },
+		func() (err error) {
+			if !t.adviceOnly && found.losses.exact && len(job.Variants()) == 1 {
+				lateness, err = t.withLateness(holding)
+			}
+			return err
+		},
+	)
+	if found.deployed = deployed; err != nil {
 		found.losses.close()
+	} else if deployed.Job.Delay() == holding.Delay() {
+		found.lateness = lateness
 	}
 	return found, err
 }

@@ -98,11 +98,11 @@ func (t *tuner) idleTimeout(job policies.Job, shortest time.Duration) (time.Dura
 
 // withLateness replays the job with a short watermark, and the rest of its wait
 // as allowed lateness. It returns nil if the job cannot allow any.
-func (t *tuner) withLateness(found answer) (*results.TunedJob, error) {
+func (t *tuner) withLateness(job policies.Job) (*results.TunedJob, error) {
 	const sooner = 10 // times, for the first result
-	job, delay := found.deployed.Job, found.deployed.Job.Delay()
+	delay := job.Delay()
 	job.Lateness += delay
-	if !found.within() || !job.Gauged() || delay == 0 || job.Traits().Grace || job.Emit == policies.EmitFinal || job.Validate() != nil {
+	if !job.Gauged() || delay == 0 || job.Traits().Grace || job.Emit == policies.EmitFinal || job.Validate() != nil {
 		return nil, nil
 	}
 	tried, err := t.Judge(t.ctx, job.WithDelay(span.RoundDown(delay/sooner)), t.budget)

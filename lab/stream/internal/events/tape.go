@@ -33,27 +33,24 @@ type Tape struct {
 	tail, spare []byte
 	n           int64
 
-	records []record // of the frame being made
+	timed   Chunk    // room for a chunk without its untimed events
+	numbers []uint64 // and for one field of it
 }
 
-// A record is an event as small numbers. Its arrival, batch and row are steps from
-// the event before.
-type record [fields]uint64
-
+// On a tape, an event is these small numbers. Its arrival, batch and row are steps from the event before.
 const (
 	arrivalField = iota
 	lagField
 	keyField // with the flags below it
 	partitionField
 	batchField
-	rowField
+	rowField // with the side below it
 	groupField
 	fields
 )
 
 const (
 	nullKeyFlag = 1 << iota
-	rightFlag
 	filteredFlag
 	nullGroupFlag
 	flagBits = iota
@@ -79,63 +76,86 @@ func (h *header) size() (bytes int) {
 func (t *Tape) Len() int64 { return t.n }
 
 // Take appends the events that have their times. It makes a tape a [Sink].
-func (t *Tape) Take(_ *feed.Rows, c *Chunk) (err error) {
+func (t *Tape) Take(_ *feed.Rows, c *Chunk) error {
 	const tailBytes = 4 << 20
-	h := t.makeRecords(c)
-	if t.tail, err = binary.Append(t.tail, binary.LittleEndian, h); err != nil {
-		return err
-	}
-	at := len(t.tail)
-	t.tail = slices.Grow(t.tail, h.size())[:at+h.size()]
-	for field, width := range h.Widths {
-		at = putColumn(t.tail, at, t.records, field, int(width))
-	}
-	if t.n += int64(h.Count); len(t.tail) < tailBytes {
+	if c = t.onlyTimed(c); len(c.Events) == 0 {
 		return nil
+	}
+	h := header{Count: uint32(len(c.Events)), Arrival: c.Events[0].Arrival, Batch: c.Events[0].Batch, Row: c.Origin(0).Row}
+	start := len(t.tail)
+	at := start + binary.Size(h)
+	t.tail = slices.Grow(t.tail, at-start+8*(fields*len(c.Events)+1))
+	t.numbers = slices.Grow(t.numbers[:0], len(c.Events))[:len(c.Events)]
+	for field := range h.Widths {
+		width := (bits.Len64(t.number(c, field)) + 7) / 8
+		h.Widths[field], at = uint8(width), putColumn(t.tail[:cap(t.tail)], at, t.numbers, width)
+	}
+	t.tail, t.n = t.tail[:at+8], t.n+int64(h.Count)
+	if _, err := binary.Encode(t.tail[start:], binary.LittleEndian, h); err != nil || len(t.tail) < tailBytes {
+		return err
 	}
 	return t.flush()
 }
 
-func putColumn(frame []byte, at int, records []record, field, width int) (end int) {
-	for i := 0; i < len(records) && width > 0; i++ {
-		binary.LittleEndian.PutUint64(frame[at:], records[i][field])
+func (t *Tape) onlyTimed(c *Chunk) *Chunk {
+	untimed := func(e policies.Event) bool { return e.Time == eventlog.NoTime }
+	if !slices.ContainsFunc(c.Events, untimed) {
+		return c
+	}
+	t.timed.clear()
+	for i, e := range c.Events {
+		if !untimed(e) {
+			t.timed.add(e, c.Origin(i))
+		}
+	}
+	return &t.timed
+}
+
+func putColumn(frame []byte, at int, numbers []uint64, width int) (end int) {
+	for i := 0; i < len(numbers) && width > 0; i++ {
+		binary.LittleEndian.PutUint64(frame[at:at+8], numbers[i])
 		at += width
 	}
 	return at
 }
 
-func (t *Tape) makeRecords(c *Chunk) (h header) {
-	records := slices.Grow(t.records[:0], len(c.Events))[:len(c.Events)]
-	var used record // the bits that each field needs
-	var arrival, batch, row int64
-	for i := range c.Events {
-		e, origin := &c.Events[i], Origin{}
-		if e.Time == eventlog.NoTime {
-			continue
+// number fills t.numbers with one field of a chunk, and returns the bits that they use.
+func (t *Tape) number(c *Chunk, field int) (used uint64) {
+	events := c.Events
+	numbers := t.numbers[:len(events)]
+	put := func(i int, n uint64) { numbers[i], used = n, used|n }
+	switch field {
+	case arrivalField:
+		for i := range events {
+			put(i, uint64(events[i].Arrival-events[max(i-1, 0)].Arrival))
 		}
-		if t.origins {
-			origin = c.Origins[i]
+	case lagField:
+		for i := range events {
+			put(i, zigzag(events[i].Arrival-events[i].Time))
 		}
-		if h.Count == 0 {
-			h.Arrival, h.Batch, h.Row = e.Arrival, e.Batch, origin.Row
-			arrival, batch, row = e.Arrival, e.Batch, origin.Row
+	case keyField:
+		for i := range events {
+			e := &events[i]
+			put(i, uint64(e.Key)<<flagBits|flag(e.NullKey, nullKeyFlag)|flag(e.Filtered, filteredFlag)|flag(e.NullGroup, nullGroupFlag))
 		}
-		key := uint64(e.Key)<<flagBits | flag(e.NullKey, nullKeyFlag) | flag(origin.Side == policies.Right, rightFlag) | flag(e.Filtered, filteredFlag) | flag(e.NullGroup, nullGroupFlag)
-		r := &records[h.Count]
-		r[arrivalField], r[lagField], r[keyField] = uint64(e.Arrival-arrival), zigzag(e.Arrival-e.Time), key
-		r[partitionField], r[batchField], r[rowField] = uint64(e.Partition), uint64(e.Batch-batch), zigzag(origin.Row-row)
-		r[groupField] = uint64(e.Group)
-		for field := range used {
-			used[field] |= r[field]
+	case partitionField:
+		for i := range events {
+			put(i, uint64(events[i].Partition))
 		}
-		arrival, batch, row = e.Arrival, e.Batch, origin.Row
-		h.Count++
+	case batchField:
+		for i := range events {
+			put(i, uint64(events[i].Batch-events[max(i-1, 0)].Batch))
+		}
+	case groupField:
+		for i := range events {
+			put(i, uint64(events[i].Group))
+		}
+	case rowField:
+		for i := 0; i < len(events) && t.origins; i++ {
+			put(i, zigzag(c.Origins[i].Row-c.Origins[max(i-1, 0)].Row)<<1|uint64(c.Origins[i].Side))
+		}
 	}
-	for field, mask := range used {
-		h.Widths[field] = uint8((bits.Len64(mask) + 7) / 8)
-	}
-	t.records = records[:h.Count]
-	return h
+	return used
 }
 
 func flag(set bool, bit uint64) uint64 {
@@ -231,57 +251,71 @@ func (p *player) next() (bool, error) {
 	return true, nil
 }
 
-// A frameColumn is one field of all the records in a frame.
+// A frameColumn is one field of all the records in a frame, from some record on.
 type frameColumn struct {
-	data  []byte
-	width int
-	mask  uint64
+	at, width int
+	mask      uint64
 }
 
-func (c frameColumn) at(i int) uint64 {
-	start := i * c.width
-	return binary.LittleEndian.Uint64(c.data[start:start+8]) & c.mask
+// next returns the field of the first record, and the column of the others.
+func (c frameColumn) next(frame []byte) (uint64, frameColumn) {
+	n := binary.LittleEndian.Uint64(frame[c.at:c.at+8]) & c.mask
+	c.at += c.width
+	return n, c
 }
 
-// decode takes the fields a few at a time, so that each loop stays in registers.
 func (p *player) decode(h header) {
 	var columns [fields]frameColumn
-	count, data := int(h.Count), p.frame
+	count, at := int(h.Count), 0
 	for field, width := range h.Widths {
-		columns[field] = frameColumn{data, int(width), 1<<(8*uint(width)) - 1}
-		data = data[count*int(width):]
+		columns[field] = frameColumn{at, int(width), 1<<(8*uint(width)) - 1}
+		at += count * int(width)
 	}
 	p.Events = slices.Grow(p.Events, count)[:count]
-	events, arrival, batch, row := p.Events, h.Arrival, h.Batch, h.Row
-	steps, lags, keys := columns[arrivalField], columns[lagField], columns[keyField]
+	events, frame := p.Events, p.frame
+	decodeKeys(events, frame, columns[keyField], h.Batch)
+	decodeTimes(events, frame, columns[arrivalField], columns[lagField], h.Arrival)
+	var n uint64
+	for i, c, batch := 0, columns[batchField], h.Batch; i < count && c.width > 0; i++ {
+		n, c = c.next(frame)
+		batch += int64(n)
+		events[i].Batch = batch
+	}
+	for i, c := 0, columns[groupField]; i < count && c.width > 0; i++ {
+		n, c = c.next(frame)
+		events[i].Group = int32(n)
+	}
+	for i, c, row := 0, columns[rowField], h.Row; i < count && p.origins; i++ {
+		n, c = c.next(frame)
+		row += unzigzag(n >> 1)
+		p.Origins = append(p.Origins, Origin{Row: row, Side: policies.Side(n & 1)})
+	}
+	for i, c := 0, columns[partitionField]; i < count && (c.width > 0 || len(p.partitions[policies.Left]) > 1 || len(p.partitions[policies.Right]) > 1); i++ {
+		n, c = c.next(frame)
+		events[i].Partition = int32(n)
+		if numbers := p.partitions[p.Origin(i).Side]; len(numbers) > 1 {
+			events[i].Partition = numbers[n]
+		}
+	}
+}
+
+// decodeKeys starts each event afresh. It and decodeTimes take so few fields that their loops stay in registers.
+func decodeKeys(events []policies.Event, frame []byte, keys frameColumn, batch int64) {
+	var key uint64
 	for i := range events {
-		e, key := &events[i], keys.at(i)
-		arrival += int64(steps.at(i))
-		e.Time, e.Arrival, e.Value = arrival-unzigzag(lags.at(i)), arrival, math.NaN()
-		e.Key, e.NullKey, e.Partition, e.Batch = int32(key>>flagBits), key&nullKeyFlag != 0, 0, batch
-		e.Filtered, e.NullGroup, e.Group = key&filteredFlag != 0, key&nullGroupFlag != 0, 0
+		key, keys = keys.next(frame)
+		e := &events[i]
+		e.Value, e.Key, e.Partition, e.Batch, e.Group = math.NaN(), int32(key>>flagBits), 0, batch, 0
+		e.Filtered, e.NullKey, e.NullGroup = key&filteredFlag != 0, key&nullKeyFlag != 0, key&nullGroupFlag != 0
 	}
-	partitions, batches, rows := columns[partitionField], columns[batchField], columns[rowField]
-	for i := 0; i < count && partitions.width+batches.width > 0; i++ {
-		batch += int64(batches.at(i))
-		events[i].Partition, events[i].Batch = int32(partitions.at(i)), batch
-	}
-	for i := 0; i < count && columns[groupField].width > 0; i++ {
-		events[i].Group = int32(columns[groupField].at(i))
-	}
-	for side, numbers := range p.partitions {
-		for i := 0; i < count && len(numbers) > 1; i++ {
-			if (keys.at(i)&rightFlag != 0) == (side == int(policies.Right)) {
-				events[i].Partition = numbers[events[i].Partition]
-			}
-		}
-	}
-	for i := 0; i < count && p.origins; i++ {
-		row += unzigzag(rows.at(i))
-		origin := Origin{Row: row, Side: policies.Left}
-		if keys.at(i)&rightFlag != 0 {
-			origin.Side = policies.Right
-		}
-		p.Origins = append(p.Origins, origin)
+}
+
+func decodeTimes(events []policies.Event, frame []byte, steps, lags frameColumn, arrival int64) {
+	var step, lag uint64
+	for i := range events {
+		step, steps = steps.next(frame)
+		lag, lags = lags.next(frame)
+		arrival += int64(step)
+		events[i].Time, events[i].Arrival = arrival-unzigzag(lag), arrival
 	}
 }
