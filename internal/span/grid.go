@@ -2,6 +2,7 @@ package span
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"time"
 	_ "time/tzdata" // zones work on machines that have no database of their own
@@ -69,10 +70,11 @@ func (g Grid) Index(t int64) int64 {
 // Start returns the first instant of cell i.
 func (g Grid) Start(i int64) int64 {
 	size := g.Size.Microseconds()
+	far := math.Abs(float64(i)*float64(size)) > 1<<61 // which spares the others two divisions
 	switch {
-	case i >= Never/size:
+	case far && i >= Never/size:
 		return Never
-	case i <= Always/size:
+	case far && i <= Always/size:
 		return Always
 	case !g.Calendar():
 		return i*size + g.Offset.Microseconds()

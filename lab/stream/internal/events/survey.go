@@ -50,6 +50,7 @@ func (s *Survey) see(rows *feed.Rows, events []policies.Event) {
 	s.Keys = append(s.Keys, slices.Repeat([]KeyFacts{{0, span.Never, span.Always}}, len(s.side.Texts(s.side.key))-len(s.Keys))...)
 	s.partitions = append(s.partitions, make([]partitionFacts, len(s.side.Texts(s.side.Partition))-len(s.partitions))...)
 	placeholders := s.side.Placeholder(span.Always+1) || s.side.Placeholder(span.Never-1)
+	nearest, _ := slices.BinarySearch(s.ladder, span.Duration(slack))
 	for i := range events {
 		e := &events[i]
 		if e.Time == eventlog.NoTime {
@@ -68,7 +69,10 @@ func (s *Survey) see(rows *feed.Rows, events []policies.Event) {
 			k.LeastLag, k.MostLag = min(k.LeastLag, lag), max(k.MostLag, lag)
 		}
 		if lag < -slack {
-			rung, _ := slices.BinarySearch(s.ladder, span.Duration(-lag))
+			rung := nearest
+			for rung < len(s.ladder) && s.ladder[rung].Microseconds() < -lag {
+				rung++
+			}
 			s.Ahead[rung]++
 		}
 	}

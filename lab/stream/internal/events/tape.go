@@ -44,7 +44,8 @@ const (
 	keyField // with the flags below it
 	partitionField
 	batchField
-	rowField // with the side below it
+	rowField
+	sideField
 	groupField
 	fields
 )
@@ -152,7 +153,11 @@ func (t *Tape) number(c *Chunk, field int) (used uint64) {
 		}
 	case rowField:
 		for i := 0; i < len(events) && t.origins; i++ {
-			put(i, zigzag(c.Origins[i].Row-c.Origins[max(i-1, 0)].Row)<<1|uint64(c.Origins[i].Side))
+			put(i, zigzag(c.Origins[i].Row-c.Origins[max(i-1, 0)].Row))
+		}
+	case sideField:
+		for i := 0; i < len(events) && t.origins; i++ {
+			put(i, uint64(c.Origins[i].Side))
 		}
 	}
 	return used
@@ -287,8 +292,12 @@ func (p *player) decode(h header) {
 	}
 	for i, c, row := 0, columns[rowField], h.Row; i < count && p.origins; i++ {
 		n, c = c.next(frame)
-		row += unzigzag(n >> 1)
-		p.Origins = append(p.Origins, Origin{Row: row, Side: policies.Side(n & 1)})
+		row += unzigzag(n)
+		p.Origins = append(p.Origins, Origin{Row: row})
+	}
+	for i, c := 0, columns[sideField]; i < count && c.width > 0; i++ {
+		n, c = c.next(frame)
+		p.Origins[i].Side = policies.Side(n)
 	}
 	for i, c := 0, columns[partitionField]; i < count && (c.width > 0 || len(p.partitions[policies.Left]) > 1 || len(p.partitions[policies.Right]) > 1); i++ {
 		n, c = c.next(frame)
