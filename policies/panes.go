@@ -20,6 +20,7 @@ type panes struct {
 	timers  heap.Queue[*pane]
 	spare   []*pane
 	changed []cellRef
+	reached map[int32]paneRange // by key, some windows that it has been offered to; see skim
 
 	history paneHistory
 }
@@ -42,7 +43,7 @@ type cellRef struct {
 
 func newPanes(t *task) *panes {
 	w := t.job.Window
-	return &panes{task: t, layout: newLayout(w, t.job.Zone), sliding: w.Overlap() > 1, open: map[int64]*pane{}, recent: make([]*pane, 8<<bits.Len64(uint64(w.Overlap())))}
+	return &panes{task: t, layout: newLayout(w, t.job.Zone), sliding: w.Overlap() > 1, open: map[int64]*pane{}, reached: map[int32]paneRange{}, recent: make([]*pane, 8<<bits.Len64(uint64(w.Overlap())))}
 }
 
 // find returns the index of a key's cell, which it adds if there is none.
@@ -104,19 +105,29 @@ func (ps *panes) add(key int32, t int64, value float64) (taken, missed int) {
 		ps.put(p, key, value)
 		return 1, 0
 	}
+	if ps.skims(t) {
+		return ps.skim(key, t, value)
+	}
 	ps.each(t, func(number, start, end int64) {
-		if ps.passed(end, ps.closeWait) {
+		if ps.offerPane(number, start, end, key, value) {
+			taken++
+		} else {
 			missed++
-			ps.miss(number, start, end, key, value)
-			if ps.log != nil {
-				ps.log.judged(start, end, false)
-			}
-			return
 		}
-		taken++
-		ps.put(ps.pane(number, start, end), key, value)
 	})
 	return taken, missed
+}
+
+// offerPane reports whether one window takes an event.
+func (ps *panes) offerPane(number, start, end int64, key int32, value float64) bool {
+	if !ps.passed(end, ps.closeWait) {
+		ps.put(ps.pane(number, start, end), key, value)
+		return true
+	}
+	if ps.miss(number, start, end, key, value); ps.log != nil {
+		ps.log.judged(start, end, false)
+	}
+	return false
 }
 
 // pane returns an open pane, which it makes if need be.
