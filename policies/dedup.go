@@ -58,6 +58,8 @@ type rowID struct{ key, time int64 }
 type copyOf struct {
 	passed
 	turn, row int64
+	// Where all copies have one time, only the first decides what is lost. The notes show which that is.
+	least, arrival int64
 }
 
 // NewDeduplicator starts a deduplication. It calls emit, which may be nil, for each row
@@ -90,7 +92,9 @@ func (d *Deduplicator) Push(row int64, e Event) (fate Fate, watermark int64) {
 	if d.dedup.ByTime {
 		id.time = t
 	}
-	if d.margin != nil {
+	if d.margin != nil && d.dedup.ByTime {
+		c.least, c.arrival = d.needsFor(t, fate), d.now
+	} else if d.margin != nil {
 		d.measure(id, t, fate)
 	}
 	switch _, seen := d.seen[id]; {
@@ -119,7 +123,7 @@ func (d *Deduplicator) measure(id rowID, t int64, fate Fate) {
 		m.Extra = true
 		d.margin(m)
 		d.margin(m)
-	case seen && d.rules.rows == sparkRows && !d.dedup.ByTime:
+	case seen && d.rules.rows == sparkRows:
 		if forgotten := d.needsBefore(first) / 2; forgotten > m.Least { // the delay holds the mark back, and keeps the id as long again
 			d.margin(Margin{Key: m.Key, Least: forgotten, Extra: true})
 		}
@@ -183,8 +187,11 @@ func (d *Deduplicator) note(id rowID, c copyOf, sent bool) {
 	if d.rules.rows == sqlRows {
 		d.data = binary.BigEndian.AppendUint64(d.data, uint64(c.time)^signBit)
 	}
-	d.data = append(binary.BigEndian.AppendUint64(d.data, uint64(c.turn)), 0)
-	if sent {
+	d.data = binary.BigEndian.AppendUint64(d.data, uint64(c.turn))
+	if d.margin != nil && d.dedup.ByTime {
+		d.data = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(d.data, uint64(c.least)), uint64(c.arrival))
+	}
+	if d.data = append(d.data, 0); sent {
 		d.data[len(d.data)-1] = 1
 	}
 	d.sorter.Add(id.key, id.time, d.data)
@@ -204,6 +211,10 @@ func (d *Deduplicator) Finish() (DedupSummary, error) {
 			return
 		}
 		firstSent := int64(first[len(first)-1])
+		if d.margin != nil && d.dedup.ByTime {
+			noted := first[len(first)-17:]
+			d.margin(Margin{Key: int32(current.key), Least: int64(binary.BigEndian.Uint64(noted)), At: int64(binary.BigEndian.Uint64(noted[8:]))})
+		}
 		s.BatchRows++
 		s.FirstsLost += 1 - firstSent
 		s.RepeatsSent += sent - firstSent

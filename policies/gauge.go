@@ -76,6 +76,7 @@ func (g *Gauge) closes(eventTime int64) int64 {
 type Margin struct {
 	Key   int32
 	Least int64 // in microseconds, or Never
+	At    int64 // its arrival, if it is told only once the log has ended
 	// Extra marks a loss that is no further row of the batch job's, such as a row sent wrongly.
 	Extra bool
 }

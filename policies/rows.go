@@ -78,8 +78,8 @@ func (r *rowJob[R]) needsFor(t int64, fate Fate) int64 {
 	switch {
 	case fate == SetAside:
 		return Never
-	case r.rules.rows == sparkRows:
-		return r.needsBefore(t)
+	case r.rules.rows == sparkRows: // its watermark is whole milliseconds, and its times are not
+		return r.needsBefore(toMillisecond(span.Add(t, millisecond-1)))
 	}
 	return r.needsBefore(span.Add(t, r.rules.tick))
 }

@@ -73,7 +73,7 @@ func (u tuningView) curveChart() chart.Chart {
 		Y: chart.Axis{Label: job.Unit + "s lost", Unit: chart.Percent, Log: true, Zero: true},
 	}
 	label, along := "median wait after a window's end", func(p results.LossPoint) float64 { return *cmp.Or(p.MedianWaitS, new(math.NaN())) }
-	if u.Replays > 0 || job.MedianWaitS == nil || job.Stalls {
+	if u.Replays > 0 || !u.Job.Gauged() || job.MedianWaitS == nil || job.Stalls {
 		c.Title, label, along = "Loss against "+u.knob(), u.knob(), func(p results.LossPoint) float64 { return p.WatermarkS }
 	}
 	curve := chart.Series{Kind: chart.Line, Style: style}

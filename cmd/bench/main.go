@@ -36,7 +36,8 @@ func rows() []row {
 		{name: "release", about: "the same, against the build that --release names", retail: true, run: againstRelease},
 		{name: "training", about: "its 40 models, against scikit-learn", python: true, retail: true, run: training},
 		{name: "profile", about: "profile --by on 100 million events, against DuckDB", python: true, run: profile},
-		{name: "jsonl", about: "profile --by on 10 million events in JSON Lines, against DuckDB", python: true, run: profileJSON},
+		{name: "parquet", about: "profile --by on 10 million events, whose percentiles are exact, against DuckDB", python: true, run: profileParquet},
+		{name: "jsonl", about: "the same in JSON Lines", python: true, run: profileJSON},
 		{name: "kcat", about: "the same on a dump by kcat -J", python: true, run: profileKcat},
 		{name: "csv", about: "the same in CSV", python: true, run: profileCSV},
 		{name: "replay", about: "replay of 10 million events in Parquet by the minute, against reading their columns", run: replayByMinute},
@@ -44,6 +45,12 @@ func rows() []row {
 		{name: "tune", about: "tune of 10 million events in Parquet, against a running maximum for ten watermarks in DuckDB", python: true, run: tuneAgainstDuckDB},
 		{name: "tune-replay", about: "the same, against one replay", run: tuneAgainstReplay},
 		{name: "tune-memory", about: "tune of 50 million events, against a fifth", run: tuneAgainstAFifth},
+		{name: "tune-sessions", about: "tune of a million events in sessions, against one replay", run: tuneBySearch("--key", "device", "--engine", "flink", "--window", "session:5s")},
+		{name: "tune-dedup", about: "the same for a deduplication", run: tuneBySearch("--engine", "flink-sql", "--dedup", "device,seq")},
+		{name: "tune-dedup-time", about: "the same with the time in its id", run: tuneBySearch("--engine", "spark", "--trigger", "1s", "--dedup", "device,seq,event_time")},
+		{name: "tune-kafka-io", about: "the same for Beam's KafkaIO", run: tuneBySearch("--key", "device", "--engine", "beam", "--kafka-io", "--window", "tumbling:1m")},
+		{name: "tune-sliding", about: "tune of 200,000 events in sliding:10m/1s, against 1m/1s", run: longSlide("tune", 2)},
+		{name: "replay-sliding", about: "the same with replay", run: longSlide("replay", 10, "--watermark", "1m")},
 		{name: "sessions", about: "replay of 2 million events in sessions that never close, against a fifth", run: sessionsThatStay},
 		{name: "reorder", about: "reorder of 10 million events in JSON Lines, against sorting them in DuckDB", python: true, run: reorder},
 		{name: "unsorted", about: "reorder of 25 million events that must be sorted, against a fifth", run: reorderUnsorted},
@@ -57,6 +64,7 @@ func rows() []row {
 		{name: "scored", about: "a million scored events with a boosted model and 20 seeds, against a fifth", run: scoredEvents},
 		{name: "hot-entity", about: "10 million events, half of them one entity's, against a fifth", run: hotEntity},
 		{name: "long-key", about: "1.5 million events of one key, within the memory that a refusal at 128MiB names", run: longKey},
+		{name: "verify-hot", about: "verify of 2 million events, half of them one entity's, against a tenth", run: verifyHotEntity},
 		{name: "one-event", about: "5 million entities with one event each, against a fifth", run: oneEventEntities},
 		{name: "cutoffs", about: "10,000 cutoffs, against a fifth", run: manyCutoffs},
 		{name: "watermarks", about: "50 watermarks, against a fifth", run: manyWatermarks},
@@ -73,7 +81,7 @@ func run(args []string, stdout, stderr io.Writer) int {
 	b := &bench{ctx: ctx, log: stderr}
 	var list strings.Builder
 	for _, r := range rows() {
-		fmt.Fprintf(&list, "\n  %-11s %s", r.name, r.about)
+		fmt.Fprintf(&list, "\n  %-15s %s", r.name, r.about)
 	}
 	cmd := &cobra.Command{
 		Use:               "bench [ROW...]",

@@ -31,6 +31,10 @@ func profile(b *bench) (outcome, error) {
 	return b.profile(log, "event_time", "arrival_time", "terminal", target{timeRatio: 1, memoryRatio: 0.5})
 }
 
+func profileParquet(b *bench) (outcome, error) {
+	return b.profileFleet("parquet", target{timeRatio: 1 / 1.5, memoryRatio: 1})
+}
+
 func profileJSON(b *bench) (outcome, error) { return b.profileFleet("jsonl", target{timeRatio: 1}) }
 
 func profileCSV(b *bench) (outcome, error) { return b.profileFleet("csv", target{timeRatio: 1 / 1.5}) }

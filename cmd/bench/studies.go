@@ -145,6 +145,17 @@ func hotEntity(b *bench) (outcome, error) {
 	return b.grow(10_000_000, growth, func(events int) (study, error) { return b.shapeStudy("hot-entity", events) })
 }
 
+// verifyHotEntity shows that the plain way's time is bounded, however many events one entity has.
+func verifyHotEntity(b *bench) (outcome, error) {
+	_, err := b.grow(2_000_000, 10, func(events int) (study, error) { return b.shapeStudy("hot-entity", events) })
+	if err != nil {
+		return outcome{}, err
+	}
+	o, err := b.race([]string{b.latelab, "verify", b.scratch("large")}, []string{b.latelab, "verify", b.scratch("small")})
+	o.against, o.target = "itself at 1/10", target{timeRatio: 10}
+	return o, err
+}
+
 func oneEventEntities(b *bench) (outcome, error) {
 	return b.grow(5_000_000, growth, func(events int) (study, error) {
 		s, err := b.shapeStudy("one-event", events)

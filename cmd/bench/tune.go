@@ -17,6 +17,7 @@ func (b *bench) tuneLine(log string, flags ...string) []string {
 type tuned struct {
 	Watermark float64 `json:"watermark_s"`
 	Lost      float64
+	Replays   int
 	Curve     []struct {
 		Watermark float64 `json:"watermark_s"`
 		Lost      float64
@@ -65,22 +66,9 @@ func tuneAgainstReplay(b *bench) (outcome, error) {
 	if err != nil {
 		return outcome{}, err
 	}
-	line := b.tuneLine(log)
-	first, err := b.once(line[0], line[1:]...)
-	if err != nil {
-		return outcome{}, err
-	}
-	var ours, replayed tuned
-	if err := json.Unmarshal(first.stdout, &ours); err != nil {
-		return outcome{}, err
-	}
-	o, err := b.race(line, b.onLog("replay", log, "--key", "device", "--engine", "flink", "--window", "tumbling:1m", "--max-lost", "0.1%",
-		"--watermark", fmt.Sprintf("%.3fs", ours.Watermark), "--json", "--out", b.scratch("tune-replay")))
-	if err != nil {
-		return o, err
-	}
-	o.against, o.target = "one replay", target{timeRatio: 2}
-	return o, errors.Join(json.Unmarshal(o.theirs.stdout, &replayed), agree("the loss", ours.Lost, replayed.Lost, 0))
+	o, _, err := b.tuneAndReplay(log, []string{"--key", "device", "--engine", "flink", "--window", "tumbling:1m"})
+	o.target = target{timeRatio: 2}
+	return o, err
 }
 
 // tuneAgainstAFifth shows that memory does not grow with the log.

@@ -157,6 +157,24 @@ func TestReplayIsWithinTheBudgetAtTheAnswerAndNotBelow(t *testing.T) {
 	}
 }
 
+func TestADeduplicationByTimeIsTunedExactly(t *testing.T) {
+	r := rand.New(rand.NewPCG(16, 3))
+	for i := range 8 {
+		job := policies.Job{Engine: "flink-sql", Dedup: policies.Dedup{Columns: "key,t"}}
+		if i%2 == 1 {
+			job.Engine, job.Trigger = "spark", 100*time.Millisecond
+		}
+		rows := randomRows(r, 1000)
+		for k := 0; k+20 < len(rows); k += 5 { // retries
+			retry := &rows[k+r.IntN(20)]
+			retry.key, retry.time = rows[k].key, rows[k].time
+		}
+		if out := holdsToReplay(t, openRows(t, rows), options(job, 0.01)); out.Replays > 0 || out.WatermarkS == nil || *out.WatermarkS == 0 {
+			t.Errorf("%+v: got %v after %d replays", job, out.WatermarkS, out.Replays)
+		}
+	}
+}
+
 func TestTheLawHoldsWhereItTakesReplays(t *testing.T) {
 	r := rand.New(rand.NewPCG(16, 2))
 	session := policies.Window{Gap: 300 * time.Millisecond}

@@ -133,16 +133,17 @@ func (t *tuner) gauge(job policies.Job, y *tally) error {
 }
 
 // margins tallies any other job from one replay, at a watermark so long that few events are late.
-func (t *tuner) margins(job policies.Job, y *tally) error {
+// It returns what that replay lost.
+func (t *tuner) margins(job policies.Job, y *tally) (point, error) {
 	generous, err := t.generous(job)
 	if err != nil {
-		return err
+		return point{}, err
 	}
 	var run *events.Run
 	tried, err := t.Try(t.ctx, job.WithDelay(generous), events.Trial{
 		Ready: func(r *events.Run) { run = r },
 		Hooks: policies.Hooks{Margin: func(m policies.Margin) {
-			slice := t.timeline.sliceOf(run.Now)
+			slice := t.timeline.sliceOf(cmp.Or(m.At, run.Now))
 			if !m.Extra {
 				y.events[slice]++
 			}
@@ -157,7 +158,7 @@ func (t *tuner) margins(job policies.Job, y *tally) error {
 		seen += n
 	}
 	y.events[len(y.events)-1] += max(tried.OutOf-t.Timeless()-seen, 0)
-	return err
+	return point{delay: generous, count: count{tried.Lost, tried.OutOf}}, err
 }
 
 // generous returns a few times the watermark behind which only a tenth of the budget's events come.

@@ -60,6 +60,7 @@ func (l *losses) close() {
 func (t *tuner) measure(job policies.Job) (*losses, error) {
 	l := &losses{late: &lateEvents{tape: t.NewTape()}, exact: job.Gauged() && !job.KafkaIO}
 	tally := t.newTally(l.late)
+	var replayed point
 	var err error
 	if job.Gauged() {
 		err = t.together(
@@ -67,11 +68,17 @@ func (t *tuner) measure(job policies.Job) (*losses, error) {
 			func() (err error) { l.waits, err = t.measureWaits(job); return err },
 		)
 	} else {
-		err = t.margins(job, tally)
+		replayed, err = t.margins(job, tally)
 	}
 	if l.points = tally.points(); err != nil {
 		l.close()
 		return nil, err
+	}
+	// Where the time is part of the id, a row is lost just if its first copy is behind the watermark.
+	// The replay shows whether there was more to it, such as a repeat of a copy that was set aside.
+	if job.Dedup.ByTime && !job.Staged() && !job.Restarts() {
+		c, err := t.lossAt(l, replayed.delay)
+		l.exact = err == nil && c == replayed.count
 	}
 	return l, nil
 }
