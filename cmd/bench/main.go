@@ -64,7 +64,7 @@ func rows() []row {
 		{name: "scored", about: "a million scored events with a boosted model and 20 seeds, against a fifth", run: scoredEvents},
 		{name: "hot-entity", about: "10 million events, half of them one entity's, against a fifth", run: hotEntity},
 		{name: "long-key", about: "1.5 million events of one key, within the memory that a refusal at 128MiB names", run: longKey},
-		{name: "verify-hot", about: "verify of 2 million events, half of them one entity's, against a tenth", run: verifyHotEntity},
+		{name: "verify-hot", about: "verify of 500,000 scored events on two keys, against a tenth", run: verifyHotKeys},
 		{name: "one-event", about: "5 million entities with one event each, against a fifth", run: oneEventEntities},
 		{name: "cutoffs", about: "10,000 cutoffs, against a fifth", run: manyCutoffs},
 		{name: "watermarks", about: "50 watermarks, against a fifth", run: manyWatermarks},

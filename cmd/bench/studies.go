@@ -145,9 +145,15 @@ func hotEntity(b *bench) (outcome, error) {
 	return b.grow(10_000_000, growth, func(events int) (study, error) { return b.shapeStudy("hot-entity", events) })
 }
 
-// verifyHotEntity shows that the plain way's time is bounded, however many events one entity has.
-func verifyHotEntity(b *bench) (outcome, error) {
-	_, err := b.grow(2_000_000, 10, func(events int) (study, error) { return b.shapeStudy("hot-entity", events) })
+// verifyHotKeys scores every event of two cards. The plain way walks all of a card's events for each row, so it must take a sample.
+func verifyHotKeys(b *bench) (outcome, error) {
+	_, err := b.grow(500_000, 10, func(events int) (study, error) {
+		log, err := b.generate("cards", events, 2, "parquet")
+		return study{
+			log: log, entity: "card", features: []string{"payments: {agg: count, over: 10m}", "spent: {agg: sum, of: amount, over: 1d}"},
+			schedule: "test: {at: events, from: 2025-03-02, to: 2025-03-29}", window: "1m", watermarks: []string{"0", "30s"},
+		}, err
+	})
 	if err != nil {
 		return outcome{}, err
 	}
