@@ -116,7 +116,7 @@ func TestIntervalsNeedTwentyBlocks(t *testing.T) {
 	for entities, want := range map[int]bool{19: false, 20: true} {
 		run := verified(t, write(t, t.TempDir(), crowdStudy, "log.csv", crowd(entities)), lab.Options{})
 		if s := run.Summary[0]; s.Change.Known() != want || s.Differ.Known() != want || doubted(run.Doubts, "too_few_blocks") == want {
-			t.Errorf("with %d entities: %v, %v", entities, s.Change, run.Warnings)
+			t.Errorf("with %d entities: %v, %v", entities, s.Change, run.Doubts.Sentences())
 		}
 	}
 }

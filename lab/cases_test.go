@@ -106,13 +106,13 @@ policies: [kept]
 watermarks: [0, 10s, 11s]`, "log.csv", "t,a\n10,11\n30,31\n49,50\n"), lab.Options{})
 	}
 	run := study("")
-	warnings := strings.Join(run.Warnings, "\n")
+	warnings := strings.Join(run.Doubts.Sentences(), "\n")
 	if edges := []int{run.Summary[0].EdgeCutoffs, run.Summary[1].EdgeCutoffs, run.Summary[2].EdgeCutoffs}; !slices.Equal(edges, []int{0, 0, 1}) ||
 		!strings.Contains(warnings, "at the cutoff 1970-01-01T00:00:20Z, the window of events is not yet full") ||
 		!strings.Contains(warnings, "too soon to judge W = 11 s at the cutoff 1970-01-01T00:00:40Z.") {
 		t.Errorf("%v cutoffs are past the end, with the warnings\n%s", edges, warnings)
 	}
-	if warnings := strings.Join(study(", complete: {from: 1970-01-01T00:00:10, to: 1970-01-01T00:00:51}").Warnings, "\n"); strings.Contains(warnings, "full") || strings.Contains(warnings, "soon") {
+	if warnings := strings.Join(study(", complete: {from: 1970-01-01T00:00:10, to: 1970-01-01T00:00:51}").Doubts.Sentences(), "\n"); strings.Contains(warnings, "full") || strings.Contains(warnings, "soon") {
 		t.Errorf("a log that is complete got the warnings\n%s", warnings)
 	}
 }

@@ -75,7 +75,7 @@ func TestEveryRowIsAccountedFor(t *testing.T) {
 	if got := fmt.Sprint(run.Log.LeftOut); got != want || run.Log.Rows != 11 || run.Log.Events != 6 {
 		t.Errorf("%d of %d rows are used, leaving out %s", run.Log.Events, run.Log.Rows, got)
 	}
-	if warnings := strings.Join(run.Warnings, "\n"); !strings.Contains(warnings, "1 event arrived before happening, by up to 24 h") {
+	if warnings := strings.Join(run.Doubts.Sentences(), "\n"); !strings.Contains(warnings, "1 event arrived before happening, by up to 24 h") {
 		t.Errorf("the warnings are\n%s", warnings)
 	}
 	if rejects := must(os.ReadFile(filepath.Join(dir, "rejects_unreadable.csv")))(t); !strings.Contains(string(rejects), "'=soon") {

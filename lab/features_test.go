@@ -20,7 +20,7 @@ watermarks: 0`, inclusive), "log.csv", "t,a,v\n0,0,1\n86400,86400,2\n172800,1728
 		if got := values(t, run, "1970-01-01") + values(t, run, "1970-01-02") + values(t, run, "1970-01-03"); got != want {
 			t.Errorf("with inclusive: %t, true and kept are %s, want %s", inclusive, got, want)
 		}
-		if said := fmt.Sprint(run.Notes, run.Warnings); strings.Contains(said, "inclusive") == inclusive {
+		if said := fmt.Sprint(run.Notes, run.Doubts.Sentences()); strings.Contains(said, "inclusive") == inclusive {
 			t.Errorf("with inclusive: %t, the run says %s", inclusive, said)
 		}
 	}

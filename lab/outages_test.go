@@ -34,7 +34,7 @@ func runLateOn(t *testing.T, changes string, days ...int) *results.Run {
 
 func wantWords(t *testing.T, run *results.Run, words ...string) {
 	t.Helper()
-	said := fmt.Sprint(run.Method.Intervals, run.Warnings)
+	said := fmt.Sprint(run.Method.Intervals, run.Doubts.Sentences())
 	for _, w := range words {
 		if !strings.Contains(said, w) {
 			t.Errorf("no %q in %s", w, said)

@@ -79,7 +79,7 @@ func TestFileOrderChangesNoFigure(t *testing.T) {
 			must(0, os.WriteFile(path, []byte(strings.Join(lines, "")), 0o600))(t)
 		}
 		shuffled := must(s.Run(t.Context(), lab.Options{Sample: run.Log.Sample}))(t)
-		aboutFiles := cmp.Options{cmpopts.IgnoreTypes(results.File{}), cmpopts.IgnoreFields(results.Run{}, "Notes", "Warnings", "Doubts")}
+		aboutFiles := cmp.Options{cmpopts.IgnoreTypes(results.File{}), cmpopts.IgnoreFields(results.Run{}, "Notes", "Doubts")}
 		if diff := cmp.Diff(run, shuffled, cmpopts.EquateNaNs(), aboutFiles); diff != "" {
 			t.Errorf("the shuffled logs give other figures:\n%s", diff)
 		}

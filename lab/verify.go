@@ -80,16 +80,6 @@ func trialOf(ctx context.Context, opener dataset.Opener, o Options, limits verif
 	if slices.ContainsFunc(opener.Study.EventSources(), func(source study.EventSource) bool { return slices.Contains(source.Path, "-") }) {
 		return nil, nil
 	}
-	// The stored study states every answer, but a run has more figures where the file did not.
-	opener.Study = opener.Study.Clone()
-	for k, stored := range opener.Earlier.Method.Schedules {
-		if stored.WaitAssumed && k < len(opener.Study.Schedules) {
-			opener.Study.Schedules[k].Value.Answer = ""
-		}
-	}
-	if err := opener.Study.Resolve(nil); err != nil {
-		return nil, err
-	}
 	r, err := load(ctx, opener, o)
 	if err != nil {
 		return nil, err

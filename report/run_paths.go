@@ -21,11 +21,9 @@ func withoutFolders(run *results.Run) *results.Run {
 	pattern := regexp.MustCompile(`(^|[\s"(])(?:` + strings.Join(folders, "|") + `)`)
 	short := func(s string) string { return pattern.ReplaceAllString(s, "$1") }
 	shown := *run
-	shown.Log.Path, shown.Notes, shown.Warnings = short(run.Log.Path), slices.Clone(run.Notes), slices.Clone(run.Warnings)
-	for _, messages := range [][]string{shown.Notes, shown.Warnings} {
-		for i, message := range messages {
-			messages[i] = short(message)
-		}
+	shown.Log.Path, shown.Notes = short(run.Log.Path), slices.Clone(run.Notes)
+	for i, note := range shown.Notes {
+		shown.Notes[i] = short(note)
 	}
 	shown.Doubts, shown.Sources = slices.Clone(run.Doubts), slices.Clone(run.Sources)
 	for i, d := range shown.Doubts {

@@ -23,12 +23,12 @@ func TestInputsLoseTheirFolders(t *testing.T) {
 		"shop":                              "shop",
 	} {
 		quoted, _ := json.Marshal(path)
-		run := &results.Run{Log: results.Log{File: results.File{Path: path}}, Study: quoted, Warnings: []string{"see " + path + " line 2"}}
+		run := &results.Run{Log: results.Log{File: results.File{Path: path}}, Study: quoted, Doubts: results.Doubts{{Sentence: "see " + path + " line 2"}}}
 		shown := withoutFolders(run)
-		if shown.Log.Path != want || string(shown.Study) != `"`+want+`"` || shown.Warnings[0] != "see "+want+" line 2" {
-			t.Errorf("%q: got %q, %s and %q, want %q", path, shown.Log.Path, shown.Study, shown.Warnings, want)
+		if shown.Log.Path != want || string(shown.Study) != `"`+want+`"` || shown.Doubts[0].Sentence != "see "+want+" line 2" {
+			t.Errorf("%q: got %q, %s and %q, want %q", path, shown.Log.Path, shown.Study, shown.Doubts.Sentences(), want)
 		}
-		if run.Log.Path != path || !strings.Contains(run.Warnings[0], path) {
+		if run.Log.Path != path || !strings.Contains(run.Doubts[0].Sentence, path) {
 			t.Errorf("%q: the run itself was changed", path)
 		}
 	}

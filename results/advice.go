@@ -78,9 +78,6 @@ func (j chooser) headline(d *Decision, scope []Summary) string {
 		why = "the least costly"
 	}
 	headline := fmt.Sprintf("Use %s at watermark %s: %s within a budget of %s.", text.List(names, "or"), span.Exact(w), why, j.phrase())
-	if wait, cost := j.run.withoutWaiting(where(scope, func(s Summary) bool { return s.Watermark == w && slices.Contains(names, s.Policy) })); wait != "" {
-		headline = fmt.Sprintf("Use %s at watermark %s if the answer can wait %s: %s within a budget of %s. %s", text.List(names, "or"), span.Exact(w), wait, why, j.phrase(), cost)
-	}
 	// A reader in a hurry must not take that number for an engine that needs another.
 	var others []string
 	for _, c := range d.Choices {
@@ -130,9 +127,6 @@ func (j chooser) reason(c Choice, pipelines []Summary) string {
 	}
 	if !c.Qualifies {
 		return fmt.Sprintf("No watermark keeps %s within the budget. The nearest miss is %s: %s.", c.Policy, span.Exact(c.Watermark), strings.Join(parts, "; "))
-	}
-	if wait, cost := j.run.withoutWaiting(where(pipelines, c.names)); wait != "" {
-		return fmt.Sprintf("%s qualifies at watermark %s if the answer can wait: %s. %s", c.Policy, span.Exact(c.Watermark), strings.Join(parts, "; "), cost)
 	}
 	return fmt.Sprintf("%s qualifies at watermark %s: %s.", c.Policy, span.Exact(c.Watermark), strings.Join(parts, "; "))
 }
@@ -302,18 +296,13 @@ func (j chooser) notes(d *Decision) []string {
 
 // unpriced says which of the schedules let a pipeline wait for free.
 func (r *Run) unpriced(schedules []string) []string {
-	var notes []string
-	if assumed := where(schedules, func(name string) bool { return r.Method.schedule(name).WaitAssumed }); len(assumed) > 0 {
-		notes = append(notes, fmt.Sprintf("The study does not say whether answers can wait on schedule %s: give it answer: wait or answer: on_time.", text.List(assumed, "and")))
-	}
-	free := where(schedules, func(name string) bool { return !r.Method.schedule(name).OnTime && !r.Method.schedule(name).WaitAssumed })
-	which := ""
+	free, which := where(schedules, func(name string) bool { return !r.Method.schedule(name).OnTime }), ""
 	if len(free) == 0 {
-		return notes
+		return nil
 	} else if len(free) < len(schedules) {
 		which = " on " + text.List(free, "or")
 	}
-	return append(notes, fmt.Sprintf("Waiting was not priced%s: a late answer counts the same as a prompt one. To price it, set answer: on_time on the schedule.", which))
+	return []string{fmt.Sprintf("Waiting was not priced%s: a late answer counts the same as a prompt one. To price it, set answer: on_time on the schedule.", which)}
 }
 
 // doubts names whatever a decision on these pipelines had to do without.

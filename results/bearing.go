@@ -3,7 +3,6 @@ package results
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/latelab/latelab/internal/span"
@@ -48,37 +47,6 @@ func (r *Run) holdsResults(s Summary) bool {
 	return s.Stalled > 0 || s.Unsent > 0 && !(s.Stalled == 0 && r.Method.schedule(s.Schedule).OnTime)
 }
 
-// countsOnWaiting reports whether a pipeline's figures rest on a wait that nobody promised it.
-func (r *Run) countsOnWaiting(s Summary) bool {
-	return r.Method.schedule(s.Schedule).WaitAssumed && (s.Watermark > 0 || s.OnTimeRowsDiffer > s.RowsDiffer)
-}
-
-// withoutWaiting says what the pipelines that count on waiting cost at most if
-// they cannot, and returns the longest wait that they count on. Both are empty if none does.
-func (r *Run) withoutWaiting(pipelines []Summary) (wait, cost string) {
-	pipelines = where(pipelines, r.countsOnWaiting)
-	if len(pipelines) == 0 {
-		return "", ""
-	}
-	wait = "for the watermark"
-	if longest := slices.MaxFunc(pipelines, func(a, b Summary) int { return cmp.Compare(a.Watermark, b.Watermark) }); longest.Watermark > 0 {
-		wait = span.Exact(longest.Watermark)
-	}
-	for i, s := range pipelines {
-		pipelines[i].RowsDiffer, pipelines[i].MetricChange, pipelines[i].Change = s.OnTimeRowsDiffer, s.OnTimeMetricChange, s.OnTimeChange
-	}
-	y := yardstick{r.Method, r.Method.Metric != ""}
-	worst := slices.MaxFunc(pipelines, y.compare)
-	if math.IsNaN(y.cost(worst)) {
-		return wait, "If it cannot, this run does not tell the cost: run the study again."
-	}
-	cost = y.spell(worst)
-	if y.byMetric {
-		cost += " and " + yardstick{r.Method, false}.spell(worst)
-	}
-	return wait, fmt.Sprintf("If it cannot, %s %s.", worst.phrase(), cost)
-}
-
 // provisos returns the sentences that a headline with these doubts must end with.
 func (r *Run) provisos(doubts Doubts) (words string) {
 	var clocks []string
@@ -87,6 +55,9 @@ func (r *Run) provisos(doubts Doubts) (words string) {
 	}
 	if len(clocks) > 0 {
 		words += fmt.Sprintf(" That holds only for a job that corrects the clock of %s, as the study does with fix_clocks.", text.List(clocks, "and"))
+	}
+	if slices.ContainsFunc(doubts, WarnWaitAssumed.Is) {
+		words += " That holds only if answers can wait for the watermark, which the study does not say."
 	}
 	if slices.ContainsFunc(doubts, WarnCutoffsBetweenWindows.Is) {
 		words += " An engine's figures are not those of a job that sends rows only as windows end: to price that, give the schedule refresh."

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"slices"
 	"strings"
 	"testing"
 )
@@ -25,8 +24,8 @@ func TestADecisionStatesTheDoubtsThatBearOnIt(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := codes(d.Doubts); got != c.want || !slices.Equal(d.Warnings, d.Doubts.Sentences()) {
-			t.Errorf("%q on %q: got %s and %q, want %s", c.policy, c.schedule, got, d.Warnings, c.want)
+		if got := codes(d.Doubts); got != c.want || !strings.HasSuffix(string(field("", d).Value), `"warnings":`+string(field("", d.Doubts.Sentences()).Value)+"}") {
+			t.Errorf("%q on %q: got %s and %q, want %s", c.policy, c.schedule, got, field("", d).Value, c.want)
 		}
 	}
 	mustSay(t, codes(run.Verdict().Doubts), "passed_over")

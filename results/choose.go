@@ -22,7 +22,6 @@ type Decision struct {
 	Headline string   `json:"headline"`
 	Choices  []Choice `json:"policies"`
 	Notes    []string `json:"notes"`
-	Warnings []string `json:"warnings"` // the sentences of Doubts
 	// Doubts are those that bear on the watermarks chosen, or on the nearest misses.
 	Doubts Doubts `json:"doubts"`
 }
@@ -106,7 +105,6 @@ func (r *Run) ChooseFor(policy string, budget Budget, schedule string) (*Decisio
 		}
 	}
 	d.Doubts = orEmpty(slices.Concat(r.DoubtsOn(named...), j.doubts(scope)))
-	d.Warnings = d.Doubts.Sentences()
 	d.Headline = j.headline(d, scope)
 	d.Notes = append(d.Notes, j.notes(d)...)
 	return d, nil

@@ -172,6 +172,9 @@ func agreeing(columns ...column) []column {
 	return columns
 }
 
+// blank keeps the place of a column that only format 1 filled.
+func blank(name string) column { return column{name: name, format: func() string { return "" }} }
+
 func words(name string, s *string) column {
 	return column{name: name, format: func() string { return text.Cell(*s) }, parse: func(cell string) error {
 		*s = text.Uncell(cell)

@@ -68,15 +68,4 @@ func stalled(share float64) func(*Summary) {
 	return func(s *Summary) { s.Unsent, s.Stalled, s.StalledWaitS = share, share, 3300 }
 }
 
-// requests is a run in which 6 h loses 0.0008 if the answer can wait, and 0.217 if not.
-func requests() *Run {
-	hurried := func(change float64) func(*Summary) {
-		return func(s *Summary) {
-			s.OnTimeRowsDiffer, s.OnTimeMetricChange, s.OnTimeChange = s.RowsDiffer, change, noInterval()
-		}
-	}
-	return runOf(pipeline("kept", 0, -0.1, 0, 0.5, 0).with(hurried(-0.1)), pipeline("kept", 6*hour, -0.0008, 0, 0.1, 0).with(hurried(-0.217))).
-		with(func(r *Run) { r.Method.Schedules[0].WaitAssumed = true })
-}
-
 func onTime(r *Run) { r.Method.Schedules[0].OnTime = true }

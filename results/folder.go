@@ -16,7 +16,8 @@ const manifestName = "run.json"
 // files, by which one that was cut short is known.
 type manifest struct {
 	*Run
-	Files map[string]int `json:"files"`
+	Warnings []string       `json:"warnings"` // the sentences of Doubts
+	Files    map[string]int `json:"files"`
 }
 
 // Write saves the run's files into dir, which must exist. It writes run.json
@@ -25,10 +26,8 @@ func (r *Run) Write(dir string) error {
 	run := *r
 	run.Format, run.Remedies = Format, r.AllRemedies()
 	// A reader in another language should find an empty list, not null.
-	run.Notes, run.Warnings = append([]string{}, r.Notes...), r.Doubts.Sentences()
-	run.Doubts = orEmpty(r.Doubts)
-	run.Log.LeftOut = append([]LeftOut{}, r.Log.LeftOut...)
-	m := manifest{&run, map[string]int{}}
+	run.Notes, run.Doubts, run.Log.LeftOut = orEmpty(r.Notes), orEmpty(r.Doubts), orEmpty(r.Log.LeftOut)
+	m := manifest{&run, r.Doubts.Sentences(), map[string]int{}}
 	for _, t := range run.tables() {
 		if !t.needed() {
 			continue
@@ -83,7 +82,9 @@ func Read(dir string) (*Run, error) {
 		return nil, damaged(dir, err)
 	}
 	m.Remedies = where(m.Remedies, Remedy.measured)
-	m.migrate()
+	if err := m.migrate(dir); err != nil {
+		return nil, damaged(dir, err)
+	}
 	return m.Run, nil
 }
 
@@ -130,8 +131,7 @@ func readManifest(dir string) (manifest, error) {
 	} else {
 		m.Study = nil
 	}
-	m.Notes, m.Warnings, m.Log.LeftOut = append([]string(nil), m.Notes...), append([]string(nil), m.Warnings...), append([]LeftOut(nil), m.Log.LeftOut...)
-	m.Doubts = append(Doubts(nil), m.Doubts...)
+	m.Notes, m.Doubts, m.Log.LeftOut = append([]string(nil), m.Notes...), append(Doubts(nil), m.Doubts...), append([]LeftOut(nil), m.Log.LeftOut...)
 	return m, nil
 }
 

@@ -145,9 +145,10 @@ func TestAddedKeysStayReadable(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	mustSay(t, codes(d.Doubts), "stalled", "cutoffs_between_windows")
+	mustSay(t, codes(d.Doubts), "stalled", "cutoffs_between_windows", "wait_assumed")
+	mustSay(t, fmt.Sprint(r.Verdict().Headline, d.Doubts), "only if answers can wait", "If they cannot, whole at watermark 1 min gets 100% of rows wrong")
 	mustSay(t, fmt.Sprint(d.Choices[0].Settings), `row.at("/sent").asText("")).scaleByPowerOfTen(3)`, "Duration.ofSeconds(15)")
-	if len(r.PerSource) != 4 || r.Summary[1].Stalled != 1 || r.Summary[0].OnTimeRowsDiffer != 2 {
+	if len(r.PerSource) != 4 || r.Summary[1].Stalled != 1 {
 		t.Errorf("got %+v and %+v", r.Summary, r.PerSource)
 	}
 }
@@ -170,7 +171,8 @@ func TestFormat1SaysNoMoreThanItKnows(t *testing.T) {
 	requests := migrated(`"study": {`, `"study": {"rows": {"path": "scored.parquet"},`)
 	requests.Segments = nil
 	d, _ := requests.ChooseFor("dropped", Budget{MaxDiffer: new(0.03)}, "")
-	mustSay(t, d.Headline, "if the answer can wait 24 h", "does not tell the cost")
+	mustSay(t, d.Headline, "watermark 24 h", "only if answers can wait")
+	mustSay(t, fmt.Sprint(d.Doubts), "does not tell the cost")
 
 	d, _ = migrated(`"metric": "average_precision"`, `"metric": "recall"`).Choose(Budget{MaxLoss: new(1.0)}, "")
 	mustSay(t, d.Headline, "cannot tell", "an alert queue of its own")

@@ -128,6 +128,12 @@ func (h Hurt) MarshalJSON() ([]byte, error) {
 	}{h.Entity, h.Cutoff.UTC(), h.json(), h.Simulated, h.MissingEvents, h.FeaturesDiffer, h.NoRow, nullable(h.TrueScore), nullable(h.Score), orNull(h.TrueRank), orNull(h.Rank)})
 }
 
+// MarshalJSON adds warnings, which are the sentences of the doubts.
+func (d Decision) MarshalJSON() ([]byte, error) {
+	type tagged Decision
+	return json.Marshal(append(fieldsOf(tagged(d)), field("warnings", d.Doubts.Sentences())))
+}
+
 type candidateJSON struct {
 	Qualifies   bool     `json:"qualifies"`
 	Watermark   *float64 `json:"watermark_s"`    // null unless it qualifies

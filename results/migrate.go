@@ -3,8 +3,10 @@ package results
 import (
 	"bytes"
 	"encoding/json"
+	"math"
 	"slices"
 
+	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/results/settings"
@@ -23,22 +25,25 @@ func (r *Run) mayLack(file string) string {
 	}[file]
 }
 
-// migrate fills in what a run of format 1 left unsaid. It changes no figure.
-func (r *Run) migrate() {
-	if r.Format > 1 {
-		return
+// migrate fills in what the run in dir left unsaid, if it is of format 1. It changes no figure.
+func (m manifest) migrate(dir string) error {
+	if m.Format > 1 {
+		return nil
 	}
-	r.Command = text.WithoutScorer(text.WithoutSecrets(r.Command))
-	r.stateEngines()
+	m.Command = text.WithoutScorer(text.WithoutSecrets(m.Command))
+	m.stateEngines()
 	// Each segment had an alert queue of its own, and so its recall says nothing of the real one.
-	for i := 0; r.Method.Metric == "recall" && i < len(r.Segments); i++ {
-		r.Segments[i].CannotTell = ownQueue
+	for i := 0; m.Method.Metric == "recall" && i < len(m.Segments); i++ {
+		m.Segments[i].CannotTell = ownQueue
 	}
-	if len(r.Sources) > 0 {
-		return
-	}
-	// Release 0.1 had no codes for its warnings, and described its one log only in its study.
-	for _, warning := range r.Warnings {
+	unpriced := len(m.Sources) == 0 && m.readFirstRelease(m.Warnings)
+	return m.doubtWaits(dir, unpriced)
+}
+
+// readFirstRelease is for release 0.1, which had no codes for its warnings, and described
+// its one log only in its study. It reports whether that study has a table of rows.
+func (r *Run) readFirstRelease(warnings []string) (hasRows bool) {
+	for _, warning := range warnings {
 		r.Doubts = append(r.Doubts, WarnUntyped.Doubt("%s", warning))
 	}
 	var study struct {
@@ -62,9 +67,42 @@ func (r *Run) migrate() {
 		source.Keys = [][]string{{study.Log.Entity}}
 	}
 	r.Sources, r.Method.TimeZone = []Source{source}, study.TimeZone
-	for i, s := range r.Method.Schedules {
-		r.Method.Schedules[i].WaitAssumed = study.Rows != nil && !s.OnTime
+	return study.Rows != nil
+}
+
+// doubtWaits warns where a table of rows waited for its answers, only because its study did not say
+// that it could not. Release 0.2 also stored what the pipelines cost if it cannot; unpriced is true of 0.1.
+func (r *Run) doubtWaits(dir string, unpriced bool) error {
+	hurried := slices.Clone(r.Summary)
+	onTime := rowsOf[Summary]{name: "summary.csv", rows: &hurried, extends: true, columns: func(s *Summary) []column {
+		return []column{number("on_time_rows_differ", &s.RowsDiffer), number("on_time_metric_change", &s.MetricChange),
+			number("on_time_ci_low", &s.Change.Low), number("on_time_ci_high", &s.Change.High)}
+	}}
+	if err := onTime.read(dir, len(hurried), "on_time_rows_differ"); err != nil {
+		return err
 	}
+	var waiting []Summary
+	for i, s := range hurried {
+		assumed := !math.IsNaN(s.RowsDiffer) || unpriced && !r.Method.schedule(s.Schedule).OnTime
+		if assumed && (s.Watermark > 0 || s.RowsDiffer > r.Summary[i].RowsDiffer) {
+			waiting = append(waiting, s)
+		}
+	}
+	y, rows := yardstick{r.Method, r.Method.Metric != ""}, yardstick{r.Method, false}
+	wait := func(s Summary) Pipeline { return Pipeline{Schedule: s.Schedule, Watermark: s.Watermark} }
+	for _, w := range distinct(waiting, wait) {
+		worst := slices.MaxFunc(where(waiting, func(s Summary) bool { return wait(s) == w }), y.compare)
+		cost := worst.phrase() + " " + y.spell(worst)
+		if math.IsNaN(y.cost(worst)) {
+			cost = "this run does not tell the cost: run the study again"
+		} else if y.byMetric {
+			cost += " and " + rows.spell(worst)
+		}
+		d := WarnWaitAssumed.Doubt("schedule %s lets answers wait for the watermark of %s. If they cannot, %s", w.Schedule, span.Exact(w.Watermark), cost)
+		d.Schedule, d.WatermarkS = w.Schedule, new(inSeconds(w.Watermark))
+		r.Doubts = append(r.Doubts, d)
+	}
+	return nil
 }
 
 // stateEngines writes out what engines did by default: Flink had no timer and one subtask, and Kafka Streams never repartitioned.

@@ -27,7 +27,6 @@ type Run struct {
 	Budget  Budget          `json:"budget"`
 
 	Notes    []string  `json:"notes"`
-	Warnings []string  `json:"warnings"` // the sentences of Doubts
 	Doubts   Doubts    `json:"doubts"`
 	Findings []Finding `json:"findings,omitempty"` // beside a published study's figures
 
@@ -129,15 +128,11 @@ type Schedule struct {
 	Cutoffs int    `json:"cutoffs"`
 	// Blocks is the number of entities, days or values redrawn. With too few,
 	// the schedule's intervals are NaN.
-	Blocks        int  `json:"blocks"`
-	OnTime        bool `json:"on_time"` // answers at the cutoff, so waiting is priced
-	Pooled        bool `json:"pooled"`  // all test rows are judged together, and PerCutoff goes by day
-	TrainOnServed bool `json:"train_on_served"`
-	// WaitAssumed says that the rows are requests, and that the study did not say
-	// whether their answers can wait. They did, and the summaries also have the
-	// figures of answering on time.
-	WaitAssumed bool    `json:"wait_assumed,omitempty"`
-	RefreshS    float64 `json:"refresh_s,omitempty"` // rows exist only at multiples of this
+	Blocks        int     `json:"blocks"`
+	OnTime        bool    `json:"on_time"` // answers at the cutoff, so waiting is priced
+	Pooled        bool    `json:"pooled"`  // all test rows are judged together, and PerCutoff goes by day
+	TrainOnServed bool    `json:"train_on_served"`
+	RefreshS      float64 `json:"refresh_s,omitempty"` // rows exist only at multiples of this
 	// Threshold is the score from which a row is an alert, as a mean over seeds. It is nil if there is none.
 	Threshold *float64 `json:"threshold,omitempty"`
 	// RanksNothing says why no lateness could show in the model's metric, if that is so.
@@ -235,11 +230,6 @@ type Summary struct {
 	// StalledWaitS is how long the oldest had waited by then, in any seed, and 0
 	// if there is none.
 	Stalled, StalledWaitS float64
-
-	// If each answer went out at its cutoff; NaN unless Schedule.WaitAssumed.
-	OnTimeRowsDiffer   float64
-	OnTimeMetricChange float64
-	OnTimeChange       Interval
 
 	// After the last correction; NaN for a pipeline that makes none.
 	FinalRowsDiffer   float64

@@ -64,8 +64,7 @@ func (r *Run) summaryColumns(s *Summary) []column {
 		number("final_ci_low", &s.FinalChange.Low), number("final_ci_high", &s.FinalChange.High), number("corrections", &s.Corrections),
 		count("edge_cutoffs", &s.EdgeCutoffs),
 		number("stalled_share", &s.Stalled), number("stalled_wait_s", &s.StalledWaitS),
-		number("on_time_rows_differ", &s.OnTimeRowsDiffer), number("on_time_metric_change", &s.OnTimeMetricChange),
-		number("on_time_ci_low", &s.OnTimeChange.Low), number("on_time_ci_high", &s.OnTimeChange.High),
+		blank("on_time_rows_differ"), blank("on_time_metric_change"), blank("on_time_ci_low"), blank("on_time_ci_high"),
 	}
 	return slices.Concat(columns, s.outageColumns(), s.Decisions.columns())
 }

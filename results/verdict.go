@@ -50,7 +50,7 @@ func (r *Run) Verdict() Verdict {
 	}
 	v.Doubts = r.DoubtsOn()
 	if len(judged) > 0 {
-		v.Headline += r.conditions(v.Subject, judged) + r.provisos(v.Doubts)
+		v.Headline += butStalled(judged) + r.provisos(v.Doubts)
 	}
 	schedules := distinct(r.Summary, func(s Summary) string { return s.Schedule })
 	v.Caveats = slices.Concat(caveats, r.Method.Intervals, r.withoutIntervals(schedules), r.unpriced(schedules))
@@ -76,21 +76,13 @@ func (r *Run) decided(v Verdict, d *Decision, caveats []string) Verdict {
 	return v
 }
 
-// conditions returns what a headline that weighs costs must not go without: a
-// wait that may not be had, and jobs that cost little because they stalled.
-func (r *Run) conditions(subject *Summary, judged []Summary) string {
-	var words string
-	waiting := judged
-	if subject != nil && r.countsOnWaiting(*subject) {
-		waiting = []Summary{*subject}
+// butStalled returns what a headline that weighs costs must not go without: the jobs that cost little because they stalled.
+func butStalled(judged []Summary) string {
+	stalled := where(judged, func(s Summary) bool { return s.Stalled > 0 })
+	if len(stalled) == 0 {
+		return ""
 	}
-	if wait, cost := r.withoutWaiting(waiting); wait != "" {
-		words += fmt.Sprintf(" That holds if the answer can wait %s. %s", wait, cost)
-	}
-	if stalled := where(judged, func(s Summary) bool { return s.Stalled > 0 }); len(stalled) > 0 {
-		words += fmt.Sprintf(" But results stall under %s.", text.List(distinct(stalled, func(s Summary) string { return s.Policy }), "and"))
-	}
-	return words
+	return fmt.Sprintf(" But results stall under %s.", text.List(distinct(stalled, func(s Summary) string { return s.Policy }), "and"))
 }
 
 // worthRunning leaves out the pipelines that nobody would run: those that cost no less than

@@ -45,7 +45,6 @@ func TestVerdict(t *testing.T) {
 			[]string{"^Late events cost 0.05 of average precision (0.05 to 0.05) for kept at watermark 0,", "wait 1 h"}},
 		"only waiting costs":            {runOf(pipeline("kept", 0, 0, 0, 0, 0), pipeline("kept", hour, -0.2, 0, 0.9, 0)).with(onTime), []string{"^At the shortest watermark there is no loss", "1 h loses 0.2"}},
 		"nobody runs a job that stalls": {runOf(pipeline("kept", 0, -0.05, 0, 0.1, 0), pipeline("flink", 0, -0.5, 0, 0.9, 0).with(stalled(0.5))), []string{"for kept at watermark 0", "stall under flink"}},
-		"requests":                      {requests(), []string{"wait 6 h", "That holds if the answer can wait 6 h. If it cannot, kept at watermark 6 h loses 0.22"}},
 		"stalled":                       {runOf(pipeline("flink", 0, 0, 0, 0, 0).with(stalled(0.9))), []string{"a single row wrong. But results stall under flink."}},
 		"sources": {square(0.001, 0.06).with(func(r *Run) {
 			r.PerSource = []SourceFigures{{r.Summary[2].Pipeline, "weather", 400, -0.09, noInterval()}, {r.Summary[2].Pipeline, "flights", 100, -0.02, noInterval()}}

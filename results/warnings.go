@@ -44,6 +44,7 @@ var (
 	WarnOutage             = Warning{"outage", AboutFigures}               // Nothing arrived for a while.
 	WarnShortLog           = Warning{"short_log", AboutFigures}            // The log is too short for its longest lags.
 	WarnTwoPopulations     = Warning{"two_populations", AboutFigures}      // Lags fall into a fast and a slow group.
+	WarnWaitAssumed        = Warning{"wait_assumed", AboutFigures}         // A run of release 0.1 or 0.2 let answers wait, though its study does not say that they can.
 	WarnWatermarkNotJudged = Warning{"watermark_not_judged", AboutFigures} // The log ends too soon to judge a watermark.
 	WarnWideBin            = Warning{"wide_bin", AboutFigures}             // A histogram's bin is too wide to place the percentile.
 	WarnWindowNotFull      = Warning{"window_not_full", AboutFigures}      // A feature looks back to before the log's start.

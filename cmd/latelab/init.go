@@ -35,7 +35,7 @@ the offsets and a Flink job, and for a Debezium log the changes. LOG is a file, 
 			o.Reading = reading.options
 			tally, err := draft.Write(cmd.Context(), a.stdout, log, o)
 			a.note(tally.Notes...)
-			a.warn(tally.Warnings...)
+			a.warn(tally.Doubts.Sentences()...)
 			return err
 		},
 	}

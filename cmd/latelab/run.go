@@ -87,7 +87,7 @@ func (a *app) writeRun(cmd *cobra.Command, args []string, f *studyFlags, name st
 	}
 	draft.Discard() // now, since a closed pipe may end the process at the first line printed
 	a.note(run.Notes...)
-	a.warnBeside(run.Verdict().Doubts, run.Warnings...)
+	a.warnBeside(run.Verdict().Doubts, run.Doubts.Sentences()...)
 	terminal := report.Terminal{W: a.stdout, Color: a.color()}
 	if err = terminal.Run(run); run.Findings != nil {
 		err = errors.Join(err, terminal.Published(run.Findings))

@@ -101,7 +101,7 @@ func gatherFacts(ctx context.Context, log *eventlog.Log, r *roles) (facts, event
 		return gatherFacts(ctx, log, r)
 	}
 	tally := account.Tally
-	tally.Doubts, tally.Warnings = account.Doubts, account.Doubts.Sentences()
+	tally.Doubts = account.Doubts
 	if err == nil && len(g.time) == 0 {
 		err = fmt.Errorf("no row of %s has a value in each of the columns that were picked; name others with --entity, --event-time and --arrival-time", log.Name())
 	}

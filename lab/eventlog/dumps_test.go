@@ -41,7 +41,7 @@ func TestSavedDumps(t *testing.T) {
 		log, err := eventlog.Open(t.Context(), []string{"testdata/dumps/" + c.file}, options{})
 		check(t, err)
 		expect := func(spec, want string) {
-			if rows, tally, err := scan(t, log, spec); strings.Join(rows, " ") != want || tally.Warnings != nil {
+			if rows, tally, err := scan(t, log, spec); strings.Join(rows, " ") != want || tally.Doubts != nil {
 				t.Errorf("%s, %s: got %q, want %q; %s", c.file, spec, rows, want, said(tally, err))
 			}
 		}

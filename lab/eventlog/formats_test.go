@@ -39,7 +39,7 @@ func TestOneLogSavedSixteenWays(t *testing.T) {
 			slices.Sort(got)
 			slices.Sort(want)
 		}
-		if diff := cmp.Diff(want, got); diff != "" || err != nil || tally.Warnings != nil {
+		if diff := cmp.Diff(want, got); diff != "" || err != nil || tally.Doubts != nil {
 			t.Errorf("%s: %s\n%s", path, said(tally, err), diff)
 		}
 	}
@@ -94,7 +94,7 @@ func TestForeignParquetAndRealLogs(t *testing.T) {
 		{"arrivals/umts-phones.csv", "s.device.id S.Message.received.time:time S.Message.received.time.ms:time", 9600, "dev_15|2014-11-10T12:53:41.69Z|2014-11-10T12:53:41.69Z", "dev_12|2014-11-10T13:03:53.628Z|2014-11-10T13:03:53.628Z"},
 	} {
 		got, tally, err := read(t, testenv.Shared(t, c.path), c.spec, eventlog.Options{})
-		if check(t, err); len(got) != c.rows || got[0] != c.first || got[len(got)-1] != c.last || tally.Warnings != nil {
+		if check(t, err); len(got) != c.rows || got[0] != c.first || got[len(got)-1] != c.last || tally.Doubts != nil {
 			t.Errorf("%s: %d rows from %s to %s; %s", c.path, len(got), got[0], got[len(got)-1], said(tally, nil))
 		}
 	}

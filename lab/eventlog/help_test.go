@@ -88,7 +88,7 @@ func save(t testing.TB, dir, name, content string) string {
 // said joins all that a scan had to say.
 func said(tally eventlog.Tally, err error) string {
 	s := strings.Join(tally.Notes, "\n")
-	for _, w := range tally.Warnings {
+	for _, w := range tally.Doubts.Sentences() {
 		s += "\nwarning: " + w
 	}
 	if err != nil {

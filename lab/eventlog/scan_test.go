@@ -102,7 +102,7 @@ func TestBadRowsAreListedAndKeepTheirPositions(t *testing.T) {
 	if diff := cmp.Diff([]string{"0 log.csv line 2 a1", "3 log.csv line 5 d4", `row,place,column,value,reason
 1,log.csv line 3,at,'=soon,is not a date or time
 2,log.csv line 4,,"c,2026-01-03,3,4",it has 4 cells where the header has 3
-`}, append(got, string(rejects))); diff != "" || tally.Rows != 4 || !strings.HasPrefix(tally.Warnings[0], "skipped 2 bad rows of 4") {
+`}, append(got, string(rejects))); diff != "" || tally.Rows != 4 || !strings.HasPrefix(tally.Doubts.Sentences()[0], "skipped 2 bad rows of 4") {
 		t.Error(diff, tally)
 	}
 	_, _, err = read(t, "log.csv", "n:number", options{})
@@ -163,8 +163,8 @@ func TestAnObjectKeyedByDataIsOneColumn(t *testing.T) {
 		fmt.Fprintf(&lines, `{"id":%d,"by":{"user":{"u%[1]d":1},"n":2}}`+"\n", i)
 	}
 	rows, tally, err := read(t, save(t, t.TempDir(), "log.jsonl", lines.String()), "", options{})
-	if check(t, err); rows[7] != `7|{"u7":1}|2` || tally.Warnings != nil {
-		t.Errorf("got %s; %v", rows[7], tally.Warnings)
+	if check(t, err); rows[7] != `7|{"u7":1}|2` || tally.Doubts != nil {
+		t.Errorf("got %s; %v", rows[7], tally.Doubts.Sentences())
 	}
 }
 

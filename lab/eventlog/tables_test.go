@@ -44,7 +44,7 @@ func topic(t testing.TB) []string {
 func isTopic(t *testing.T, path string) {
 	t.Helper()
 	rows, tally, err := read(t, path, topicColumns, eventlog.Options{})
-	if err != nil || len(tally.Warnings) > 0 {
+	if err != nil || len(tally.Doubts) > 0 {
 		t.Fatalf("%s: %s", path, said(tally, err))
 	}
 	if diff := cmp.Diff(slices.Sorted(slices.Values(topic(t))), slices.Sorted(slices.Values(rows))); diff != "" {

@@ -20,9 +20,8 @@ type Tally struct {
 	Rows int64
 	// Bad lists the rows that were skipped under Options.AllowBadRows.
 	Bad []BadRow
-	// Notes say what was inferred or passed over, and Warnings what may mislead.
-	Notes, Warnings []string
-	// Doubts are the warnings, each with its code.
+	// Notes say what was inferred or passed over, and Doubts what may mislead.
+	Notes  []string
 	Doubts results.Doubts
 }
 
@@ -84,8 +83,5 @@ func (t *Tally) word(remarks []source.Cases) {
 	}
 	if len(t.Bad) > 0 {
 		t.Doubts = append(t.Doubts, results.WarnBadRows.Doubt("skipped %s of %s; the first is %s", text.Plural(len(t.Bad), "bad row"), text.Count(t.Rows), t.Bad[0].describe()))
-	}
-	if t.Doubts != nil {
-		t.Warnings = t.Doubts.Sentences()
 	}
 }

@@ -130,7 +130,7 @@ func checkText(t *testing.T, cases []textCase) {
 		says := said(tally, err)
 		if got := strings.Join(rows, " "); got != c.rows {
 			t.Errorf("%s: got %q, want %q; %s", c.name, got, c.rows, says)
-		} else if !strings.Contains(says, c.says) || c.says == "" && (err != nil || tally.Warnings != nil) {
+		} else if !strings.Contains(says, c.says) || c.says == "" && (err != nil || tally.Doubts != nil) {
 			t.Errorf("%s: said %q, want %q", c.name, says, c.says)
 		}
 	}

@@ -59,8 +59,8 @@ func (p *pipeline) views(a answer) (views []*view) {
 	return views
 }
 
-// measure works out one pipeline's figures. alsoOnTime asks for those of answering on time as well.
-func (t *trial) measure(ctx context.Context, policy study.Policy, watermark study.Duration, alsoOnTime bool) (figures, error) {
+// measure works out one pipeline's figures.
+func (t *trial) measure(ctx context.Context, policy study.Policy, watermark study.Duration) (figures, error) {
 	p := &pipeline{trial: t, model: t.model, figures: figures{}, regrouped: map[*index]*rule{}}
 	for i, s := range t.sources {
 		p.rules = append(p.rules, s.newRule(policy, watermark, t.drawn[i], t.Study.Zone()))
@@ -82,11 +82,8 @@ func (t *trial) measure(ctx context.Context, policy study.Policy, watermark stud
 	}
 	if err == nil && slices.ContainsFunc(p.rules, func(r *rule) bool { return r.policy.Lateness > 0 }) {
 		if p.figures[key{summaryFile, "", "corrections"}], err = p.corrections(ctx); err == nil {
-			err = p.measureAnswer(ctx, final, "final_")
+			err = p.measureFinal(ctx)
 		}
-	}
-	if err == nil && alsoOnTime {
-		err = p.measureAnswer(ctx, onTime, "on_time_")
 	}
 	return p.figures, err
 }
@@ -142,12 +139,13 @@ func (p *pipeline) measureTable(ctx context.Context, at key, t *table, remedy ke
 	return err
 }
 
-func (p *pipeline) measureAnswer(ctx context.Context, a answer, prefix string) error {
-	t, err := p.build(ctx, p.test, p.views(a))
+// measureFinal measures the rows after their last correction.
+func (p *pipeline) measureFinal(ctx context.Context) error {
+	t, err := p.build(ctx, p.test, p.views(final))
 	if err != nil {
 		return err
 	}
-	return p.measureTable(ctx, key{summaryFile, "", prefix}, t, key{})
+	return p.measureTable(ctx, key{summaryFile, "", "final_"}, t, key{})
 }
 
 // putRight returns a copy of a table in which some features are the true ones.

@@ -88,7 +88,7 @@ func (s *stored) seedCells() (cells []cell) {
 }
 
 // cells lists the pipeline's means over seeds.
-func (s *stored) cells(sc *schedule, alsoOnTime bool) []cell {
+func (s *stored) cells(sc *schedule) []cell {
 	at, sum := key{file: summaryFile}, s.summary
 	cells := append(headline(at, sum.Figures), at.cell("rows", float64(sum.Rows)),
 		at.cell("wait_median_s", sum.WaitMedianS), at.cell("wait_p99_s", sum.WaitP99S), at.cell("unsent", sum.Unsent),
@@ -100,9 +100,6 @@ func (s *stored) cells(sc *schedule, alsoOnTime bool) []cell {
 	for _, m := range s.remedies {
 		at := remedyLine(m.Kind, m.Target)
 		cells = append(cells, at.cell("metric_before", m.Before), at.cell("metric_after", m.After), at.cell("gain", m.Gain), at.cell("alerts_after", m.AlertsAfter))
-	}
-	if alsoOnTime {
-		cells = append(cells, at.cell("on_time_rows_differ", sum.OnTimeRowsDiffer), at.cell("on_time_metric_change", sum.OnTimeMetricChange))
 	}
 	for _, source := range s.sources {
 		at := key{file: sourcesFile, line: source.Source}
@@ -131,5 +128,5 @@ func notInFormat1(c cell, sc *schedule) bool {
 	if strings.HasPrefix(c.column, "metric") {
 		return ofPart && sc.Study.Labelled() && sc.hasAlerts()
 	}
-	return math.IsNaN(c.value) && (strings.HasPrefix(c.column, "alerts") || c.column == "flips" || strings.HasPrefix(c.column, "on_time"))
+	return math.IsNaN(c.value) && (strings.HasPrefix(c.column, "alerts") || c.column == "flips")
 }

@@ -70,10 +70,10 @@ func Same(s *study.Study, run, again *results.Run) (err error) {
 		}
 		sc := &schedule{data: v.data, name: line.Schedule, pooled: v.pooled(line.Pipeline)}
 		f := figures{}
-		for _, c := range append(theirs.cells(sc, v.alsoOnTime(sc)), theirs.seedCells()...) {
+		for _, c := range append(theirs.cells(sc), theirs.seedCells()...) {
 			f[c.key] = c.value
 		}
-		for _, c := range append(ours.cells(sc, v.alsoOnTime(sc)), ours.seedCells()...) {
+		for _, c := range append(ours.cells(sc), ours.seedCells()...) {
 			err = cmp.Or(err, v.compare(line.Pipeline, c.key, c.value, f.get(c.key)))
 		}
 		err = cmp.Or(err, v.compareIntervals(line.Pipeline, ours))
@@ -109,11 +109,6 @@ type verifier struct {
 	pipelines      int
 	again          bool // as in a Mismatch
 	compared, done atomic.Int64
-}
-
-// alsoOnTime reports whether the run has the figures of answering on time beside a schedule's own.
-func (v *verifier) alsoOnTime(sc *schedule) bool {
-	return slices.ContainsFunc(v.run.Method.Schedules, func(s results.Schedule) bool { return s.Name == sc.name && s.WaitAssumed })
 }
 
 // verify checks the pipelines of one schedule and delay model.
@@ -152,7 +147,7 @@ func (v *verifier) verify(ctx context.Context, sc *schedule, delay int) error {
 			var measured figures
 			if t == nil {
 				measured = p.seeds[0]
-			} else if measured, err = t.measure(ctx, p.policy, study.Duration(p.Watermark), v.alsoOnTime(sc)); err != nil {
+			} else if measured, err = t.measure(ctx, p.policy, study.Duration(p.Watermark)); err != nil {
 				return err
 			}
 			p.seeds = append(p.seeds, measured)
@@ -236,7 +231,7 @@ func (v *verifier) compareSeed(p results.Pipeline, seed int, plain figures) erro
 
 func (v *verifier) compareMeans(sc *schedule, p results.Pipeline, seeds []figures) error {
 	s := v.stored[p]
-	cells := s.cells(sc, v.alsoOnTime(sc))
+	cells := s.cells(sc)
 	if len(seeds) < len(s.seeds) {
 		rows := key{file: summaryFile}.cell("rows", float64(s.summary.Rows))
 		cells, seeds = append(headline(rows.key, s.summary.Figures), rows), []figures{{rows.key: float64(len(sc.test.rows))}}

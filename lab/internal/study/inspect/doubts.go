@@ -45,7 +45,6 @@ func Review(r *runner.Runner, run *results.Run) {
 			run.Doubts = append(run.Doubts, doubt)
 		}
 	}
-	run.Warnings = run.Doubts.Sentences()
 }
 
 func (v review) add(doubt results.Doubt) {

@@ -140,7 +140,6 @@ func (j *Judge) addSummary(run *results.Run, at place, a *account, truth trueFig
 		summary.AlertsInterval = results.Interval{Low: summary.Alerts, High: summary.Alerts}
 	}
 	summary.FinalRowsDiffer, summary.FinalMetricChange, summary.FinalChange = a.variant(finalVariant)
-	summary.OnTimeRowsDiffer, summary.OnTimeMetricChange, summary.OnTimeChange = math.NaN(), math.NaN(), results.Interval{Low: math.NaN(), High: math.NaN()} // only stored runs have them
 	run.Summary = append(run.Summary, summary)
 	for k := firstSource; k < len(f[variantDiffer]); k++ {
 		source := results.SourceFigures{Pipeline: pipeline, Source: j.study.Sources[k-firstSource].Name}
