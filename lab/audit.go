@@ -10,21 +10,9 @@ import (
 	"github.com/latelab/latelab/results"
 )
 
-// AuditOptions say how to hold a table of served features against a study. The zero value suits most.
-type AuditOptions struct {
-	// Schedule and Delays pick a part of the study. By default they are the schedule
-	// that shares most rows with the table, and the logged arrivals.
-	Schedule, Delays string
-	// ID, or Entity and Time, name the table's columns that join it to the
-	// study's rows. By default they are those that are named as the study's own.
-	ID, Entity, Time string
-	// Skip lists features to leave unchecked. Without it, one that the table lacks keeps the audit from passing.
-	Skip []string
-	// Tolerance is the relative difference within which two values agree; 0 means 1e-6.
-	Tolerance float64
-	// MinMatch is the share of rows in which a feature must agree; 0 means 0.99.
-	MinMatch float64
-}
+// AuditOptions say how to hold a table of served features against a study. Each is
+// a flag of latelab audit, and the zero value suits most.
+type AuditOptions = audit.Options
 
 // Audit holds the features that production logged against the study's pipelines.
 // served has a row for each answer, and a column for each feature. Only an
@@ -47,7 +35,7 @@ func (s *Study) Audit(ctx context.Context, served *eventlog.Log, a AuditOptions,
 		return nil, err
 	}
 	defer r.Close()
-	audited, err := audit.Run(ctx, r, opener.Also, served, audit.Options(a))
+	audited, err := audit.Run(ctx, r, opener.Also, served, a)
 	if err != nil {
 		return nil, err
 	}

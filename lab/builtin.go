@@ -64,7 +64,7 @@ func Reproduce(ctx context.Context, o Options) (run, stale *results.Run, err err
 	if run, err = measure(ctx, r, o); err != nil {
 		return nil, nil, err
 	}
-	customer, err := inspect.Story(ctx, r, "15977", Focus{Schedule: "midnight", Delays: "main", Cutoff: "2011-11-01"}.of(run))
+	customer, err := inspect.Story(ctx, r, run, "15977", Focus{Schedule: "midnight", Delays: "main", Cutoff: "2011-11-01"})
 	if err != nil {
 		return nil, nil, fmt.Errorf("the log is not Online Retail II, or not all of it: %w", err)
 	}

@@ -7,14 +7,9 @@ import (
 	"github.com/latelab/latelab/results"
 )
 
-// A Focus picks the part of a run to look at. Whatever is empty is left open.
-type Focus struct {
-	Schedule string
-	Delays   string
-	// Cutoff is a date or a time, in the study's zone unless it has an offset.
-	Cutoff string
-	Seed   int
-}
+// A Focus picks the part of a run to look at, by its Schedule, Delays, Cutoff and Seed. Whatever
+// is empty is left open. The cutoff is a date or a time, in the study's zone unless it has an offset.
+type Focus = inspect.Focus
 
 // Explain follows one entity through every pipeline. It takes the first
 // schedule and delay model that fit the focus and, with no cutoff given, the
@@ -25,7 +20,7 @@ func Explain(ctx context.Context, run *results.Run, entity string, f Focus, o Op
 		return nil, err
 	}
 	defer r.Close()
-	return inspect.Story(ctx, r, entity, f.of(run))
+	return inspect.Story(ctx, r, run, entity, f)
 }
 
 // MostHurt lists up to n entities whose rows were served worst, worst first: by
@@ -37,13 +32,5 @@ func MostHurt(ctx context.Context, run *results.Run, n int, f Focus, o Options) 
 		return nil, err
 	}
 	defer r.Close()
-	return inspect.MostHurt(ctx, r, n, f.of(run))
-}
-
-func (f Focus) of(run *results.Run) inspect.Focus {
-	focus := inspect.Focus{Schedule: f.Schedule, Delays: f.Delays, Cutoff: f.Cutoff, Seed: f.Seed, Seeds: run.Method.Seeds}
-	for _, figures := range run.PerSeed {
-		focus.Seeds = max(focus.Seeds, figures.Seed+1)
-	}
-	return focus
+	return inspect.MostHurt(ctx, r, run, n, f)
 }

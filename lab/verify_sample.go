@@ -62,7 +62,6 @@ func (s *sample) rowsOf(f *frame.Frame) []int32 {
 
 // A sampler knows what each row of a study costs the plain way.
 type sampler struct {
-	*runner.Runner
 	frames  []*frame.Frame
 	lookups []study.Lookup
 	events  [][][]int32 // by frame, lookup and row: those of the row's key
@@ -70,7 +69,7 @@ type sampler struct {
 }
 
 func newSampler(r *runner.Runner) (*sampler, error) {
-	s := &sampler{Runner: r, lookups: r.Study.Lookups()}
+	s := &sampler{lookups: r.Study.Lookups()}
 	if r.Study.Labelled() && r.Study.LabelKind() == study.FromFuture {
 		s.lookups = append(s.lookups, r.Study.LabelLookup())
 	}

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/report/internal/chart"
 	"github.com/latelab/latelab/report/internal/grid"
@@ -69,7 +68,7 @@ func WriteAudit(dir string, audit *results.Audit, command string) error {
 }
 
 func pipelineWords(p results.AuditedPipeline) string {
-	return p.Policy + " at " + span.Exact(span.FromSeconds(p.WatermarkS))
+	return p.Policy + " at " + exactSeconds(p.WatermarkS)
 }
 
 // faulty lists the features that do not match, the costliest first.

@@ -10,11 +10,6 @@ import (
 	"github.com/latelab/latelab/results"
 )
 
-// Differences prints what going from one pipeline of a run to another does.
-func (t Terminal) Differences(run *results.Run, differences []results.Difference) error {
-	return t.Comparison(&results.Comparison{From: run, To: run, Differences: differences})
-}
-
 // Comparison prints the doubts that bear on a comparison, and then its differences.
 func (t Terminal) Comparison(c *results.Comparison) error {
 	return t.print(func(s *grid.Screen) {

@@ -17,7 +17,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	if err := (report.Terminal{W: os.Stdout}).Differences(run, differences); err != nil {
+	if err := (report.Terminal{W: os.Stdout}).Comparison(&results.Comparison{From: run, To: run, Differences: differences}); err != nil {
 		log.Fatal(err)
 	}
 	// Output:

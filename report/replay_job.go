@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	option "github.com/latelab/latelab/internal/setting"
+	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/policies"
@@ -37,13 +37,13 @@ func stageWords(j policies.Job) string {
 }
 
 // settingWords spells each setting of a job that does not have its default, and that pick accepts.
-func settingWords(j policies.Job, pick func(option.Setting) bool) (words []string) {
+func settingWords(j policies.Job, pick func(setting.Setting) bool) (words []string) {
 	for _, s := range j.Settings(nil) {
 		switch name, value := strings.ReplaceAll(s.Name, "-", " "), s.Get(); {
 		case value == "" || !pick(s):
-		case s.Kind == option.SwitchKind:
+		case s.Kind == setting.SwitchKind:
 			words = append(words, name)
-		case s.Kind == option.DurationKind:
+		case s.Kind == setting.DurationKind:
 			d, _ := span.Parse(value) // it reads what the setting wrote
 			words = append(words, name+" "+span.Exact(d))
 		default:
@@ -55,7 +55,7 @@ func settingWords(j policies.Job, pick func(option.Setting) bool) (words []strin
 
 // waitWords lists the settings that a comparison may vary.
 func waitWords(j policies.Job) []string {
-	return append([]string{j.DelayName() + " " + span.Exact(j.Delay())}, settingWords(j.WithDelay(0), func(s option.Setting) bool { return s.Listed && s.Name != "engine" })...)
+	return append([]string{j.DelayName() + " " + span.Exact(j.Delay())}, settingWords(j.WithDelay(0), func(s setting.Setting) bool { return s.Listed && s.Name != "engine" })...)
 }
 
 // jobWords lists the job's stages, and how its engine is set up.
@@ -66,7 +66,7 @@ func jobWords(j policies.Job) []string {
 	// The columns are in the command, and the stages are worded apart.
 	rest := j
 	rest.Columns, rest.Value, rest.Window, rest.Dedup, rest.Join = policies.Columns{Where: j.Where, SentTime: j.SentTime}, "", policies.Window{}, policies.Dedup{}, policies.Join{RightWatermark: j.Join.RightWatermark}
-	others := settingWords(rest, func(s option.Setting) bool { return !s.Listed })
+	others := settingWords(rest, func(s setting.Setting) bool { return !s.Listed })
 	return slices.Concat([]string{j.Engine, stageWords(j)}, waitWords(j), others, partitionWords(j))
 }
 

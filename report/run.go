@@ -30,7 +30,7 @@ func Markdown(w io.Writer, run *results.Run) error {
 type runView struct {
 	*results.Run
 	verdict    results.Verdict
-	settings   []setting
+	scenarios  []scenario
 	watermarks []time.Duration // of all pipelines, rising
 	styles     map[string]chart.Style
 	changes    changeFormat
@@ -46,8 +46,8 @@ const (
 	onTerminal
 )
 
-// A setting is the pipelines of one schedule under one delay model: one panel of a chart.
-type setting struct {
+// A scenario is the pipelines of one schedule under one delay model: one panel of a chart.
+type scenario struct {
 	title     string
 	pipelines []results.Summary
 }
@@ -60,11 +60,11 @@ func newRunView(run *results.Run, m medium) *runView {
 		if !slices.Contains(policies, s.Policy) {
 			policies = append(policies, s.Policy)
 		}
-		i := slices.IndexFunc(v.settings, func(g setting) bool { return g.holds(s.Pipeline) })
+		i := slices.IndexFunc(v.scenarios, func(g scenario) bool { return g.holds(s.Pipeline) })
 		if i < 0 {
-			i, v.settings = len(v.settings), append(v.settings, setting{title: v.settingTitle(s.Pipeline)})
+			i, v.scenarios = len(v.scenarios), append(v.scenarios, scenario{title: v.scenarioTitle(s.Pipeline)})
 		}
-		v.settings[i].pipelines = append(v.settings[i].pipelines, s)
+		v.scenarios[i].pipelines = append(v.scenarios[i].pipelines, s)
 		v.watermarks = append(v.watermarks, s.Watermark)
 		changes = append(changes, s.MetricChange, s.Change.Low, s.Change.High)
 	}
@@ -73,7 +73,7 @@ func newRunView(run *results.Run, m medium) *runView {
 	return v
 }
 
-func (g setting) holds(p results.Pipeline) bool {
+func (g scenario) holds(p results.Pipeline) bool {
 	return g.pipelines[0].Schedule == p.Schedule && g.pipelines[0].Delays == p.Delays
 }
 
@@ -118,7 +118,7 @@ func (v *runView) delaysTitle(name string) string {
 	return delaysTitle(name, v.anyPipeline(func(s results.Summary) bool { return s.Delays == name && s.Simulated }))
 }
 
-func (v *runView) settingTitle(p results.Pipeline) string {
+func (v *runView) scenarioTitle(p results.Pipeline) string {
 	if len(v.Method.Schedules) > 1 {
 		return p.Schedule + ", " + v.delaysTitle(p.Delays)
 	}
@@ -148,7 +148,7 @@ func (v *runView) missing(f results.Figures) float64 {
 
 func (v *runView) missingTitle() string {
 	if v.Method.RecentS > 0 {
-		return "missing, last " + span.Exact(span.FromSeconds(v.Method.RecentS))
+		return "missing, last " + exactSeconds(v.Method.RecentS)
 	}
 	return "missing"
 }

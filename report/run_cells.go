@@ -4,9 +4,7 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/report/internal/grid"
 	"github.com/latelab/latelab/report/internal/page"
@@ -25,15 +23,15 @@ func (v *runView) keyedRow(p results.Pipeline, cells ...grid.Cell) []grid.Cell {
 	if len(v.Method.Schedules) > 1 {
 		schedule = grid.Text(p.Schedule)
 	}
-	if len(v.settings) > 1 || v.medium == onTerminal {
+	if len(v.scenarios) > 1 || v.medium == onTerminal {
 		delays = grid.Text(v.delaysTitle(p.Delays))
 	}
-	return slices.Concat([]grid.Cell{schedule, delays, grid.Text(p.Policy), watermarkCell(p.Watermark)}, cells)
+	return slices.Concat([]grid.Cell{schedule, delays, grid.Text(p.Policy), settingCell(p.Watermark)}, cells)
 }
 
 // titled puts a keyed table on a page.
 func (v *runView) titled(title, note string, t grid.Table) page.Table {
-	if len(v.settings) == 1 {
+	if len(v.scenarios) == 1 {
 		return page.Table{Title: title, Note: strings.TrimSpace("On " + v.Basis() + ". " + note), Table: t}
 	}
 	grouped := 1 // the delays
@@ -42,8 +40,6 @@ func (v *runView) titled(title, note string, t grid.Table) page.Table {
 	}
 	return page.Table{Title: title, Note: note, Grouped: grouped, Table: t}
 }
-
-func watermarkCell(w time.Duration) grid.Cell { return grid.Value(span.Exact(w), w.Seconds()) }
 
 // cell shows a change in the metric. If its interval is clear of zero, its tone
 // says whether it is a loss or a gain.

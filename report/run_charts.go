@@ -17,8 +17,6 @@ import (
 // A measure picks a figure and its interval from a pipeline's summary.
 type measure func(results.Summary) (float64, results.Interval)
 
-func unknown() results.Interval { return results.Interval{Low: math.NaN(), High: math.NaN()} }
-
 func metricChange(s results.Summary) (float64, results.Interval) { return s.MetricChange, s.Change }
 
 func differShare(s results.Summary) (float64, results.Interval) {
@@ -89,15 +87,15 @@ func (v *runView) series(policy string, kind chart.Kind) chart.Series {
 	return chart.Series{Name: policy, Kind: kind, Style: v.styles[policy]}
 }
 
-// perSetting gives c a panel for each setting, with a line for each policy.
-func (v *runView) perSetting(c chart.Chart, x func(results.Summary) float64, y measure) page.Figure {
-	for _, g := range v.settings {
+// perScenario gives c a panel for each scenario, with a line for each policy.
+func (v *runView) perScenario(c chart.Chart, x func(results.Summary) float64, y measure) page.Figure {
+	for _, g := range v.scenarios {
 		var lines, rings plotter
 		for _, s := range g.pipelines {
 			value, in := y(s)
 			lines.add(v.series(s.Policy, chart.Line), x(s), value, in)
 			if s.EdgeCutoffs > 0 {
-				rings.add(chart.Series{Name: "log too short to judge", Kind: chart.Ring, Style: v.styles[s.Policy]}, x(s), value, unknown())
+				rings.add(chart.Series{Name: "log too short to judge", Kind: chart.Ring, Style: v.styles[s.Policy]}, x(s), value, results.NoInterval())
 			}
 		}
 		panel := chart.Panel{Title: g.title, Series: append(lines, rings...)}
@@ -111,7 +109,7 @@ func (v *runView) perSetting(c chart.Chart, x func(results.Summary) float64, y m
 
 func (v *runView) byWatermark(c chart.Chart, y measure) page.Figure {
 	c.X = v.watermarkAxis()
-	return v.perSetting(c, func(s results.Summary) float64 { return v.place(s.Watermark) }, y)
+	return v.perScenario(c, func(s results.Summary) float64 { return v.place(s.Watermark) }, y)
 }
 
 // barsNote explains a chart's bars, if it has any.
@@ -136,7 +134,7 @@ func (v *runView) differChart() page.Figure {
 // missingCharts shows the recent share first, if there is one, and then folds that of all history.
 func (v *runView) missingCharts() []page.Block {
 	draw := func(name, title, which string, share func(results.Summary) float64) page.Figure {
-		missing := func(s results.Summary) (float64, results.Interval) { return share(s), unknown() }
+		missing := func(s results.Summary) (float64, results.Interval) { return share(s), results.NoInterval() }
 		return v.byWatermark(chart.Chart{Name: name, Title: title, Y: v.shareAxis("share of "+v.unit(), missing),
 			Note: fmt.Sprintf("Of the %s %s a cutoff, the share that a pipeline lacks.", v.unit(), which)}, missing)
 	}
@@ -144,7 +142,7 @@ func (v *runView) missingCharts() []page.Block {
 	if v.Method.RecentS == 0 {
 		return []page.Block{history}
 	}
-	last := span.Exact(span.FromSeconds(v.Method.RecentS))
+	last := exactSeconds(v.Method.RecentS)
 	return []page.Block{
 		draw("missing_recent", "What is missing from the last "+last, "in the "+last+" before", func(s results.Summary) float64 { return s.MissingRecent }),
 		page.Details{Summary: "The same over all history, which shrinks as the history grows", Blocks: []page.Block{history}},
@@ -156,8 +154,11 @@ func (v *runView) seedChart() (figure page.Figure, varies bool) {
 	cost, y := v.cost()
 	figure = v.byWatermark(chart.Chart{Name: "seeds", Title: "Each seed's own result", Y: y,
 		Note: fmt.Sprintf("A dot for each of the %d seeds, and a line through their means.", v.Method.Seeds)},
-		func(s results.Summary) (float64, results.Interval) { mean, _ := cost(s); return mean, unknown() })
-	for i, g := range v.settings {
+		func(s results.Summary) (float64, results.Interval) {
+			mean, _ := cost(s)
+			return mean, results.NoInterval()
+		})
+	for i, g := range v.scenarios {
 		var dots plotter
 		first := map[results.Pipeline]float64{}
 		for _, s := range v.PerSeed {
@@ -170,7 +171,7 @@ func (v *runView) seedChart() (figure page.Figure, varies bool) {
 			} else if value < before || value > before {
 				varies = true
 			}
-			dots.add(chart.Series{Kind: chart.Dots, Style: v.styles[s.Policy]}, v.place(s.Watermark), value, unknown())
+			dots.add(chart.Series{Kind: chart.Dots, Style: v.styles[s.Policy]}, v.place(s.Watermark), value, results.NoInterval())
 		}
 		figure.Panels[i].Series = append(dots, figure.Panels[i].Series...)
 	}
@@ -193,7 +194,7 @@ func (v *runView) waitChart() page.Figure {
 	if slices.ContainsFunc(v.Method.Schedules, func(s results.Schedule) bool { return s.OnTime }) {
 		note += " Where answers go out on time, the wait is the age of the row that they are given."
 	}
-	return v.perSetting(chart.Chart{Name: "wait_against_cost", Title: "What each wait buys", Note: note + v.barsNote(cost),
+	return v.perScenario(chart.Chart{Name: "wait_against_cost", Title: "What each wait buys", Note: note + v.barsNote(cost),
 		X: spreadAxis("median wait", chart.Seconds, waits), Y: y}, wait, cost)
 }
 
@@ -225,9 +226,9 @@ func (v *runView) budgetCharts(d *results.Decision) []page.Block {
 				k := tried.Checks[i]
 				told = append(told, !math.IsNaN(k.Worst) && !math.IsInf(k.Worst, 0))
 				values, rule = append(values, k.Worst, k.Allowed), chart.Rule{At: k.Allowed, Label: "budget: " + limit.Spell(k.Allowed)}
-				lines.add(v.series(c.Policy, chart.Line), v.place(tried.Watermark), k.Worst, unknown())
+				lines.add(v.series(c.Policy, chart.Line), v.place(tried.Watermark), k.Worst, results.NoInterval())
 				if c.Qualifies && tried.Watermark == c.Watermark {
-					rings.add(chart.Series{Name: "chosen", Kind: chart.Ring, Style: v.styles[c.Policy]}, v.place(c.Watermark), k.Worst, unknown())
+					rings.add(chart.Series{Name: "chosen", Kind: chart.Ring, Style: v.styles[c.Policy]}, v.place(c.Watermark), k.Worst, results.NoInterval())
 				}
 			}
 		}

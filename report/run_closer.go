@@ -25,11 +25,11 @@ func beside(p results.Pipeline, focus results.Summary) bool {
 }
 
 func (v *runView) focusTitle(focus results.Summary) string {
-	return fmt.Sprintf("%s, at watermark %s", v.settingTitle(focus.Pipeline), span.Exact(focus.Watermark))
+	return fmt.Sprintf("%s, at watermark %s", v.scenarioTitle(focus.Pipeline), span.Exact(focus.Watermark))
 }
 
 func (v *runView) focusWords(focus results.Summary) string {
-	return fmt.Sprintf("For %s; %s", pipelineTitle(focus.Pipeline), v.settingTitle(focus.Pipeline))
+	return fmt.Sprintf("For %s; %s", pipelineTitle(focus.Pipeline), v.scenarioTitle(focus.Pipeline))
 }
 
 // sourceSection puts each source right in turn. The less cost is left, the more that source's lateness cost.
@@ -53,7 +53,7 @@ func (v *runView) sourceSection() []page.Block {
 				continue
 			}
 			mended := s
-			mended.RowsDiffer, mended.Differ, mended.MetricChange, mended.Change = f.RowsDiffer, unknown(), f.MetricChange, f.Change
+			mended.RowsDiffer, mended.Differ, mended.MetricChange, mended.Change = f.RowsDiffer, results.NoInterval(), f.MetricChange, f.Change
 			add(f.Source+" put right", mended)
 			t.Add(v.keyedRow(s.Pipeline, grid.Text(f.Source), grid.Percent(mended.DifferShare()),
 				v.changes.cell(v.Method, f.MetricChange, f.Change), v.changeInterval(f.Change, v.changes.spell))...)
@@ -152,7 +152,7 @@ func (v *runView) cutoffChart(focus results.Summary, period string) page.Figure 
 			if x.Categories != nil {
 				at = float64(slices.Index(x.Categories, cutoffTitle(middle)))
 			}
-			lines.add(v.series(s.Policy, chart.Line), at, sum/count, unknown())
+			lines.add(v.series(s.Policy, chart.Line), at, sum/count, results.NoInterval())
 		}
 	}
 	panel.Series = lines
@@ -182,7 +182,7 @@ func (v *runView) featureBlocks(focus results.Summary) []page.Block {
 			own.Add(cells...)
 		}
 		if beside(f.Pipeline, focus) {
-			bars = append(bars, bar{f.Feature, f.Policy, f.DifferShare, unknown()})
+			bars = append(bars, bar{f.Feature, f.Policy, f.DifferShare, results.NoInterval()})
 		}
 	}
 	note := v.focusWords(focus) + ". An error is the served value minus the true one, in the feature's own unit, over all test rows."
@@ -204,12 +204,12 @@ func (v *runView) featureBlocks(focus results.Summary) []page.Block {
 func (v *runView) errorChart(focus results.Summary, features []string) page.Figure {
 	const mostPanels = 6
 	c := page.Figure{Name: "feature_errors", Title: "How far they are off", X: v.watermarkAxis(), Y: chart.Axis{Label: "mean absolute error, in the feature's own unit"}, FreeY: true,
-		Note: "Under " + v.settingTitle(focus.Pipeline) + ". Each panel has its own scale."}
+		Note: "Under " + v.scenarioTitle(focus.Pipeline) + ". Each panel has its own scale."}
 	for _, name := range features[:min(len(features), mostPanels)] {
 		var lines plotter
 		for _, f := range v.Features {
 			if f.Feature == name && f.Schedule == focus.Schedule && f.Delays == focus.Delays {
-				lines.add(v.series(f.Policy, chart.Line), v.place(f.Watermark), f.MeanAbsError, unknown())
+				lines.add(v.series(f.Policy, chart.Line), v.place(f.Watermark), f.MeanAbsError, results.NoInterval())
 			}
 		}
 		c.Panels = append(c.Panels, chart.Panel{Title: name, Series: lines})

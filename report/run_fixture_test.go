@@ -66,7 +66,7 @@ func (m madeUp) add(r *results.Run, p results.Pipeline, kind string, share float
 	}
 	wait := p.Watermark.Seconds()
 	s := results.Summary{Pipeline: p, Figures: figures(share), Spread: spread(share), Simulated: p.Delays != "logged", Rows: rows, SeedError: -share * loss / 9,
-		WaitMedianS: wait, WaitP99S: wait, WaitMaxS: wait, State: nan, FinalRowsDiffer: nan, FinalMetricChange: nan, FinalChange: unknown(), Corrections: nan}
+		WaitMedianS: wait, WaitP99S: wait, WaitMaxS: wait, State: nan, FinalRowsDiffer: nan, FinalMetricChange: nan, FinalChange: results.NoInterval(), Corrections: nan}
 	s.Alerts, s.Flips = nan, nan
 	s.BadDiffer = results.BadDay{Worst: share * 5 / 3, Cutoff: r.Log.From.AddDate(0, 3, 0), P95: share}
 	switch kind {

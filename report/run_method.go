@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/report/internal/page"
 	"github.com/latelab/latelab/results"
@@ -63,12 +62,10 @@ func (v *runView) modelWords() string {
 	return words
 }
 
-func secondsExactly(seconds float64) string { return span.Exact(span.FromSeconds(seconds)) }
-
 func sourceWords(s results.Source) string {
-	words := fmt.Sprintf(" Its windows last %s.", secondsExactly(s.WindowS))
+	words := fmt.Sprintf(" Its windows last %s.", exactSeconds(s.WindowS))
 	if s.WatermarkS != nil {
-		words += fmt.Sprintf(" Its watermark is %s in every pipeline.", secondsExactly(*s.WatermarkS))
+		words += fmt.Sprintf(" Its watermark is %s in every pipeline.", exactSeconds(*s.WatermarkS))
 	}
 	return words
 }
@@ -116,7 +113,7 @@ func (v *runView) scheduleWords(s results.Schedule) string {
 		words += " Answers go out at the cutoff, from the newest finished row, so waiting makes them stale."
 	}
 	if s.RefreshS > 0 {
-		words += fmt.Sprintf(" Rows are refreshed every %s, and an answer gets the newest that has been sent.", secondsExactly(s.RefreshS))
+		words += fmt.Sprintf(" Rows are refreshed every %s, and an answer gets the newest that has been sent.", exactSeconds(s.RefreshS))
 	}
 	if s.Threshold != nil {
 		words += fmt.Sprintf(" A row raises an alert if its score is at least %s.", text.Number(*s.Threshold, 6))
@@ -133,13 +130,13 @@ func (v *runView) policyWords(p results.Policy) string {
 	case "kept":
 		words = "Waits for the watermark after each cutoff. An event that is later still counts at the next cutoff that it is in time for."
 	case "dropped":
-		words = fmt.Sprintf("Waits for the watermark after each window of %s. An event that is later is lost for good.", secondsExactly(v.Method.WindowS))
+		words = fmt.Sprintf("Waits for the watermark after each window of %s. An event that is later is lost for good.", exactSeconds(v.Method.WindowS))
 	case "corrected":
 		words = "Sends its result at the watermark, and revises it as late events come."
 	case "custom":
 		words = "A policy of the user's."
 	default:
-		words = fmt.Sprintf("%s's own rules, on windows of %s: the watermark follows the event times seen, not the clock.", cmp.Or(p.Engine().Title, p.Kind), secondsExactly(v.Method.WindowS))
+		words = fmt.Sprintf("%s's own rules, on windows of %s: the watermark follows the event times seen, not the clock.", cmp.Or(p.Engine().Title, p.Kind), exactSeconds(v.Method.WindowS))
 	}
 	if settings := p.Settings(); settings != nil {
 		words += " Its settings are " + text.List(settings, "and") + "."

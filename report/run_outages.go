@@ -78,8 +78,8 @@ func (v *runView) badDayBlocks(period string) []page.Block {
 	return v.folded(v.titled("The bad "+period, note, t), "summary.csv")
 }
 
-// printBadDays follows the table of a setting whose lateness comes in outages.
-func (v *runView) printBadDays(s *grid.Screen, g setting) {
+// printBadDays follows the table of a scenario whose lateness comes in outages.
+func (v *runView) printBadDays(s *grid.Screen, g scenario) {
 	if !slices.ContainsFunc(g.pipelines, func(p results.Summary) bool { return p.Over != "" }) {
 		return
 	}
@@ -87,7 +87,7 @@ func (v *runView) printBadDays(s *grid.Screen, g setting) {
 	t := grid.Table{Header: []string{"policy", "watermark", "p95 share", "worst", "at", "p95 loss", "worst"}}
 	for _, p := range g.pipelines {
 		if cells := v.badDayCells(p); p.BadDiffer.Worst > 0 {
-			t.Add(grid.Text(p.Policy), watermarkCell(p.Watermark), cells[1], cells[2], cells[3], cells[5], cells[6])
+			t.Add(grid.Text(p.Policy), settingCell(p.Watermark), cells[1], cells[2], cells[3], cells[5], cells[6])
 		}
 	}
 	if len(t.Rows) > 0 {
@@ -128,7 +128,7 @@ func (v *runView) outageChart(focus results.Summary, period string) []page.Block
 		}
 		for group := range slices.Chunk(byPolicy[s.Policy], size) {
 			c := slices.MaxFunc(group, func(a, b results.CutoffFigures) int { return cmp.Compare(firstSeedShare(a), firstSeedShare(b)) })
-			lines.add(v.series(s.Policy, kind), float64(c.Cutoff.UnixMicro())/1e6, firstSeedShare(c), unknown())
+			lines.add(v.series(s.Policy, kind), float64(c.Cutoff.UnixMicro())/1e6, firstSeedShare(c), results.NoInterval())
 		}
 	}
 	panel.Series = lines

@@ -32,7 +32,7 @@ func (v *runView) remedyChart(subject results.Summary) page.Figure {
 	if in.Known() {
 		c.Note = "Whiskers are 95% intervals."
 	}
-	c.Panels = []chart.Panel{{Title: pipelineTitle(subject.Pipeline) + "; " + v.settingTitle(subject.Pipeline), Series: bars, Rules: []chart.Rule{{Upright: true}}}}
+	c.Panels = []chart.Panel{{Title: pipelineTitle(subject.Pipeline) + "; " + v.scenarioTitle(subject.Pipeline), Series: bars, Rules: []chart.Rule{{Upright: true}}}}
 	return page.Figure(c)
 }
 

@@ -30,7 +30,7 @@ func (t Terminal) Run(run *results.Run) error {
 			s.Gap()
 			s.Table(remedies)
 		}
-		for _, g := range v.settings {
+		for _, g := range v.scenarios {
 			first := g.pipelines[0]
 			heading := g.title + ": " + text.Plural(first.Rows, "test row")
 			if !math.IsNaN(first.MetricTrue) {
@@ -53,7 +53,7 @@ func (t Terminal) Run(run *results.Run) error {
 	})
 }
 
-func (v *runView) terminalTable(g setting) grid.Table {
+func (v *runView) terminalTable(g scenario) grid.Table {
 	t := grid.Table{Header: []string{"policy", "watermark", v.missingTitle(), "rows differ", "share", "change", "95% interval", "alerts", "flips", "final", "p99 wait", "stalled", ""}}
 	waits := v.waitsVary()
 	for _, s := range g.pipelines {
@@ -68,7 +68,7 @@ func (v *runView) terminalTable(g setting) grid.Table {
 		if v.labelled() {
 			interval = v.changeInterval(s.Change, v.changes.spell)
 		}
-		t.Add(grid.Text(s.Policy), watermarkCell(s.Watermark), grid.Percent(v.missing(s.Figures)), meanCount(s.RowsDiffer), grid.Percent(s.DifferShare()),
+		t.Add(grid.Text(s.Policy), settingCell(s.Watermark), grid.Percent(v.missing(s.Figures)), meanCount(s.RowsDiffer), grid.Percent(s.DifferShare()),
 			v.changes.cell(v.Method, s.MetricChange, s.Change), orCannotTell(s.Spread, interval), meanCount(s.Alerts), meanCount(s.Flips), final, wait, stalledCell(s), edgeCell(s))
 	}
 	return t
@@ -137,7 +137,7 @@ func (v *runView) segmentChoices(d *results.Decision) grid.Table {
 				t.Add(append([]grid.Cell{grid.Text(segmentTitle(part.Segment))}, make([]grid.Cell, len(d.Choices))...)...)
 			}
 			if t.Rows[row][1+column] = grid.Text("none").In(grid.Bad); part.Qualifies {
-				t.Rows[row][1+column] = watermarkCell(part.Watermark)
+				t.Rows[row][1+column] = settingCell(part.Watermark)
 			}
 		}
 	}

@@ -153,7 +153,7 @@ func storyRows(story *results.Story) grid.Table {
 		} else if p.Differs {
 			state = grid.Text("differs").In(grid.Bad)
 		}
-		add(p, grid.Text(p.Policy), watermarkCell(p.Watermark), state)
+		add(p, grid.Text(p.Policy), settingCell(p.Watermark), state)
 	}
 	return t
 }
@@ -196,7 +196,7 @@ func (t Terminal) Hurt(hurt []results.Hurt) error {
 			if h.NoRow {
 				wrong = grid.Value("no row", math.MaxInt).In(grid.Bad)
 			}
-			table.Add(grid.Text(h.Entity), grid.Text(storyTime(h.Cutoff)), grid.Text(h.Policy), watermarkCell(h.Watermark), grid.Count(h.MissingEvents), wrong,
+			table.Add(grid.Text(h.Entity), grid.Text(storyTime(h.Cutoff)), grid.Text(h.Policy), settingCell(h.Watermark), grid.Count(h.MissingEvents), wrong,
 				grid.Value(text.Number(h.TrueScore, 4), h.TrueScore), grid.Value(text.Number(h.Score, 4), h.Score), rankCell(h.TrueRank), rankCell(h.Rank))
 		}
 		heading := "Hurt most: " + settings[0]

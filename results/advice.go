@@ -260,14 +260,11 @@ func (k Check) enough() string {
 
 // roundUp returns the least number of two figures that is not below x > 0.
 func roundUp(x float64) float64 {
-	twoFigures := func(x float64) float64 {
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', 2, 64), 64)
-		return rounded
-	}
-	if nearest := twoFigures(x); nearest >= x {
+	nearest := text.Round(x, 2)
+	if nearest >= x {
 		return nearest
 	}
-	return twoFigures(twoFigures(x) + math.Pow10(int(math.Floor(math.Log10(x)+1e-9))-1))
+	return text.Round(nearest+math.Pow10(int(math.Floor(math.Log10(x)+1e-9))-1), 2)
 }
 
 func (j chooser) notes(d *Decision) []string {

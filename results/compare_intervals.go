@@ -44,7 +44,7 @@ func between(from, to side) Difference {
 	samePeriods := from.run != to.run || from.Schedule == to.Schedule
 	switch {
 	case d.CannotTell != "":
-		d.Change, d.Differ = noInterval(), noInterval()
+		d.Change, d.Differ = NoInterval(), NoInterval()
 	case d.Paired:
 		d.Change, d.Differ = pairedGap(fromChange, toChange, samePeriods), pairedGap(fromDiffer, toDiffer, samePeriods)
 	default:
@@ -55,7 +55,7 @@ func between(from, to side) Difference {
 		d.MetricChange, d.Change = d.MetricChange+d.MetricTrue, servedGap(from, to, d)
 	}
 	if from.run.Method.MetricName() != to.run.Method.MetricName() {
-		d.MetricChange, d.MetricTrue, d.Change = math.NaN(), math.NaN(), noInterval()
+		d.MetricChange, d.MetricTrue, d.Change = math.NaN(), math.NaN(), NoInterval()
 	}
 	return d
 }
@@ -74,7 +74,7 @@ func servedGap(from, to side, d Difference) Interval {
 	default:
 		return unpairedGap(from.served(), to.served())
 	}
-	return noInterval()
+	return NoInterval()
 }
 
 // served returns the metric of what the pipeline serves.

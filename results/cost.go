@@ -23,7 +23,8 @@ func (i Interval) OfRows(rows int) Interval {
 
 func crossesZero(i Interval) bool { return i.Known() && !i.ExcludesZero() }
 
-func noInterval() Interval { return Interval{math.NaN(), math.NaN()} }
+// NoInterval returns the interval that is not [Interval.Known].
+func NoInterval() Interval { return Interval{math.NaN(), math.NaN()} }
 
 // Loss returns how much worse a change makes the metric. It is negative for a gain.
 func (m Method) Loss(change float64) float64 {

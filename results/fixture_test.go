@@ -14,8 +14,8 @@ func pipeline(policy string, w time.Duration, change, changeMargin, differ, diff
 	nan := math.NaN()
 	s := Summary{Pipeline: Pipeline{"s", "d", policy, w}, Simulated: true, Rows: 1000,
 		Figures:     Figures{MetricTrue: 0.5, MetricChange: change, RowsDiffer: 1000 * differ},
-		WaitMedianS: w.Seconds(), WaitP99S: w.Seconds(), WaitMaxS: w.Seconds(), FinalRowsDiffer: nan, FinalMetricChange: nan, FinalChange: noInterval()}
-	s.Decisions = Decisions{nan, nan, nan, noInterval(), noInterval()}
+		WaitMedianS: w.Seconds(), WaitP99S: w.Seconds(), WaitMaxS: w.Seconds(), FinalRowsDiffer: nan, FinalMetricChange: nan, FinalChange: NoInterval()}
+	s.Decisions = Decisions{nan, nan, nan, NoInterval(), NoInterval()}
 	s.Change = Interval{change - changeMargin, change + changeMargin}
 	s.Differ = Interval{1000 * (differ - differMargin), 1000 * (differ + differMargin)}
 	for i := -20.0; i <= 20 && !math.IsNaN(changeMargin); i++ {

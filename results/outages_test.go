@@ -10,7 +10,7 @@ import (
 )
 
 func untold(s *Summary) {
-	s.Spread = Spread{Change: noInterval(), Differ: noInterval(), Over: OverTime, CannotTell: "too_few_outages"}
+	s.Spread = Spread{Change: NoInterval(), Differ: NoInterval(), Over: OverTime, CannotTell: "too_few_outages"}
 }
 
 func TestChooseDoesNotPassWhatItCannotTell(t *testing.T) {

@@ -36,7 +36,7 @@ func (r *Run) find(wanted func(Summary) bool) Summary {
 		return r.Summary[i]
 	}
 	nan := math.NaN()
-	return Summary{Figures: Figures{nan, nan, nan, nan, nan}, Spread: Spread{Change: noInterval()}}
+	return Summary{Figures: Figures{nan, nan, nan, nan, nan}, Spread: Spread{Change: NoInterval()}}
 }
 
 func (r *Run) at(schedule, delays, policy string, watermark time.Duration) Summary {

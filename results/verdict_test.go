@@ -47,14 +47,14 @@ func TestVerdict(t *testing.T) {
 		"nobody runs a job that stalls": {runOf(pipeline("kept", 0, -0.05, 0, 0.1, 0), pipeline("flink", 0, -0.5, 0, 0.9, 0).with(stalled(0.5))), []string{"for kept at watermark 0", "stall under flink"}},
 		"stalled":                       {runOf(pipeline("flink", 0, 0, 0, 0, 0).with(stalled(0.9))), []string{"a single row wrong. But results stall under flink."}},
 		"sources": {square(0.001, 0.06).with(func(r *Run) {
-			r.PerSource = []SourceFigures{{r.Summary[2].Pipeline, "weather", 400, -0.09, noInterval()}, {r.Summary[2].Pipeline, "flights", 100, -0.02, noInterval()}}
+			r.PerSource = []SourceFigures{{r.Summary[2].Pipeline, "weather", 400, -0.09, NoInterval()}, {r.Summary[2].Pipeline, "flights", 100, -0.02, NoInterval()}}
 		}), []string{"the lateness of flights costs most: put it right alone, and dropped at watermark 0 loses 0.02", "With weather put right instead, it loses 0.09"}},
 		"a punctual source behind a long watermark": {runOf(pipeline("kept", 0, -0.01, 0, 0.1, 0), pipeline("kept", hour, -0.2, 0, 0.9, 0)).with(func(r *Run) {
 			short, long := r.Summary[0].Pipeline, r.Summary[1].Pipeline
 			r.Method.Schedules[0].OnTime = true
 			r.PerSource = []SourceFigures{
-				{short, "weather", 0, 0, noInterval()}, {short, "flights", 100, -0.01, noInterval()},
-				{long, "weather", 800, -0.19, noInterval()}, {long, "flights", 100, -0.01, noInterval()},
+				{short, "weather", 0, 0, NoInterval()}, {short, "flights", 100, -0.01, NoInterval()},
+				{long, "weather", 800, -0.19, NoInterval()}, {long, "flights", 100, -0.01, NoInterval()},
 			}
 		}), []string{"the lateness of weather costs most: put it right alone, and kept at watermark 0"}},
 		"sampled":         {square(0.001, 0.06).with(func(r *Run) { r.Log.Sample = 0.05 }), []string{"a sample of 5% of the entities"}},

@@ -59,3 +59,12 @@ func Gather[T any](column []T, order []int32) []T {
 	}
 	return out
 }
+
+// Spread returns up to n of some indexes, at even steps.
+func Spread(indexes []int32, n int) (some []int32) {
+	n = min(n, len(indexes))
+	for k := range n {
+		some = append(some, indexes[k*len(indexes)/n])
+	}
+	return some
+}

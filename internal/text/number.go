@@ -49,3 +49,9 @@ func Signed(x float64, figures int) string {
 	}
 	return Number(x, figures)
 }
+
+// Round returns x as it reads when it is written with so many significant figures.
+func Round(x float64, figures int) float64 {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', figures, 64), 64) // it reads what it wrote
+	return rounded
+}

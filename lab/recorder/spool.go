@@ -2,7 +2,6 @@ package recorder
 
 import (
 	"cmp"
-	"container/heap"
 	"encoding/binary"
 	"encoding/json"
 	"io"
@@ -15,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/latelab/latelab/internal/exact"
+	"github.com/latelab/latelab/internal/heap"
 	"github.com/latelab/latelab/internal/temp"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/table"
@@ -192,22 +192,9 @@ func (l *lane) next() (bool, error) {
 	return true, nil
 }
 
-// laneHeap has first the lane whose head was received first or, where that is
-// not known, has the least timestamp. So the same span gives the same file.
-type laneHeap []*lane
-
-func (h laneHeap) Len() int      { return len(h) }
-func (h laneHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-func (h *laneHeap) Push(l any)   { *h = append(*h, l.(*lane)) }
-
-func (h *laneHeap) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil
-}
-
-func (h laneHeap) Less(i, j int) bool {
-	a, b := &h[i].head, &h[j].head
-	return cmp.Or(cmp.Compare(a.received, b.received), cmp.Compare(a.timestamp, b.timestamp), cmp.Compare(h[i].partition, h[j].partition)) < 0
+// before orders the lanes whose heads were received at once, or at no known time. So the same span gives the same file.
+func (l *lane) before(other *lane) bool {
+	return cmp.Or(cmp.Compare(l.head.timestamp, other.head.timestamp), cmp.Compare(l.partition, other.partition)) < 0
 }
 
 func (s *spool) writeParquet(w io.Writer, topic eventlog.Topic) error {
@@ -233,24 +220,25 @@ func (s *spool) writeParquet(w io.Writer, topic eventlog.Topic) error {
 		return err
 	}
 	out.SetMetadata(eventlog.TopicKey, string(facts))
-	var lanes laneHeap
+	lanes := heap.Queue[*lane]{Tie: (*lane).before}
 	for _, l := range s.lanes {
 		if _, err := l.next(); err != nil { // each has a row
 			return err
 		}
-		heap.Push(&lanes, l)
+		lanes.Push(l.head.received, l)
 	}
 	cells := make([]string, len(s.all))
-	for len(lanes) > 0 {
-		if err := s.writeRow(out, topic.Name, lanes[0], carried, cells); err != nil {
+	for lanes.Len() > 0 {
+		l := lanes.Top()
+		if err := s.writeRow(out, topic.Name, l, carried, cells); err != nil {
 			return err
 		}
-		if more, err := lanes[0].next(); err != nil {
+		if more, err := l.next(); err != nil {
 			return err
 		} else if more {
-			heap.Fix(&lanes, 0)
+			lanes.Replace(l.head.received, l)
 		} else {
-			heap.Pop(&lanes)
+			lanes.Pop()
 		}
 	}
 	return out.Close()

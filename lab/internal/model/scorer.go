@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/memory"
 
+	"github.com/latelab/latelab/internal/rank"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
 )
@@ -96,8 +97,8 @@ func (m *scorer) checkEachAlone(ctx context.Context, rows Rows, scores []float64
 func (m *scorer) record(rows Rows) arrow.Record {
 	t := rows.Table
 	columns := make([]Column, 2, 2+len(m.features)+len(t.Inputs))
-	columns[0].Name, columns[0].Kind, columns[0].Codes, columns[0].Texts = "entity", eventlog.Text, pick(t.Entity, rows.Index), t.Entities
-	columns[1].Name, columns[1].Kind, columns[1].Times = "cutoff", eventlog.Time, pick(t.Time, rows.Index)
+	columns[0].Name, columns[0].Kind, columns[0].Codes, columns[0].Texts = "entity", eventlog.Text, rank.Gather(t.Entity, rows.Index), t.Entities
+	columns[1].Name, columns[1].Kind, columns[1].Times = "cutoff", eventlog.Time, rank.Gather(t.Time, rows.Index)
 	for k, name := range m.features {
 		column := rows.Feature(k)
 		column.Name = name

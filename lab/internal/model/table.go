@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/latelab/latelab/internal/rank"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/rows/expression"
@@ -20,19 +21,11 @@ func (c *Column) Pick(index []int32) Column {
 	picked := Column{Name: c.Name, Vector: expression.Vector{Kind: c.Kind, Texts: c.Texts}}
 	switch c.Kind {
 	case eventlog.Text:
-		picked.Codes = pick(c.Codes, index)
+		picked.Codes = rank.Gather(c.Codes, index)
 	case eventlog.Time:
-		picked.Times = pick(c.Times, index)
+		picked.Times = rank.Gather(c.Times, index)
 	default:
-		picked.Numbers = pick(c.Numbers, index)
-	}
-	return picked
-}
-
-func pick[T any](values []T, index []int32) []T {
-	picked := make([]T, len(index))
-	for k, i := range index {
-		picked[k] = values[i]
+		picked.Numbers = rank.Gather(c.Numbers, index)
 	}
 	return picked
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/latelab/latelab/internal/exact"
+	"github.com/latelab/latelab/internal/span"
 )
 
 // A Unit is what one step of a numeric time stands for.
@@ -63,7 +64,7 @@ func (u Unit) FromInt(n int64) (int64, error) {
 	case AnyUnit:
 		return UnitOf(float64(n)).FromInt(n)
 	case Nanos:
-		return FloorDiv(n, 1000), nil
+		return span.FloorDiv(n, 1000), nil
 	case SheetDays, Compact:
 		return u.FromFloat(float64(n))
 	}
@@ -145,12 +146,4 @@ func billionths(part []byte) int64 {
 		}
 	}
 	return n
-}
-
-// FloorDiv divides, rounding toward the past. The divisor is positive.
-func FloorDiv(a, b int64) int64 {
-	if a%b < 0 {
-		return a/b - 1
-	}
-	return a / b
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/latelab/latelab/internal/exact"
 	"github.com/latelab/latelab/internal/span"
-	"github.com/latelab/latelab/lab/eventlog/internal/cell"
 )
 
 // AppendText appends value i of a vector with no dictionary, as text. A time
@@ -88,7 +87,7 @@ func (m meaning) vector(ints []int64, text *Vector) Vector {
 	case m.tick == time.Nanosecond:
 		text.Nanos = resize(text.Nanos, len(ints))
 		for i, n := range ints {
-			ints[i] = cell.FloorDiv(n, 1000)
+			ints[i] = span.FloorDiv(n, 1000)
 			text.Nanos[i] = int16(n - 1000*ints[i])
 		}
 	case step > 1:

@@ -35,21 +35,30 @@ import (
 	"github.com/latelab/latelab/results"
 )
 
-// Options are as in lab.AuditOptions.
+// Options say how to hold a table of served features against a study. The zero value suits most.
 type Options struct {
-	Schedule, Delays    string
-	ID, Entity, Time    string
-	Skip                []string
-	Tolerance, MinMatch float64
+	// Schedule and Delays pick a part of the study. By default they are the schedule
+	// that shares most rows with the table, and the logged arrivals.
+	Schedule, Delays string
+	// ID, or Entity and Time, name the table's columns that join it to the
+	// study's rows. By default they are those that are named as the study's own.
+	ID, Entity, Time string
+	// Skip lists features to leave unchecked. Without it, one that the table lacks keeps the audit from passing.
+	Skip []string
+	// Tolerance is the relative difference within which two values agree; 0 means 1e-6.
+	Tolerance float64
+	// MinMatch is the share of rows in which a feature must agree; 0 means 0.99.
+	MinMatch float64
 }
 
 // An auditor works on the rows that the table and the study share.
 type auditor struct {
 	Options
-	*runner.Runner // of those rows alone
 	*results.Audit
-	sc    *serve.Schedule
-	world world.ID
+	study  *study.Study
+	runner *runner.Runner // of those rows alone
+	sc     *serve.Schedule
+	world  world.ID
 
 	logged     []int      // the features that the table has
 	production []float64  // laid out like the true rows
@@ -121,8 +130,8 @@ func (a *auditor) narrow(ctx context.Context, r *runner.Runner, m match) (err er
 		s, pair = unlabelled(s, pair)
 		a.cannotTell("every row that was checked has the label %v, so none shows what the model is for: log more rows", labels[0])
 	}
-	if a.Runner, err = r.Narrow(ctx, s, pair); err == nil {
-		a.sc, a.Audit.Schedule, a.Rows = a.Schedules[0], pair.Name, len(m.ours)
+	if a.runner, err = r.Narrow(ctx, s, pair); err == nil {
+		a.study, a.sc, a.Audit.Schedule, a.Rows = a.runner.Study, a.runner.Schedules[0], pair.Name, len(m.ours)
 	}
 	return err
 }
@@ -142,7 +151,7 @@ func (a *auditor) conclude() {
 			named++
 		}
 	}
-	if faults > named && a.Study.SimulatedAt(a.world.Delays) {
+	if faults > named && a.study.SimulatedAt(a.world.Delays) {
 		faults = named
 		a.cannotTell("the delays of %s are simulated, so the rows that differ may only have met other delays: audit a log with its arrival times", a.Audit.Delays)
 	}
@@ -156,24 +165,15 @@ func (a *auditor) conclude() {
 	}
 }
 
-// spread returns up to n of the rows, at even steps.
-func spread(rows []int32, n int) (some []int32) {
-	n = min(n, len(rows))
-	for k := range n {
-		some = append(some, rows[k*len(rows)/n])
-	}
-	return some
-}
-
 func (a *auditor) examples(feature int, rows []int32) (examples []results.AuditedExample) {
 	t := a.sc.Test
-	for _, row := range spread(rank.Gather(rows, rank.By(rank.Gather(t.Time, rows), nil)), 5) {
+	for _, row := range rank.Spread(rank.Gather(rows, rank.By(rank.Gather(t.Time, rows), nil)), 5) {
 		at := a.at(row, feature)
 		example := results.AuditedExample{
 			Entity: t.Entities[t.Entity[row]], Cutoff: time.UnixMicro(t.Time[row]).UTC(),
 			Production: a.spell(feature, a.production[at]), Nearest: a.spell(feature, a.nearest.values[at]), Truth: a.spell(feature, t.Values[at]),
 		}
-		if ids := idsOf(a.Study, a.sc); ids != nil {
+		if ids := idsOf(a.study, a.sc); ids != nil {
 			example.ID = ids.At(int(row))
 		}
 		examples = append(examples, example)
@@ -188,7 +188,7 @@ func (a *auditor) spell(feature int, value float64) string {
 	case a.texts[feature] != nil:
 		return a.texts[feature][int(value)]
 	}
-	return spellNumber(significant(value, 7))
+	return spellNumber(text.Round(value, 7))
 }
 
 func spellNumber(x float64) string {
@@ -196,9 +196,4 @@ func spellNumber(x float64) string {
 		return strconv.FormatFloat(x, 'g', -1, 64)
 	}
 	return strconv.FormatFloat(x, 'f', -1, 64)
-}
-
-func significant(x float64, digits int) float64 {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'g', digits, 64), 64)
-	return rounded
 }

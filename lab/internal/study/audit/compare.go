@@ -48,9 +48,9 @@ func (a *auditor) shares(values []float64) (shares []float64, mean float64) {
 }
 
 func (a *auditor) eachPipeline(ctx context.Context, look func(*pipeline)) error {
-	return a.Visit(ctx, []world.ID{a.world}, serve.Order{}, func(at runner.Place, served *serve.Pipeline) error {
+	return a.runner.Visit(ctx, []world.ID{a.world}, serve.Order{}, func(at runner.Place, served *serve.Pipeline) error {
 		p := &pipeline{policy: at.Policy, watermark: at.Watermark, values: a.sc.Test.With(served.Test), train: served.Train}
-		p.Policy, p.WatermarkS = a.Study.Policies[at.Policy].Name, a.Study.Watermarks[at.Watermark].D().Seconds()
+		p.Policy, p.WatermarkS = a.study.Policies[at.Policy].Name, a.study.Watermarks[at.Watermark].D().Seconds()
 		p.Shares, p.MatchShare = a.shares(p.values)
 		look(p)
 		return nil

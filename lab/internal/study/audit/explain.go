@@ -94,7 +94,7 @@ func (a *auditor) reconsider(ctx context.Context, findings *[]finding) error {
 // describe gives the verdict on the k-th logged feature, whose unexplained values move so many scores.
 func (a *auditor) describe(k int, found finding, moved int) results.AuditedFeature {
 	f := results.AuditedFeature{
-		Feature: a.Study.Features[found.feature].Name, MatchShare: a.nearest.Shares[k],
+		Feature: a.study.Features[found.feature].Name, MatchShare: a.nearest.Shares[k],
 		RowsDiffer: len(found.late) + len(found.unexplained), RowsUnexplained: len(found.unexplained), ScoresMoved: max(moved, 0),
 	}
 	for at := found.feature; at < len(a.seen); at += a.sc.Test.Width {

@@ -242,7 +242,7 @@ func (a *auditor) layOut(t *table, m match, columns []string) {
 		}
 	}
 	for _, name := range columns {
-		if name != idColumn(a.Study) {
+		if name != idColumn(a.study) {
 			a.traits = append(a.traits, trait{name, test.Columns.Texts(dataset.KeyField(name))})
 		}
 	}

@@ -15,7 +15,7 @@ import (
 
 // narrowed returns the study with only the nearest pipeline's policy and watermark.
 func (a *auditor) narrowed() *study.Study {
-	s := new(*a.Study)
+	s := new(*a.study)
 	s.Policies, s.Watermarks = s.Policies[a.nearest.policy:][:1], s.Watermarks[a.nearest.watermark:][:1]
 	s.Budget, s.Repair, s.Segment, s.Remedies = nil, false, nil, nil
 	return s
@@ -58,14 +58,14 @@ const unscorable = -1
 // some only together, as two splits of one tree may, each of those that had a part is blamed.
 func (a *auditor) movedScores(ctx context.Context, findings []finding) ([]int, error) {
 	moved := make([]int, len(findings))
-	if !a.Study.Labelled() || !slices.ContainsFunc(findings, func(f finding) bool { return f.unexplained != nil }) {
+	if !a.study.Labelled() || !slices.ContainsFunc(findings, func(f finding) bool { return f.unexplained != nil }) {
 		return moved, nil
 	}
-	truth, err := a.Models.Truth(ctx, a.sc, 0)
+	truth, err := a.runner.Models.Truth(ctx, a.sc, 0)
 	if err != nil {
 		return nil, err
 	}
-	scorer := a.Models.NewScorer(a.sc)
+	scorer := a.runner.Models.NewScorer(a.sc)
 	scorer.Learn(a.nearest.train)
 	scoresWith := func(some []finding) ([]float64, error) {
 		taken := make([]bool, len(a.production))
@@ -105,7 +105,7 @@ func (a *auditor) movedScores(ctx context.Context, findings []finding) ([]int, e
 
 // price judges the nearest pipeline on the audited rows, then production in its place, and then each fault alone.
 func (a *auditor) price(ctx context.Context) error {
-	r, err := a.Narrow(ctx, a.narrowed(), a.sc.Pair)
+	r, err := a.runner.Narrow(ctx, a.narrowed(), a.sc.Pair)
 	if err != nil {
 		return err
 	}

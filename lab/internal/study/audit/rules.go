@@ -10,6 +10,7 @@ import (
 
 	"github.com/latelab/latelab/internal/rank"
 	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/internal/text"
 )
 
 // A rule says what a fault makes of a pipeline's value.
@@ -111,7 +112,7 @@ func bits(x float64) uint64 {
 // typical returns the median of something in the rows that differ, or NaN if it is never a number.
 func (a *auditor) typical(d difference, of func(logged, right float64) float64) float64 {
 	var values []float64
-	for _, row := range spread(d.suspects(), 1001) {
+	for _, row := range rank.Spread(d.suspects(), 1001) {
 		at := a.at(row, d.feature)
 		if v := of(a.production[at], d.from.values[at]); !math.IsNaN(v - v) {
 			values = append(values, v)
@@ -133,7 +134,7 @@ func (a *auditor) rules(d difference) []rule {
 		rules = slices.Concat(rules, a.arithmeticRules(d), a.roundingRules())
 	}
 	varied := a.texts[d.feature] == nil && a.loggedValues(d) > 1
-	for other, f := range a.Study.Features {
+	for other, f := range a.study.Features {
 		if varied && other != d.feature && a.texts[other] == nil {
 			rules = append(rules, rule{kind: "swapped", words: "has the values of " + f.Name, gives: func(logged float64, rows []float64, at int) bool {
 				return a.same(logged, rows[at-d.feature+other])
@@ -183,7 +184,7 @@ func (a *auditor) constantRules(d difference) []rule {
 
 func (a *auditor) arithmeticRules(d difference) (rules []rule) {
 	if factor := a.typical(d, func(logged, right float64) float64 { return logged / right }); math.Abs(factor) > 0 {
-		rules = append(rules, rule{kind: "factor", value: significant(factor, 6), words: factorWords(factor), variety: 2, gives: func(logged float64, rows []float64, at int) bool {
+		rules = append(rules, rule{kind: "factor", value: text.Round(factor, 6), words: factorWords(factor), variety: 2, gives: func(logged float64, rows []float64, at int) bool {
 			return a.same(logged, factor*rows[at])
 		}})
 	}
@@ -194,7 +195,7 @@ func (a *auditor) arithmeticRules(d difference) (rules []rule) {
 	// A difference is only as exact as the values that it was taken of.
 	noise := a.Tolerance * a.typical(d, func(logged, right float64) float64 { return max(math.Abs(logged), math.Abs(right)) }) / 4
 	for digits := 1; digits < 10; digits++ {
-		if round := significant(offset, digits); math.Abs(round-offset) <= noise {
+		if round := text.Round(offset, digits); math.Abs(round-offset) <= noise {
 			offset = round
 			break
 		}
@@ -202,9 +203,9 @@ func (a *auditor) arithmeticRules(d difference) (rules []rule) {
 	r := rule{kind: "offset", value: offset, variety: 2, strict: offset == math.Trunc(offset) && math.Abs(offset) <= 2, gives: func(logged float64, rows []float64, at int) bool {
 		return a.same(logged, rows[at]+offset) || math.Abs(logged-rows[at]-offset) <= min(noise, math.Abs(offset)/100)
 	}}
-	switch f := a.Study.Features[d.feature].Value; {
+	switch f := a.study.Features[d.feature].Value; {
 	case strings.HasPrefix(f.Agg, "since_"): // the offset of an age is a shift in time
-		r.kind, r.value = "shift", significant(offset*cmp.Or(f.In.D(), time.Second).Seconds(), 5)
+		r.kind, r.value = "shift", text.Round(offset*cmp.Or(f.In.D(), time.Second).Seconds(), 5)
 		r.words = "is measured to a moment " + shiftWords(span.FromSeconds(r.value))
 	case offset < 0:
 		r.words = "is " + spellNumber(-offset) + " too low"
@@ -217,11 +218,11 @@ func (a *auditor) arithmeticRules(d difference) (rules []rule) {
 func factorWords(factor float64) string {
 	switch {
 	case factor > 1:
-		return "is " + spellNumber(significant(factor, 6)) + " times too large"
+		return "is " + spellNumber(text.Round(factor, 6)) + " times too large"
 	case factor > 0:
-		return "is " + spellNumber(significant(1/factor, 6)) + " times too small"
+		return "is " + spellNumber(text.Round(1/factor, 6)) + " times too small"
 	}
-	return "is multiplied by " + spellNumber(significant(factor, 6))
+	return "is multiplied by " + spellNumber(text.Round(factor, 6))
 }
 
 // roundingRules take either side of a tie, and of a value that lies within noise of one.

@@ -129,7 +129,7 @@ func (a *auditor) conditions(hits []int32) (all []condition) {
 	}
 	_, dayOf := t.Days()
 	days := count(rank.Gather(dayOf, t.Cutoff))
-	one(cmp.Or(strings.Join(a.Study.RowEntity(), ","), "entity"), &dataset.Texts{Of: t.Entity, Names: t.Entities}, days)
+	one(cmp.Or(strings.Join(a.study.RowEntity(), ","), "entity"), &dataset.Texts{Of: t.Entity, Names: t.Entities}, days)
 	if entities == 1 { // its days are then all the evidence that there can be
 		entities = days
 	}
@@ -168,7 +168,7 @@ func (a *auditor) roundest(c condition, spared []int32) int64 {
 		}
 	}
 	for _, size := range []time.Duration{span.Day, time.Hour, time.Minute, time.Second} {
-		switch start, end := (span.Grid{Size: size, Zone: a.Study.Zone()}).Cell(c.time); {
+		switch start, end := (span.Grid{Size: size, Zone: a.study.Zone()}).Cell(c.time); {
 		case c.kind == since && start > before:
 			return start
 		case c.kind == until && end <= after:
@@ -184,7 +184,7 @@ func (a *auditor) roundest(c condition, spared []int32) int64 {
 // place writes a scope into a feature's result.
 func (a *auditor) place(f *results.AuditedFeature, s scope) {
 	for _, c := range s.conditions {
-		switch moment := time.UnixMicro(c.time).In(a.Study.Zone()); {
+		switch moment := time.UnixMicro(c.time).In(a.study.Zone()); {
 		case c.kind == since:
 			f.Since = &moment
 		case c.kind == until:

@@ -29,7 +29,7 @@ func (a *auditor) shifts() []time.Duration {
 	for half := range time.Duration(28) {
 		sizes = append(sizes, (half+1)*30*time.Minute)
 	}
-	for _, source := range a.Study.EventSources() {
+	for _, source := range a.study.EventSources() {
 		sizes = append(sizes, source.Window.D())
 	}
 	if cutoffs := a.sc.Test.Cutoffs; !a.sc.Test.Pooled && len(cutoffs) > 1 {
@@ -53,7 +53,7 @@ func (a *auditor) findShifts(ctx context.Context, findings []finding) error {
 	}
 	for _, f := range findings {
 		if open(f) {
-			rows = append(rows, spread(f.unexplained, probed)...)
+			rows = append(rows, rank.Spread(f.unexplained, probed)...)
 		}
 	}
 	if rows == nil {
@@ -70,7 +70,7 @@ func (a *auditor) findShifts(ctx context.Context, findings []finding) error {
 		if !open(f) {
 			continue
 		}
-		shift, found := a.pickShift(f.feature, spread(f.unexplained, probed), rows, shifts, probes)
+		shift, found := a.pickShift(f.feature, rank.Spread(f.unexplained, probed), rows, shifts, probes)
 		if !found {
 			continue
 		}
@@ -144,7 +144,7 @@ func (a *auditor) serveShifted(ctx context.Context, rows []int32, shifts []time.
 	})
 	s, pair := unlabelled(a.narrowed(), a.sc.Pair)
 	pair.TestRows = t.Some(rank.Gather(asked, order), rank.Gather(times, order))
-	r, err := a.Narrow(ctx, s, pair)
+	r, err := a.runner.Narrow(ctx, s, pair)
 	if err != nil {
 		return nil, err
 	}

@@ -18,15 +18,16 @@ import (
 
 // A review holds one schedule of a run against the logs that it read.
 type review struct {
-	*runner.Runner
-	run *results.Run
-	sc  *serve.Schedule
+	study   *study.Study
+	sources []*dataset.Source
+	run     *results.Run
+	sc      *serve.Schedule
 }
 
 // Review adds to a run what there is to doubt in it, and counts each pipeline's cutoffs that are too near the log's end.
 func Review(r *runner.Runner, run *results.Run) {
 	for _, sc := range r.Schedules {
-		v := review{r, run, sc}
+		v := review{r.Study, r.Data.Sources, run, sc}
 		for _, source := range r.Data.Sources {
 			v.doubtStart(source)
 			v.doubtEnd(source)
@@ -62,8 +63,8 @@ func logName(s *study.Study, source *dataset.Source) string {
 
 // features lists those that take a source's events.
 func (v review) features(source *dataset.Source) (found study.Ordered[study.Feature]) {
-	for k, f := range v.Study.Features {
-		if slices.ContainsFunc(v.Study.Lookups(), func(l study.Lookup) bool { return l.Source == source.Place && slices.Contains(l.Features, k) }) {
+	for k, f := range v.study.Features {
+		if slices.ContainsFunc(v.study.Lookups(), func(l study.Lookup) bool { return l.Source == source.Place && slices.Contains(l.Features, k) }) {
 			found = append(found, f)
 		}
 	}
@@ -91,14 +92,14 @@ func (v review) doubtStart(source *dataset.Source) {
 		}
 		if short != nil {
 			v.add(results.WarnWindowNotFull.Doubt("at %s, the window of %s is not yet full, as it reaches back before %s's start at %s. Start at %s or later",
-				some(t.Cutoffs[:span.Search(t.Cutoffs, full)]), text.List(short, "and"), logName(v.Study, source), span.Stamp(source.From), span.Stamp(full)))
+				some(t.Cutoffs[:span.Search(t.Cutoffs, full)]), text.List(short, "and"), logName(v.study, source), span.Stamp(source.From), span.Stamp(full)))
 		}
 	}
 }
 
 // pastTheEnd returns the test cutoffs that are less than wait before the end of a source's log.
 func (v review) pastTheEnd(source *dataset.Source, wait time.Duration) []int64 {
-	if v.features(source) == nil && !v.Study.OwnFeatures() {
+	if v.features(source) == nil && !v.study.OwnFeatures() {
 		return nil
 	}
 	cutoffs := v.sc.Test.Cutoffs
@@ -106,11 +107,11 @@ func (v review) pastTheEnd(source *dataset.Source, wait time.Duration) []int64 {
 }
 
 func (v review) countEdges() {
-	for _, source := range v.Data.Sources {
+	for _, source := range v.sources {
 		unsettled := v.unsettled(source)
 		for i := range v.run.Summary {
 			s := &v.run.Summary[i]
-			policy := source.Policies[slices.IndexFunc(v.Study.Policies, func(p study.Policy) bool { return p.Name == s.Policy })]
+			policy := source.Policies[slices.IndexFunc(v.study.Policies, func(p study.Policy) bool { return p.Name == s.Policy })]
 			if open := source.Wait(study.Duration(s.Watermark)) + study.Duration(policy.Lateness); s.Schedule == v.sc.Name {
 				s.EdgeCutoffs = max(s.EdgeCutoffs, len(v.pastTheEnd(source, max(open.D(), unsettled))))
 			}
@@ -125,7 +126,7 @@ func (v review) doubtEnd(source *dataset.Source) {
 		lateness = max(lateness, study.Duration(source.Policies[k].Lateness))
 	}
 	var touched []string
-	for _, w := range v.Study.Watermarks {
+	for _, w := range v.study.Watermarks {
 		longest = source.Wait(w) + lateness
 		if cutoffs := v.pastTheEnd(source, longest.D()); len(cutoffs) > 0 {
 			touched = append(touched, fmt.Sprintf("W = %s at %s", span.Exact(source.Wait(w).D()), some(cutoffs)))
@@ -133,10 +134,10 @@ func (v review) doubtEnd(source *dataset.Source) {
 	}
 	if touched != nil {
 		v.add(results.WarnLogEndsTooSoon.Doubt("%s ends at %s, too soon to judge %s. Events that were still on their way are not in it, so waiting looks free. End the cutoffs by %s",
-			logName(v.Study, source), span.Stamp(source.To), text.List(slices.Compact(touched), "and"), span.Stamp(source.To-longest.Micros())))
+			logName(v.study, source), span.Stamp(source.To), text.List(slices.Compact(touched), "and"), span.Stamp(source.To-longest.Micros())))
 	} else if lag := v.unsettled(source); lag > 0 {
 		v.add(results.WarnLogEndsTooSoon.Doubt("%s ends at %s, and 1 event in 100 takes over %s, so even the truth lacks events at %s, and no watermark can be judged. End the cutoffs by %s, or state %s.complete",
-			logName(v.Study, source), span.Stamp(source.To), span.Words(lag), some(v.pastTheEnd(source, lag)), span.Stamp(source.To-lag.Microseconds()), source.Key))
+			logName(v.study, source), span.Stamp(source.To), span.Words(lag), some(v.pastTheEnd(source, lag)), span.Stamp(source.To-lag.Microseconds()), source.Key))
 	}
 }
 
@@ -168,9 +169,9 @@ func (v review) doubtCutoffs() {
 			v.sc.Name, text.Plural(min(v.sc.OnCutoff, t.Len()), "row")))
 	}
 	for _, k := range v.sc.Policies {
-		policy := v.Study.Policies[k]
+		policy := v.study.Policies[k]
 		between := func(source *dataset.Source) bool { return source.Policies[k].Engine() && v.betweenWindows(source) }
-		if v.sc.Refresh > 0 || !slices.ContainsFunc(v.Data.Sources, between) {
+		if v.sc.Refresh > 0 || !slices.ContainsFunc(v.sources, between) {
 			continue
 		}
 		doubt := results.WarnCutoffsBetweenWindows.Doubt(
@@ -181,7 +182,7 @@ func (v review) doubtCutoffs() {
 }
 
 func (v review) betweenWindows(source *dataset.Source) bool {
-	windows := source.Window.Grid(v.Study.Zone())
+	windows := source.Window.Grid(v.study.Zone())
 	return v.sc.OnTime() || slices.ContainsFunc(v.sc.Test.Cutoffs, func(cutoff int64) bool {
 		start, _ := windows.Cell(cutoff)
 		return start != cutoff

@@ -44,7 +44,6 @@ func CheckNames(r *runner.Runner, export bool) error {
 
 // An exporter writes rows, each after some columns that say whose it is.
 type exporter struct {
-	*runner.Runner
 	*table.Writer
 	id     dataset.Field // it has no name if rows have none
 	scored bool
@@ -62,15 +61,15 @@ func Export(ctx context.Context, r *runner.Runner, dir string) error {
 	return exportFile(ctx, r, filepath.Join(dir, "served.parquet"), lead, exporter.writeServed)
 }
 
-func exportFile(ctx context.Context, r *runner.Runner, path string, columns []table.Column, write func(exporter, context.Context, *serve.Schedule) error) error {
-	x := exporter{Runner: r, id: r.Data.Own.ID, scored: r.Study.Labelled()}
+func exportFile(ctx context.Context, r *runner.Runner, path string, columns []table.Column, write func(exporter, context.Context, *runner.Runner, *serve.Schedule) error) error {
+	x := exporter{id: r.Data.Own.ID, scored: r.Study.Labelled()}
 	return folder.WriteFile(path, func(out io.Writer) (err error) {
-		if x.Writer, err = table.NewWriter(out, "parquet", x.columns(ctx, columns)); err != nil {
+		if x.Writer, err = table.NewWriter(out, "parquet", x.columns(ctx, r, columns)); err != nil {
 			return err
 		}
 		for k := 0; err == nil && k < len(r.Schedules); k++ {
 			r.Progress("exporting rows", int64(k), int64(len(r.Schedules)))
-			err = write(x, ctx, r.Schedules[k])
+			err = write(x, ctx, r, r.Schedules[k])
 		}
 		return errors.Join(err, x.Writer.Close())
 	})
@@ -79,11 +78,11 @@ func exportFile(ctx context.Context, r *runner.Runner, path string, columns []ta
 // WriteTrainingSet writes all rows of a study with one schedule, policy and watermark, as they were served
 // under some of its delays. id names the column of the log that identifies a scored event, if there is one.
 func WriteTrainingSet(ctx context.Context, r *runner.Runner, delays int, id string, out io.Writer, format string) (rows, differ int, err error) {
-	x := exporter{Runner: r, id: r.Data.Own.ID}
+	x := exporter{id: r.Data.Own.ID}
 	if id != "" {
 		x.id = dataset.KeyField(id)
 	}
-	if x.Writer, err = table.NewWriter(out, format, x.columns(ctx, []table.Column{{Name: "part", Kind: table.Text}})); err != nil {
+	if x.Writer, err = table.NewWriter(out, format, x.columns(ctx, r, []table.Column{{Name: "part", Kind: table.Text}})); err != nil {
 		return 0, 0, err
 	}
 	writePart := func(part string, t *serve.Table, changed serve.Rows) error {
@@ -107,8 +106,8 @@ func WriteTrainingSet(ctx context.Context, r *runner.Runner, delays int, id stri
 }
 
 // columns adds those that writeRow fills to some that come before.
-func (x exporter) columns(ctx context.Context, columns []table.Column) []table.Column {
-	r, rows := x.Runner, x.Schedules[0].Test
+func (x exporter) columns(ctx context.Context, r *runner.Runner, columns []table.Column) []table.Column {
+	rows := r.Schedules[0].Test
 	columns = append(columns, table.Column{Name: "entity", Kind: table.Text}, table.Column{Name: "cutoff", Kind: table.Time}, table.Column{Name: "has_row", Kind: table.Bool})
 	for k, name := range r.Study.Features.Names() {
 		column := table.Column{Name: name, Kind: table.Number}
@@ -138,10 +137,10 @@ func (x exporter) columns(ctx context.Context, columns []table.Column) []table.C
 	return columns
 }
 
-func (x exporter) writeTruth(ctx context.Context, sc *serve.Schedule) (err error) {
+func (x exporter) writeTruth(ctx context.Context, r *runner.Runner, sc *serve.Schedule) (err error) {
 	var truth judge.Scoring
-	if x.Study.Labelled() {
-		if truth, err = x.Models.Truth(ctx, sc, 0); err != nil {
+	if r.Study.Labelled() {
+		if truth, err = r.Models.Truth(ctx, sc, 0); err != nil {
 			return err
 		}
 	}
@@ -161,8 +160,8 @@ func (x exporter) writeTruth(ctx context.Context, sc *serve.Schedule) (err error
 	return writePart("test", sc.Test, truth.Scores)
 }
 
-func (x exporter) writeServed(ctx context.Context, sc *serve.Schedule) error {
-	return visit(ctx, x.Runner, tour{schedule: sc, delays: allDelays(x.Runner)}, func(v view) error {
+func (x exporter) writeServed(ctx context.Context, r *runner.Runner, sc *serve.Schedule) error {
+	return visit(ctx, r, tour{schedule: sc, delays: allDelays(r)}, func(v view) error {
 		for row := range int32(sc.Test.Len()) {
 			values, found, differs := asServed(sc.Test, v.changed, row)
 			x.Text(v.pipeline.Schedule)

@@ -12,14 +12,27 @@ import (
 	"github.com/latelab/latelab/lab/internal/study"
 	"github.com/latelab/latelab/lab/internal/study/runner"
 	"github.com/latelab/latelab/lab/internal/study/serve"
+	"github.com/latelab/latelab/results"
 )
 
 // A Focus picks the part of a run to look at. Whatever is empty is left open.
 type Focus struct {
-	Schedule, Delays, Cutoff string
-	Seed                     int
-	// Seeds is how many the run has, which with outages may be more than the study states.
-	Seeds int
+	Schedule, Delays string
+	// Cutoff is a date or a time, in the study's zone unless it has an offset.
+	Cutoff string
+	Seed   int
+}
+
+// checkSeed refuses a seed that a run lacks. With outages it may have more than its study states.
+func checkSeed(f Focus, run *results.Run) error {
+	seeds := run.Method.Seeds
+	for _, figures := range run.PerSeed {
+		seeds = max(seeds, figures.Seed+1)
+	}
+	if f.Seed < 0 || f.Seed >= seeds {
+		return fmt.Errorf("the run has no seed %d: its seeds are 0 to %d", f.Seed, seeds-1)
+	}
+	return nil
 }
 
 // A focus is the schedules and delay models that fit a Focus, and a test of its cutoff.
@@ -29,11 +42,9 @@ type focus struct {
 	takes     func(cutoff int64) bool
 }
 
-func resolve(r *runner.Runner, f Focus) (focus, error) {
+func resolve(r *runner.Runner, run *results.Run, f Focus) (focus, error) {
 	out, s := focus{takes: func(int64) bool { return true }}, r.Study
 	switch {
-	case f.Seed < 0 || f.Seed >= f.Seeds:
-		return out, fmt.Errorf("the run has no seed %d: its seeds are 0 to %d", f.Seed, f.Seeds-1)
 	case f.Schedule != "" && !slices.Contains(s.Schedules.Names(), f.Schedule):
 		return out, fmt.Errorf("the run has no schedule %q: %s", f.Schedule, text.Suggest(f.Schedule, s.Schedules.Names()))
 	case f.Delays != "" && !slices.Contains(s.Delays.Names(), f.Delays):
@@ -64,7 +75,7 @@ func resolve(r *runner.Runner, f Focus) (focus, error) {
 	if out.schedules == nil {
 		return out, fmt.Errorf("%s is not a test cutoff of the run: the nearest is %s", f.Cutoff, nearest(cutoffs, instant.In(s.Zone())))
 	}
-	return out, nil
+	return out, checkSeed(f, run)
 }
 
 func nearest(cutoffs []int64, t int64) string {

@@ -12,8 +12,8 @@ import (
 )
 
 // MostHurt lists the n entities whose rows were served worst.
-func MostHurt(ctx context.Context, r *runner.Runner, n int, f Focus) ([]results.Hurt, error) {
-	in, err := resolve(r, f)
+func MostHurt(ctx context.Context, r *runner.Runner, run *results.Run, n int, f Focus) ([]results.Hurt, error) {
+	in, err := resolve(r, run, f)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func worse(a, b results.Hurt) int {
 
 // hurt describes the k-th row that the pipeline changed, but for its ranks.
 func (v view) hurt(k int) results.Hurt {
-	t, row := v.Test, v.changed.Index[k]
+	t, row := v.test, v.changed.Index[k]
 	h := results.Hurt{
 		Pipeline: v.pipeline, Entity: t.Entities[t.Entity[row]], Cutoff: time.UnixMicro(t.Time[row]).UTC(),
 		NoRow: t.Lost(v.changed, k), MissingEvents: int(v.changed.Lacking[k]), TrueScore: at(v.trueScores, row), Score: at(v.scores, row),

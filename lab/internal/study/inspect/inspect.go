@@ -16,7 +16,7 @@ import (
 
 // A view is one pipeline's test rows for one seed, all of them, for looking at.
 type view struct {
-	*serve.Schedule
+	test     *serve.Table
 	pipeline results.Pipeline
 	delays   int
 	changed  serve.Rows
@@ -44,7 +44,7 @@ func visit(ctx context.Context, r *runner.Runner, t tour, look func(view) error)
 	)
 	order := serve.Order{Schedules: []int{t.schedule.Place}, Lacking: t.lacking}
 	return r.Visit(ctx, worlds, order, func(at runner.Place, p *serve.Pipeline) (err error) {
-		v := view{Schedule: t.schedule, delays: at.World.Delays, changed: p.Test}
+		v := view{test: t.schedule.Test, delays: at.World.Delays, changed: p.Test}
 		v.pipeline = r.Study.Pipeline(t.schedule.Place, at.World.Delays, at.Policy, at.Watermark)
 		if !r.Study.Labelled() {
 			return look(v)

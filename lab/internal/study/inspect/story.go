@@ -20,8 +20,8 @@ import (
 )
 
 // Story follows one entity through every pipeline of one schedule and delay model.
-func Story(ctx context.Context, r *runner.Runner, id string, f Focus) (*results.Story, error) {
-	in, err := resolve(r, f)
+func Story(ctx context.Context, r *runner.Runner, run *results.Run, id string, f Focus) (*results.Story, error) {
+	in, err := resolve(r, run, f)
 	if err != nil {
 		return nil, err
 	}

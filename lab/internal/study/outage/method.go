@@ -51,55 +51,55 @@ func (f Figure) counted() float64 {
 
 // A Method takes all the intervals of one pipeline.
 type Method struct {
-	Plan
-	// Estimate is of the share of rows that differ. It says whether there are intervals at all.
-	redraw.Estimate
+	plan Plan
+	// differ is of the share of rows that differ. It says whether there are intervals at all.
+	differ        redraw.Estimate
 	seeds, models int
 	memory        float64
-	counted       bool // whether the figures rest on Estimate.Outages
+	counted       bool // whether the figures rest on differ.Outages
 	shorter       *Method
 }
 
 // Settle completes a plan from the pipeline's share of rows that differ and its
 // change in the metric, for which the seeds met this many models.
 func (p Plan) Settle(differ, change Figure, models int) Method {
-	m := Method{Plan: p, seeds: len(differ.Seeds), models: models, memory: 1}
+	m := Method{plan: p, seeds: len(differ.Seeds), models: models, memory: 1}
 	switch p.Over {
 	case results.OverTime:
 		m.memory = max(p.lookBack, differ.Slices.Memory(), change.Slices.Memory())
-		m.Outages, m.counted = p.exposure.Outages, !p.exposure.Countless
+		m.differ.Outages, m.counted = p.exposure.Outages, !p.exposure.Countless
 	case results.OverSeeds:
-		m.Outages, m.counted = redraw.Struck(differ.Seeds, math.Sqrt(differ.counted()*float64(m.seeds)))
-		if m.Outages == 0 {
+		m.differ.Outages, m.counted = redraw.Struck(differ.Seeds, math.Sqrt(differ.counted()*float64(m.seeds)))
+		if m.differ.Outages == 0 {
 			m.counted = m.seeds < enoughQuiet
 		}
 	default:
 		return m
 	}
-	m.Estimate = m.estimate(differ)
+	m.differ = m.estimate(differ)
 	return m
 }
 
 // Unstruck reports whether outages could hurt the pipeline, though none has. It then has no intervals of its own.
-func (m Method) Unstruck() bool { return m.Lack == redraw.FewOutages }
+func (m Method) Unstruck() bool { return m.differ.Lack == redraw.FewOutages }
 
 // Struck reports whether the pipeline's intervals allow for outages that have hurt it.
-func (m Method) Struck() bool { return m.Over != "" && m.Known() && m.Outages > 0 }
+func (m Method) Struck() bool { return m.plan.Over != "" && m.differ.Known() && m.differ.Outages > 0 }
 
 // BoundedBy gives intervals to a pipeline that is unstruck, from its policy at a shorter watermark that is struck.
 // Outages strike a longer wait no more often and no harder, so it gets the shorter one's allowance for them.
 func (m Method) BoundedBy(shorter Method) Method {
-	m.shorter, m.Lack, m.Blocks = &shorter, "", shorter.Blocks
+	m.shorter, m.differ.Lack, m.differ.Blocks = &shorter, "", shorter.differ.Blocks
 	return m
 }
 
 func (m Method) figure(f Figure) redraw.Figure {
-	if m.Over == results.OverSeeds {
+	if m.plan.Over == results.OverSeeds {
 		return redraw.Figure{Series: redraw.Series{Values: f.Seeds}, BySeed: true, Models: m.models, Counted: f.counted()}
 	}
 	figure := redraw.Figure{Series: f.Slices, Memory: m.memory}
 	if f.OfMetric {
-		figure.Worse = m.exposure.Worse(m.lookBack == 0)
+		figure.Worse = m.plan.exposure.Worse(m.plan.lookBack == 0)
 	}
 	return figure
 }
@@ -112,8 +112,8 @@ func (m Method) estimate(f Figure) redraw.Estimate {
 		e.Lack = cmp.Or(e.Lack, bound.Lack)
 		return e
 	}
-	if e.Outages = m.Outages; m.counted {
-		return e.RestingOn(m.Outages)
+	if e.Outages = m.differ.Outages; m.counted {
+		return e.RestingOn(m.differ.Outages)
 	}
 	return e
 }
@@ -121,7 +121,7 @@ func (m Method) estimate(f Figure) redraw.Estimate {
 // Seeds returns how many seeds the pipeline should have in all, in a study that
 // states this many: twice as many as now while too few are struck, up to a limit.
 func (m Method) Seeds(stated int) int {
-	if m.Over != results.OverSeeds || m.Outages >= enoughStruck {
+	if m.plan.Over != results.OverSeeds || m.differ.Outages >= enoughStruck {
 		return m.seeds
 	}
 	return max(m.seeds, min(2*m.seeds, mostTimes*stated, study.MaxSeeds/stated*stated))
@@ -129,15 +129,15 @@ func (m Method) Seeds(stated int) int {
 
 // Interval returns a figure's interval, and if that is withheld, why.
 func (m Method) Interval(f Figure) (results.Interval, redraw.Lack) {
-	none := results.Interval{Low: math.NaN(), High: math.NaN()}
+	none := results.NoInterval()
 	low, high := quantile.Middle(f.Draws)
-	if m.byTime && f.Slices.Values != nil {
+	if m.plan.byTime && f.Slices.Values != nil {
 		low, high = f.Mean, f.Mean
 	}
 	switch {
-	case !m.Known():
-		return none, m.Lack
-	case m.Over == "" || math.IsNaN(low):
+	case !m.differ.Known():
+		return none, m.differ.Lack
+	case m.plan.Over == "" || math.IsNaN(low):
 		return results.Interval{Low: low, High: high}, ""
 	}
 	e := m.estimate(f)
@@ -147,7 +147,7 @@ func (m Method) Interval(f Figure) (results.Interval, redraw.Lack) {
 
 // Spread returns the intervals of some rows: all, or a segment's.
 func (m Method) Spread(differ, change Figure, rows int) results.Spread {
-	s := results.Spread{Over: m.Over, ChangeDraws: change.Draws, DifferDraws: differ.Draws}
+	s := results.Spread{Over: m.plan.Over, ChangeDraws: change.Draws, DifferDraws: differ.Draws}
 	var differLack, changeLack redraw.Lack
 	s.Differ, differLack = m.Interval(differ)
 	s.Change, changeLack = m.Interval(change)
@@ -155,7 +155,7 @@ func (m Method) Spread(differ, change Figure, rows int) results.Spread {
 		changeLack = ""
 	}
 	if lack := cmp.Or(differLack, changeLack); lack != "" {
-		none := results.Interval{Low: math.NaN(), High: math.NaN()}
+		none := results.NoInterval()
 		s.Differ, s.Change, s.CannotTell = none, none, string(lack)
 	}
 	s.Differ = s.Differ.OfRows(rows)
@@ -166,7 +166,7 @@ func (m Method) Spread(differ, change Figure, rows int) results.Spread {
 func (m Method) Series(p results.Pipeline, differ, change Figure) (results.Series, bool) {
 	d, c := m.figure(differ), m.figure(change)
 	return results.Series{
-		Pipeline: p, Over: cmp.Or(m.Over, results.OverTime), MetricChange: c.Values, DifferShare: d.Values,
+		Pipeline: p, Over: cmp.Or(m.plan.Over, results.OverTime), MetricChange: c.Values, DifferShare: d.Values,
 		ChangeWeights: c.Weights, DifferWeights: d.Weights, Memory: d.Memory, Models: d.Models, ChangeCounted: c.Counted, DifferCounted: d.Counted, ChangeWorse: c.Worse,
-	}, m.Over != "" || m.Sliced
+	}, m.plan.Over != "" || m.plan.Sliced
 }

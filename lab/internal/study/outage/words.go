@@ -25,15 +25,15 @@ type Settled struct {
 func (p *Planner) Explain(k int, pipelines []Settled) (notes []string, doubts results.Doubts) {
 	name := p.study.Delays[k].Name
 	over := func(over string) []Settled {
-		return slices.DeleteFunc(slices.Clone(pipelines), func(s Settled) bool { return s.Over != over })
+		return slices.DeleteFunc(slices.Clone(pipelines), func(s Settled) bool { return s.plan.Over != over })
 	}
-	if k == 0 && slices.ContainsFunc(pipelines, func(s Settled) bool { return s.byTime && s.Known() }) {
+	if k == 0 && slices.ContainsFunc(pipelines, func(s Settled) bool { return s.plan.byTime && s.differ.Known() }) {
 		notes = append(notes, "With too few entities to redraw, the intervals take those as given, and allow for the variation between blocks of time.")
 	}
 	if note := p.explainLogged(k, over(results.OverTime), over("")); note != "" {
 		notes = append(notes, note)
 	}
-	if few := slices.DeleteFunc(slices.Clone(pipelines), func(s Settled) bool { return !s.Known() || !s.counted || s.Outages >= redraw.MinOutages }); len(few) > 0 {
+	if few := slices.DeleteFunc(slices.Clone(pipelines), func(s Settled) bool { return !s.differ.Known() || !s.counted || s.differ.Outages >= redraw.MinOutages }); len(few) > 0 {
 		notes = append(notes, fmt.Sprintf("Fewer than %d outages struck %s, so their intervals are wide: they allow for more and worse ones.", redraw.MinOutages, pipelinesWords(few)))
 	}
 	if seeded := over(results.OverSeeds); len(seeded) > 0 {
@@ -107,8 +107,8 @@ func (p *Planner) explainLogged(k int, widened, plain []Settled) string {
 	}
 	var blocks []int
 	for _, s := range widened {
-		if s.Known() && !s.byTime {
-			blocks = append(blocks, s.Blocks)
+		if s.differ.Known() && !s.plan.byTime {
+			blocks = append(blocks, s.differ.Blocks)
 		}
 	}
 	if blocks != nil {
@@ -130,7 +130,7 @@ func (p *Planner) explainSeeds(name string, seeded []Settled) string {
 	if stated := *p.study.Seeds; seeds > stated {
 		note += fmt.Sprintf(" The study's %s held too few outages, so more delays were drawn.", text.Count(stated))
 	}
-	missed := slices.DeleteFunc(slices.Clone(seeded), func(s Settled) bool { return s.Outages > 0 || !s.Known() || s.shorter != nil })
+	missed := slices.DeleteFunc(slices.Clone(seeded), func(s Settled) bool { return s.differ.Outages > 0 || !s.differ.Known() || s.shorter != nil })
 	if len(missed) > 0 {
 		note += fmt.Sprintf(" In none of them did an outage stand out for %s.", pipelinesWords(missed))
 	}
@@ -162,7 +162,7 @@ func pipelinesWords(pipelines []Settled) string {
 
 // cannotTell raises one doubt for those watermarks of a policy that have no intervals.
 func (p *Planner) cannotTell(policy []Settled) (results.Doubt, bool) {
-	untold := slices.DeleteFunc(slices.Clone(policy), func(s Settled) bool { return s.Known() })
+	untold := slices.DeleteFunc(slices.Clone(policy), func(s Settled) bool { return s.differ.Known() })
 	if len(untold) == 0 {
 		return results.Doubt{}, false
 	}
@@ -174,11 +174,11 @@ func (p *Planner) cannotTell(policy []Settled) (results.Doubt, bool) {
 		where += " under " + first.Delays
 	}
 	why := first.why()
-	if len(untold) > 1 && !math.IsInf(first.Times, 1) {
+	if len(untold) > 1 && !math.IsInf(first.differ.Times, 1) {
 		why = "at " + span.Exact(first.Watermark) + ", " + why
 	}
 	warning := results.WarnTooFewBlocks
-	if first.Lack == redraw.FewOutages {
+	if first.differ.Lack == redraw.FewOutages {
 		warning = results.WarnTooFewOutages
 	}
 	d := warning.Doubt("the run cannot tell the long-run cost of %s%s, and gives only its own figures: %s", pipelinesWords(untold), where, why)
@@ -187,19 +187,19 @@ func (p *Planner) cannotTell(policy []Settled) (results.Doubt, bool) {
 }
 
 func (m Method) why() string {
-	if m.Over == results.OverTime {
-		if math.IsInf(m.Times, 1) {
-			return m.Why(0) + ". Give each feature an over, or the policy a backfill, or simulate the outages"
+	if m.plan.Over == results.OverTime {
+		if math.IsInf(m.differ.Times, 1) {
+			return m.differ.Why(0) + ". Give each feature an over, or the policy a backfill, or simulate the outages"
 		}
-		return m.Why(m.slices.covered()) + " of test cutoffs"
+		return m.differ.Why(m.plan.slices.covered()) + " of test cutoffs"
 	}
-	needed := float64(m.seeds) * m.Times
-	if m.Outages == 0 {
+	needed := float64(m.seeds) * m.differ.Times
+	if m.differ.Outages == 0 {
 		needed = enoughQuiet
 	}
 	// A study draws up to mostTimes as many as it states.
 	return fmt.Sprintf("an outage cost far more than usual in %d of %s, too few for an interval; it takes about %s draws of the delays, so state seeds: %d",
-		m.Outages, text.Plural(m.seeds, "seed"), text.Count(int(needed)), int(math.Ceil(needed/mostTimes)))
+		m.differ.Outages, text.Plural(m.seeds, "seed"), text.Count(int(needed)), int(math.Ceil(needed/mostTimes)))
 }
 
 // doubtStated says what a stated redraw leaves out under the k-th delays.

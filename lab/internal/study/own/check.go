@@ -91,7 +91,7 @@ func (b *Builder) hide(t *table, hidden func(event int32) bool) (sights []Sight)
 func (b *Builder) sample(t *table) []int32 {
 	const least, most, unusual = 50, 2000, 20
 	width := len(b.Names)
-	rows := spread(rank.Identity(t.Len()), min(max(t.Len()/20, least), most))
+	rows := rank.Spread(rank.Identity(t.Len()), min(max(t.Len()/20, least), most))
 	for feature := range width {
 		var values []float64
 		for _, row := range rows[:min(len(rows), least)] {
@@ -100,17 +100,10 @@ func (b *Builder) sample(t *table) []int32 {
 		slices.Sort(values)
 		usual := values[len(values)/2]
 		others := slices.DeleteFunc(rank.Identity(t.Len()), func(row int32) bool { return features.Same(t.truth[int(row)*width+feature], usual) })
-		rows = append(rows, spread(others, unusual)...)
+		rows = append(rows, rank.Spread(others, unusual)...)
 	}
 	slices.Sort(rows)
 	return slices.Compact(rows)
-}
-
-func spread(rows []int32, n int) (some []int32) {
-	for k := range min(n, len(rows)) {
-		some = append(some, rows[k*len(rows)/min(n, len(rows))])
-	}
-	return some
 }
 
 // pick returns the true features of some rows.
