@@ -97,7 +97,7 @@ func load(ctx context.Context, opener dataset.Opener, o Options) (*runner.Runner
 		}
 	}
 	r, err := runner.Load(ctx, runner.Options{
-		Options:  dataset.Options{Opener: opener, TempDir: o.TempDir, Shards: o.Shards, Remote: o.cluster},
+		Options:  dataset.Options{Opener: opener, Shards: o.Shards, Remote: o.cluster},
 		Cluster:  o.cluster,
 		Policies: o.Policies, Scorer: model.ScoreFunc(o.Scorer), Features: own.Func(o.Features),
 	})
@@ -113,7 +113,7 @@ func load(ctx context.Context, opener dataset.Opener, o Options) (*runner.Runner
 
 // opener returns what opens a resolved study's files. earlier is its run, if it has been run before.
 func (o Options) opener(s *study.Study, earlier *results.Run) dataset.Opener {
-	opener := dataset.Opener{Study: s, Records: o.Records, Stdin: o.Stdin, Earlier: earlier, Memory: o.memory(), Pool: parallel.New(o.Jobs), Progress: o.Progress}
+	opener := dataset.Opener{Study: s, Records: o.Records, Stdin: o.Stdin, Earlier: earlier, Memory: o.memory(), TempDir: o.TempDir, Pool: parallel.New(o.Jobs), Progress: o.Progress}
 	if opener.Progress == nil {
 		opener.Progress = func(string, int64, int64) {}
 	}

@@ -79,9 +79,6 @@ func NewDeduplicator(job Job, sorter Sorter, emit func(Sent)) (*Deduplicator, er
 	return d, nil
 }
 
-// Placeholders is as [Machine.Placeholders].
-func (d *Deduplicator) Placeholders(is func(t int64) bool) { d.waits.placeholder = is }
-
 // Push takes the next row to arrive, with a number of the caller's choice. It returns
 // the row's fate and the watermark that it met. The fate says only whether the
 // row was late: a repeat that is removed in the usual way is [OnTime].

@@ -130,9 +130,6 @@ func NewJoiner(job Job, sorter Sorter, emit func(Pair)) (*Joiner, error) {
 	return j, nil
 }
 
-// Placeholders is as [Machine.Placeholders].
-func (j *Joiner) Placeholders(is func(t int64) bool) { j.waits.placeholder = is }
-
 // Push takes the next row to arrive in either log, with a number of the caller's
 // choice. The two logs number their keys alike. It returns the row's fate and the
 // watermark that it met. Flink SQL drops no row, though a late one can miss its partners.

@@ -43,26 +43,12 @@ func (p Policy) entry() string {
 	return "{" + strings.Join(append([]string{fmt.Sprintf("kind: %s, name: %q", p.Kind, p.Name)}, p.Settings()...), ", ") + "}"
 }
 
-func storedKey(s setting.Setting) string {
-	if s.Kind == setting.DurationKind {
-		return s.StudyKey + "_s"
-	}
-	return s.StudyKey
-}
-
 // MarshalJSON writes the settings that do not have their defaults.
 func (p Policy) MarshalJSON() ([]byte, error) {
 	f := Fields{field("name", p.Name), field("kind", p.Kind)}
 	for _, s := range p.Job.StudySettings(nil) {
-		switch key, value := storedKey(s), s.Get(); {
-		case value == "":
-		case s.Kind == setting.DurationKind:
-			d, _ := span.Parse(value) // as the setting spelled it
-			f = append(f, field(key, d.Seconds()))
-		case s.Kind == setting.CountKind, s.Kind == setting.SwitchKind:
-			f = append(f, field(key, json.RawMessage(value)))
-		default:
-			f = append(f, field(key, value))
+		if s.Get() != "" {
+			f = append(f, settingField(s.StudyKey, s))
 		}
 	}
 	if p.GroupByKey {
@@ -88,7 +74,7 @@ func (p *Policy) UnmarshalJSON(data []byte) error {
 		p.Job.Engine = p.Kind
 	}
 	for _, s := range p.Job.StudySettings(nil) {
-		value := spell(storedKey(s))
+		value := spell(settingKey(s.StudyKey, s))
 		if seconds, err := strconv.ParseFloat(value, 64); err == nil && s.Kind == setting.DurationKind {
 			value = span.Compact(span.FromSeconds(seconds))
 		}
@@ -96,7 +82,7 @@ func (p *Policy) UnmarshalJSON(data []byte) error {
 			continue
 		}
 		if err := s.Set(value); err != nil {
-			return fmt.Errorf("%s of the policy %s: %w", storedKey(s), p.Name, err)
+			return fmt.Errorf("%s of the policy %s: %w", settingKey(s.StudyKey, s), p.Name, err)
 		}
 	}
 	return nil

@@ -90,19 +90,31 @@ func (r *Replay) heading() Fields {
 	return f
 }
 
-// settingFields spells a job's settings as JSON, each under the key that name gives it. Durations are in seconds.
-func settingFields(job policies.Job, name func(setting.Setting) string) (f Fields) {
+// settingField spells a setting's value as JSON, under a name. A duration is in seconds.
+func settingField(name string, s setting.Setting) Field {
+	switch key, value := settingKey(name, s), s.Get(); s.Kind {
+	case setting.DurationKind:
+		seconds, _ := parseSeconds(value) // it reads what the setting wrote
+		return field(key, seconds)
+	case setting.CountKind, setting.SwitchKind:
+		return Field{key, []byte(value)}
+	default:
+		return field(key, value)
+	}
+}
+
+func settingKey(name string, s setting.Setting) string {
+	if s.Kind == setting.DurationKind {
+		return name + "_s"
+	}
+	return name
+}
+
+// settingFields returns the settings of a job that do not have their defaults.
+func settingFields(job policies.Job) (f Fields) {
 	for _, s := range job.Settings(nil) {
-		key, value := name(s), s.Get()
-		switch {
-		case key == "" || value == "" || value == setting.None:
-		case s.Kind == setting.DurationKind:
-			seconds, _ := parseSeconds(value) // it reads what the setting wrote
-			f = append(f, field(key+"_s", seconds))
-		case s.Kind == setting.CountKind || s.Kind == setting.SwitchKind:
-			f = append(f, Field{key, []byte(value)})
-		default:
-			f = append(f, field(key, value))
+		if value := s.Get(); value != "" && value != setting.None {
+			f = append(f, settingField(strings.ReplaceAll(s.Name, "-", "_"), s))
 		}
 	}
 	return f
@@ -155,7 +167,7 @@ func (r *Replay) Fields(j Replayed) (f Fields) {
 		delay, field("held_at_end", stall.Held), field("oldest_stalled_s", stall.Oldest.Seconds()), field("stages", j.Stages()),
 		field("other_parallelism", j.Rival), field("causes", append([]LossCause{}, j.Causes...)),
 		field("within_budget", len(j.Breaches) == 0), field("breaches", append([]Breach{}, j.Breaches...)), field("luck", j.Luck),
-	}, settingFields(job, func(s setting.Setting) string { return strings.ReplaceAll(s.Name, "-", "_") }))
+	}, settingFields(job))
 }
 
 func rowFields(j Replayed) Fields {

@@ -1,7 +1,6 @@
 package results
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -84,7 +83,7 @@ func (b *StreamBudget) Settings() setting.Table {
 		optional("max-wait", &b.MaxWaitS, "the budget: the longest `duration` that a result may wait", parseSeconds, spellSeconds),
 		optional("max-state", &b.MaxState, "the budget: the largest `number` of windows, rows or ids held at once", parseCount, strconv.Itoa),
 		optional("survive", &b.SurviveS, "the budget: the job must stay within it after a stop of this `duration`", parseSeconds, spellSeconds),
-		optional("max-lost", &b.MaxLost, "the budget: the largest `share` that may be lost, such as 0.1%", parseLimit, spellShare),
+		optional("max-lost", &b.MaxLost, "the budget: the largest `share` that may be lost, such as 0.1%", text.ParseLimit, spellShare),
 	}
 }
 
@@ -117,14 +116,6 @@ func parseCount(s string) (int, error) {
 		return 0, fmt.Errorf("it takes a whole number from 0 up, such as 100000, not %q", s)
 	}
 	return n, nil
-}
-
-func parseLimit(s string) (float64, error) {
-	share, err := text.ParseShare(s)
-	if err == nil && share == 1 && !strings.Contains(s, "%") {
-		return 0, errors.New("1 would allow every event to be lost. Is 1% meant? Write 1%, or 100%")
-	}
-	return share, err
 }
 
 // spellShare writes a share as a percentage, without the noise of multiplying it.

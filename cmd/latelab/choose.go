@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -44,14 +43,14 @@ to try next, and exits 3.`,
 	}
 	flags := cmd.Flags()
 	flags.Func("max-loss", "the most that the metric may lose: a `number` such as 0.001", limit(&budget.MaxLoss, parseLoss))
-	flags.Func("max-differ", "the largest `share` of rows that may differ from the truth, such as 1%", limit(&budget.MaxDiffer, parseLimitShare))
-	flags.Func("max-flips", "the largest `share` of rows whose decision may differ from the true one", limit(&budget.MaxFlips, parseLimitShare))
-	flags.Func("max-alerts", "the largest `share` of rows that may raise an alert", limit(&budget.MaxAlerts, parseLimitShare))
+	flags.Func("max-differ", "the largest `share` of rows that may differ from the truth, such as 1%", limit(&budget.MaxDiffer, text.ParseLimit))
+	flags.Func("max-flips", "the largest `share` of rows whose decision may differ from the true one", limit(&budget.MaxFlips, text.ParseLimit))
+	flags.Func("max-alerts", "the largest `share` of rows that may raise an alert", limit(&budget.MaxAlerts, text.ParseLimit))
 	flags.Func("max-wait", "the longest that a result may wait: a `duration` such as 1h", limit(&budget.MaxWaitS, parseWait))
 	flags.Func("max-worst-loss", "the most that the metric may lose at the worst cutoff or day: a `number`", limit(&budget.MaxWorstLoss, parseLoss))
 	flags.Func("max-p95-loss", "the same at the 95th percentile of the cutoffs or days: a `number`", limit(&budget.MaxP95Loss, parseLoss))
-	flags.Func("max-worst-differ", "the largest `share` of rows that may differ at the worst cutoff or day", limit(&budget.MaxWorstDiffer, parseLimitShare))
-	flags.Func("max-p95-differ", "the same `share` at the 95th percentile of the cutoffs or days", limit(&budget.MaxP95Differ, parseLimitShare))
+	flags.Func("max-worst-differ", "the largest `share` of rows that may differ at the worst cutoff or day", limit(&budget.MaxWorstDiffer, text.ParseLimit))
+	flags.Func("max-p95-differ", "the same `share` at the 95th percentile of the cutoffs or days", limit(&budget.MaxP95Differ, text.ParseLimit))
 	flags.StringVar(&schedule, "schedule", "", "judge only the schedule of this `name`")
 	flags.StringVar(&policy, "policy", "", "judge only the policy of this `name`, so that the exit code is its own")
 	flags.BoolVar(&asJSON, "json", false, "print the decision as JSON")
@@ -108,15 +107,6 @@ func parseLoss(s string) (float64, error) {
 		return 0, errors.New("write the loss in the metric's own unit, as a number from 0 up, such as 0.001")
 	}
 	return x, nil
-}
-
-// parseLimitShare refuses a bare 1, which as a limit would pass everything.
-func parseLimitShare(s string) (float64, error) {
-	share, err := text.ParseShare(s)
-	if err == nil && share == 1 && !strings.Contains(s, "%") {
-		return 0, errors.New("is 1% meant? Write that, or 100% for all rows")
-	}
-	return share, err
 }
 
 func parseWait(s string) (float64, error) {

@@ -34,7 +34,7 @@ func (a *app) openLog(ctx context.Context, paths []string, o eventlog.Options, s
 			}
 		}
 	}
-	o.Stdin, o.TimeZone = a.stdin, cmp.Or(o.TimeZone, time.UTC)
+	o.Stdin, o.TempDir, o.TimeZone = a.stdin, tempDir, cmp.Or(o.TimeZone, time.UTC)
 	log, err := eventlog.Open(ctx, paths, o)
 	if err == nil {
 		a.cleanUps = append(a.cleanUps, log.Close)

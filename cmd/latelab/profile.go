@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,13 +13,14 @@ import (
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/profile"
+	"github.com/latelab/latelab/lab/stream"
 	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/report"
 	"github.com/latelab/latelab/results"
 )
 
 type profileFlags struct {
-	feed                          feedFlags
+	config                        stream.Config // of which a profile takes the columns, the span and how to read
 	bins                          profile.HistogramOptions
 	options                       profile.Options
 	histogram, save, against, out string
@@ -47,12 +47,11 @@ unless the log shows that it still keeps to a saved profile's grace period and w
 		},
 	}
 	flags, o := cmd.Flags(), &f.options
-	f.feed.addTimes(cmd)
-	flags.StringVar(&o.SentTime, "sent-time", "", "the `column` that says when the sender sent it, by its own clock; corrects the event time")
+	table := f.config.Settings()
+	addSettings(cmd, table, false, "event-time", "arrival-time", "offset", "partition", "sent-time")
 	flags.Var((*columnsFlag)(&o.By), "by", "profile each value of this `column` apart, such as a link or a source (default: the partition)")
-	flags.Var((*columnsFlag)(&o.Key), "key", "the `columns` that tell devices or producers apart: finds wrong clocks and sizes a reorder buffer")
-	flags.BoolVar(&o.FixClocks, "fix-clocks", false, "take each key's steady clock offset out first")
-	f.feed.addSelection(cmd)
+	addSettings(cmd, table, false, "key", "fix-clocks", "where", "from", "to")
+	cmd.Flag("key").Usage = "the `columns` that tell devices or producers apart: finds wrong clocks and sizes a reorder buffer"
 	flags.Float64Var(&o.Rule.Percentile, "percentile", o.Rule.Percentile, "the percentile to wait for")
 	flags.Float64Var(&o.Rule.Margin, "margin", o.Rule.Margin, "the factor to multiply it by, for the grace")
 	flags.Var((*span.Flag)(&o.Rule.Min), "min", "the shortest grace to advise")
@@ -66,9 +65,8 @@ unless the log shows that it still keeps to a saved profile's grace period and w
 	flags.Var((*span.Flag)(&o.Period), "period", "the length of --against's periods (default: to suit the log)")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 	flags.StringVar(&f.out, "out", "", "write report.html, plots and profile.json to this `folder`")
-	flags.IntVar(&f.feed.options.Jobs, "jobs", 0, "the cores that decode the log (default: all)")
-	f.feed.addTempDir(cmd)
-	f.feed.add(cmd)
+	flags.IntVar(&f.config.Reading.Jobs, "jobs", 0, "the cores that decode the log (default: all)")
+	addSettings(cmd, table, false, append([]string{"temp-dir"}, f.config.Reading.Settings().Names()...)...)
 	for _, name := range []string{"event-time", "arrival-time", "sent-time", "offset", "partition", "where", "from", "to", "by", "key", "fix-clocks", "against"} {
 		cmd.MarkFlagsMutuallyExclusive("histogram", name)
 	}
@@ -77,7 +75,7 @@ unless the log shows that it still keeps to a saved profile's grace period and w
 
 // check loads the saved profile, if any, and refuses flags that do not go together.
 func (f *profileFlags) check(cmd *cobra.Command, paths []string) (err error) {
-	o := &f.options
+	o, c := &f.options, &f.config
 	switch {
 	case (f.histogram == "") == (len(paths) == 0):
 		return usagef("profile takes either a log, or --histogram FILE")
@@ -91,43 +89,39 @@ func (f *profileFlags) check(cmd *cobra.Command, paths []string) (err error) {
 			return err
 		}
 	}
-	o.EventTime, o.ArrivalTime, o.Offset, o.Partition = f.feed.eventTime, f.feed.arrivalTime, f.feed.offset, string(f.feed.partition)
 	if f.against != "" {
 		if o.Against, err = profile.Load(f.against); err != nil {
 			return err
 		}
 		f.inherit(cmd.Flags().Changed, o.Against.Settings)
 	}
-	if o.FixClocks && o.Key == "" {
+	if err := c.Settings().Set(givenSettings(cmd.Flags())); err != nil {
+		return err
+	}
+	if c.Job.FixClocks && c.Job.Key == "" {
 		return usagef("--fix-clocks needs --key, the column that says whose clock stamped each event")
 	}
-	for flag, column := range map[string]*string{"arrival-time": &o.ArrivalTime, "offset": &o.Offset, "partition": &o.Partition} {
-		if cmd.Flags().Changed(flag) && *column == "" {
-			*column = policies.None
-		}
-	}
-	o.AlwaysTune = f.save != ""
-	if err := errors.Join(o.Rule.Validate(), f.bins.Validate()); err != nil {
+	j := c.Job
+	o.EventTime, o.ArrivalTime, o.SentTime, o.Offset, o.Partition, o.Key, o.FixClocks = j.EventTime, j.ArrivalTime, j.SentTime, j.Offset, j.Partition, j.Key, j.FixClocks
+	o.Selection, o.TempDir, o.AlwaysTune = eventlog.Selection{Where: j.Where, From: c.From, To: c.To}, c.TempDir, f.save != ""
+	if err := errors.Join(c.Reading.Validate(), c.Validate(), o.Rule.Validate(), f.bins.Validate()); err != nil {
 		return usageError{err}
 	}
 	return nil
 }
 
 // inherit takes each setting that the command line does not give from a saved profile.
+// Those of the table are read later, and so overrule it.
 func (f *profileFlags) inherit(given func(flag string) bool, saved results.ProfileSettings) {
-	o := &f.options
-	o.EventTime, o.ArrivalTime = cmp.Or(o.EventTime, saved.EventTime), cmp.Or(o.ArrivalTime, saved.ArrivalTime)
-	if saved.EventTimeZone != "" { // the flag is read later, and overrules it
-		f.feed.options.EventTimeZone, _ = span.Zone(saved.EventTimeZone) // it was saved from a zone
+	o, c := &f.options, &f.config
+	c.Job.FixClocks, c.Job.Columns = saved.FixClocks, policies.Columns{
+		EventTime: saved.EventTime, ArrivalTime: saved.ArrivalTime, SentTime: saved.SentTime, Offset: saved.Offset, Partition: saved.Partition, Key: saved.Key, Where: saved.Where,
+	}
+	if saved.EventTimeZone != "" {
+		c.Reading.EventTimeZone, _ = span.Zone(saved.EventTimeZone) // it was saved from a zone
 	}
 	for flag, take := range map[string]func(){
-		"sent-time":  func() { o.SentTime = saved.SentTime },
 		"by":         func() { o.By = saved.By },
-		"offset":     func() { o.Offset = saved.Offset },
-		"partition":  func() { o.Partition = saved.Partition },
-		"where":      func() { f.feed.selection.Where = saved.Where },
-		"key":        func() { o.Key = saved.Key },
-		"fix-clocks": func() { o.FixClocks = saved.FixClocks },
 		"percentile": func() { o.Rule.Percentile = saved.Percentile },
 		"margin":     func() { o.Rule.Margin = saved.Margin },
 		"min":        func() { o.Rule.Min = span.FromSeconds(saved.Min) },
@@ -177,13 +171,13 @@ func (f *profileFlags) run(ctx context.Context, a *app, paths []string, command 
 }
 
 func (f *profileFlags) profileLog(ctx context.Context, a *app, paths []string) (*results.Profile, eventlog.Tally, error) {
-	log, err := f.feed.open(ctx, a, paths)
+	log, err := a.openLog(ctx, paths, f.config.Reading, f.options.Selection, f.options.TempDir)
 	if err != nil {
 		return nil, eventlog.Tally{}, err
 	}
 	bar := a.progress()
 	defer bar.clear()
-	f.options.Progress, f.options.Selection, f.options.TempDir = bar.update, f.feed.selection, f.feed.tempDir
+	f.options.Progress = bar.update
 	return profile.Run(ctx, log, f.options)
 }
 

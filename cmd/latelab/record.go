@@ -13,9 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/latelab/latelab/internal/folder"
+	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/recorder"
+	"github.com/latelab/latelab/lab/stream"
 )
 
 func (a *app) recordCommand() *cobra.Command {
@@ -37,13 +39,11 @@ TLS and SASL are set in a kcat or Java properties file, or in variables such as 
   latelab record kafka://localhost:9093/orders --config client.properties --live --for 1h --out hour.parquet`,
 		Args: operands("one topic, as kafka://HOST:PORT/TOPIC", 1, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			var inUTC feedFlags
-			if o.From, err = inUTC.instant("--from", from); err != nil {
+			var bounds stream.Config
+			if err := bounds.Settings().Set(setting.Values{"from": from, "to": to}); err != nil {
 				return err
 			}
-			if o.To, err = inUTC.instant("--to", to); err != nil {
-				return err
-			}
+			o.From, o.To = bounds.From, bounds.To
 			if cmd.Flag("for").Changed && o.For == 0 {
 				return usagef("--for must be more than 0; leave it out to record until Ctrl-C")
 			}

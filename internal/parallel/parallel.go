@@ -92,14 +92,19 @@ func (l *loop) recruit(ctx context.Context) {
 	}
 }
 
-func (l *loop) call(ctx context.Context, i int) (err error) {
+func (l *loop) call(ctx context.Context, i int) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return Safely(l.do, i)
+}
+
+// Safely calls do, and returns its panic as an error. Every goroutine but the main one needs that.
+func Safely[T any](do func(T) error, arg T) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("internal error: %v", r)
 		}
 	}()
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	return l.do(i)
+	return do(arg)
 }

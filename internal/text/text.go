@@ -3,6 +3,7 @@
 package text
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -158,4 +159,13 @@ func Suggest(name string, known []string) string {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return fmt.Sprintf("the nearest is %q; choose from %s", nearest, List(known, "or"))
+}
+
+// ParseLimit is [ParseShare] for a limit. It refuses a bare 1, which would pass everything.
+func ParseLimit(s string) (float64, error) {
+	share, err := ParseShare(s)
+	if err == nil && share == 1 && !strings.Contains(s, "%") {
+		return 0, errors.New("1 would allow everything. Is 1% meant? Write 1%, or 100%")
+	}
+	return share, err
 }

@@ -82,7 +82,7 @@ func Open(ctx context.Context, paths []string, o Options) (*Log, error) {
 		return nil, err
 	}
 	snapshots := strings.Fields(strings.ReplaceAll(o.Snapshot, ",", " "))
-	set, err := source.Find(ctx, paths, cmp.Or[io.Reader](o.Stdin, os.Stdin), snapshots...)
+	set, err := source.Find(ctx, paths, cmp.Or[io.Reader](o.Stdin, os.Stdin), o.TempDir, snapshots...)
 	if err != nil {
 		return nil, err
 	}

@@ -43,6 +43,8 @@ type Options struct {
 	AllowBadRows bool
 	// Stdin is read for the path "-". Nil means the process's standard input.
 	Stdin io.Reader
+	// TempDir is the folder for a copy of what can be read only once. Empty means the system's.
+	TempDir string
 	// Jobs is the number of cores that decode. Zero means all, up to 12.
 	Jobs int
 	// Memory is about the most bytes to hold decoded, which may mean fewer jobs. Zero sets no limit.
@@ -57,7 +59,7 @@ func (o Options) Validate() error {
 
 // parse splits the options into those for files and those for values.
 func (o Options) parse() (s source.Settings, h habits, err error) {
-	s = source.Settings{Format: strings.ToLower(o.Format), Encoding: o.Encoding, Sheet: o.Sheet}
+	s = source.Settings{Format: strings.ToLower(o.Format), Encoding: o.Encoding, Sheet: o.Sheet, TempDir: o.TempDir}
 	if s.Format == "json" || s.Format == "ndjson" {
 		s.Format = "jsonl"
 	}

@@ -120,7 +120,7 @@ func openPiece(ctx context.Context, whole source.Whole, p pieces.Piece) (set *so
 		if whole.Header != nil && p.InFile > 0 {
 			text, p.InFile = io.MultiReader(bytes.NewReader(whole.Header), text), p.InFile-1
 		}
-		set, err = source.Find(ctx, []string{"-"}, text)
+		set, err = source.Find(ctx, []string{"-"}, text, "")
 	} else {
 		records := slices.Clone(p.Records)
 		for i := range records {

@@ -10,10 +10,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/latelab/latelab/internal/folder"
+	"github.com/latelab/latelab/internal/small"
 	"github.com/latelab/latelab/results"
 )
 
@@ -111,9 +109,11 @@ func checkSaved(p *results.Profile) error {
 
 // readText reads UTF-8, or UTF-16 with a byte order mark, as PowerShell's > writes.
 func readText(r io.Reader, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), limit+1))
-	if int64(len(data)) > limit {
+	data, err := small.Read(r, limit)
+	if errors.Is(err, small.ErrTooLarge) {
 		return nil, fmt.Errorf("it is over the limit of %d MiB", limit>>20)
+	} else if err == nil {
+		data, err = small.Text(data)
 	}
 	return bytes.TrimRight(data, " \t\r\n"), err
 }

@@ -18,9 +18,8 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/latelab/latelab/internal/small"
 	"github.com/latelab/latelab/internal/text"
 )
 
@@ -40,7 +39,7 @@ func loadSettings(path, registry string) (settings, error) {
 	if err != nil {
 		return s, err
 	}
-	if content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content); err == nil {
+	if content, err = small.Text(content); err == nil {
 		s.file, err = parseProperties(string(content))
 	}
 	if err != nil {
@@ -52,16 +51,13 @@ func loadSettings(path, registry string) (settings, error) {
 // readSmall reads a file of settings, keys or certificates.
 func readSmall(path string) ([]byte, error) {
 	const limit = 4 << 20
-	f, err := os.Open(path)
-	if err != nil {
+	content, err := small.ReadFile(path, limit)
+	if errors.Is(err, small.ErrTooLarge) {
+		return nil, fmt.Errorf("cannot read %s: it is larger than %d MiB, which is the limit", path, limit>>20)
+	} else if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
 	}
-	defer func() { _ = f.Close() }() // it was only read
-	content, err := io.ReadAll(io.LimitReader(f, limit+1))
-	if len(content) > limit {
-		return nil, fmt.Errorf("cannot read %s: it is larger than %d MiB, which is the limit", path, limit>>20)
-	}
-	return content, err
+	return content, nil
 }
 
 // openSmall reads the file at once, since the parser of .proto files closes none.

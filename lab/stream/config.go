@@ -33,6 +33,9 @@ func (c *Config) Settings() setting.Table {
 	parseTime := func(s string) (time.Time, error) { return c.Reading.ParseTime(s) }
 	instant := func(name string, t *time.Time, help string) setting.Setting {
 		return setting.Setting{Name: name, Help: help, Kind: setting.TextKind, OneDump: true, Get: func() string { return "" }, Set: func(value string) (err error) {
+			if value == "" { // no bound
+				return nil
+			}
 			if *t, err = parseTime(value); err != nil {
 				return fmt.Errorf("it takes a time such as 2026-03-08T14:00:00Z or 2026-03-08, not %q", value)
 			}

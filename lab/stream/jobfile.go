@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/latelab/latelab/internal/folder"
 	"github.com/latelab/latelab/internal/setting"
+	"github.com/latelab/latelab/internal/small"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/policies"
@@ -36,16 +36,11 @@ type jobFileContents struct {
 }
 
 func readSmall(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, errors.Unwrap(err) // the caller names the file
-	}
-	defer func() { _ = file.Close() }() // only read
-	data, err := io.ReadAll(io.LimitReader(file, maxJobFileBytes+1))
-	if len(data) > maxJobFileBytes {
+	data, err := small.ReadFile(path, maxJobFileBytes)
+	if errors.Is(err, small.ErrTooLarge) {
 		return nil, errors.New("it is over 1 MiB, so it cannot be a job file")
 	}
-	return data, err
+	return data, errors.Unwrap(err) // the caller names the file
 }
 
 func readJobFile(path string, table setting.Table) (jobFileContents, error) {

@@ -8,15 +8,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/latelab/latelab/internal/parallel"
+	"github.com/latelab/latelab/internal/small"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/model/saved"
@@ -127,15 +126,10 @@ func (d *Definition) Doubts() results.Doubts {
 }
 
 func readModelFile(path string) ([]byte, error) {
-	f, err := os.Open(path)
+	content, err := small.ReadFile(path, saved.MaxBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no file %s: check the path", path)
-	} else if err != nil {
-		return nil, err
-	}
-	defer f.Close() //nolint:errcheck // only read
-	content, err := io.ReadAll(io.LimitReader(f, saved.MaxBytes+1))
-	if len(content) > saved.MaxBytes {
+	} else if errors.Is(err, small.ErrTooLarge) {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB for a saved model: score it in a program of your own, given with --scorer", path, saved.MaxBytes>>20)
 	}
 	return content, err

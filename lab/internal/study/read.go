@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"reflect"
 	"regexp"
@@ -16,8 +15,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/latelab/latelab/internal/small"
 )
 
 const maxBytes = 1 << 20
@@ -27,25 +26,27 @@ var pastedSpace = regexp.MustCompile(`(?m)(^|[:,-])[ \x{a0}]+`)
 
 // Read reads a study file, and makes its paths absolute.
 func Read(path string) (*Study, error) {
-	f, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch source, err := small.ReadFile(path, maxBytes); {
+	case err == nil:
+		return Parse(path, source)
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("there is no study file %s: check the path, or make one with 'latelab init LOG > %s'", path, path)
-	} else if err != nil {
-		return nil, err
-	}
-	defer f.Close() //nolint:errcheck // only read
-	source, err := io.ReadAll(io.LimitReader(f, maxBytes+1))
-	if err != nil {
+	case errors.Is(err, small.ErrTooLarge):
+		return nil, tooLarge(path)
+	default:
 		return nil, fmt.Errorf("cannot read the study file: %w", err)
 	}
-	return Parse(path, source)
+}
+
+func tooLarge(file string) error {
+	return fmt.Errorf("%s is larger than the limit of 1 MiB for a study file; if it is a log, make a study of it with 'latelab init'", file)
 }
 
 // Parse reads the text of a study file. file names it in messages, and its
 // folder is where relative paths start. [Study.Resolve] comes next.
 func Parse(file string, source []byte) (*Study, error) {
 	if len(source) > maxBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of 1 MiB for a study file; if it is a log, make a study of it with 'latelab init'", file)
+		return nil, tooLarge(file)
 	}
 	root, err := document(source)
 	if err != nil {
@@ -81,7 +82,7 @@ func Absolute(dir, path string) string {
 
 // document returns the one mapping that source holds, however an editor saved it.
 func document(source []byte) (*yaml.Node, error) {
-	source, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), source)
+	source, err := small.Text(source)
 	if err == nil && !utf8.Valid(source) {
 		source, err = charmap.Windows1252.NewDecoder().Bytes(source)
 	}

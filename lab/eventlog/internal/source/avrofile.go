@@ -12,6 +12,8 @@ import (
 
 	"github.com/twmb/avro/ocf"
 	"github.com/ulikunitz/xz"
+
+	"github.com/latelab/latelab/internal/small"
 )
 
 // An Avro container file is a header and blocks. They are cut apart here, and
@@ -158,8 +160,8 @@ func findAvroCodec(name string) (avroCodec, error) {
 }
 
 func readAtMost(r io.Reader, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
-	if int64(len(data)) > limit {
+	data, err := small.Read(r, limit)
+	if errors.Is(err, small.ErrTooLarge) {
 		return nil, fmt.Errorf("a block unpacks to more than %d MiB, which is the limit", limit>>20)
 	}
 	return data, err

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/latelab/latelab/internal/temp"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog/internal/lake"
 	"github.com/latelab/latelab/lab/eventlog/internal/store"
@@ -26,17 +27,18 @@ type Set struct {
 	Snapshots []string
 
 	others  []*File // in its folders, but with endings that are not a log's
-	spooled []string
+	spooled []*temp.File
 }
 
 // A finder makes a Set.
 type finder struct {
 	Set
-	store  store.Store
-	wanted []string               // snapshots
-	seen   map[string]bool        // files, by absolute path
-	tables map[string]*foundTable // of the folders looked at, likewise; nil for none
-	around map[string]*foundTable // the table that each folder lies in, if any
+	store   store.Store
+	tempDir string
+	wanted  []string               // snapshots
+	seen    map[string]bool        // files, by absolute path
+	tables  map[string]*foundTable // of the folders looked at, likewise; nil for none
+	around  map[string]*foundTable // the table that each folder lies in, if any
 
 	outputs   map[string][]string // the files that latelab wrote in each folder
 	metOutput bool
@@ -45,8 +47,8 @@ type finder struct {
 // Find lists the files that paths name: files, globs, folders, tables and "-".
 // What can be read only once is kept in a temporary file until Close. If any
 // snapshots are given, there must be one for each table.
-func Find(ctx context.Context, paths []string, stdin io.Reader, snapshots ...string) (*Set, error) {
-	f := &finder{wanted: snapshots, seen: map[string]bool{}, tables: map[string]*foundTable{}, around: map[string]*foundTable{}, outputs: map[string][]string{}}
+func Find(ctx context.Context, paths []string, stdin io.Reader, tempDir string, snapshots ...string) (*Set, error) {
+	f := &finder{tempDir: tempDir, wanted: snapshots, seen: map[string]bool{}, tables: map[string]*foundTable{}, around: map[string]*foundTable{}, outputs: map[string][]string{}}
 	if err := f.addNamed(ctx, paths, stdin); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -60,8 +62,8 @@ func Find(ctx context.Context, paths []string, stdin io.Reader, snapshots ...str
 
 // Close removes any temporary files.
 func (s *Set) Close() (err error) {
-	for _, path := range s.spooled {
-		err = errors.Join(err, os.Remove(path))
+	for _, file := range s.spooled {
+		err = errors.Join(err, file.Close())
 	}
 	s.spooled = nil
 	return err
@@ -153,15 +155,13 @@ func (f *finder) addStream(ctx context.Context, name string, r io.Reader) error 
 		to.CloseWithError(err)
 	}()
 	defer context.AfterFunc(ctx, func() { to.CloseWithError(ctx.Err()) })()
-	path, _, err := spool(from)
+	file, err := spool(from, f.tempDir)
 	if err != nil {
 		from.CloseWithError(err)
 		return fmt.Errorf("cannot keep a copy of %s: %w", name, err)
 	}
-	f.spooled = append(f.spooled, path)
-	object, err := store.Local(path)
-	f.Files = append(f.Files, &File{Name: name, Size: object.Size, object: object})
-	return err
+	f.spooled, f.Files = append(f.spooled, file), append(f.Files, &File{Name: name, Size: file.Size(), object: store.Held(file)})
+	return nil
 }
 
 func (f *finder) addFile(ctx context.Context, path string) error {

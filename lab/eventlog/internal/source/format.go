@@ -63,7 +63,7 @@ func (in *input) prepare(f format, s Settings) error {
 	if f.magic == nil {
 		return in.decode(s.Encoding)
 	}
-	return in.makeSeekable()
+	return in.makeSeekable(s.TempDir)
 }
 
 // formatByEnding returns the zero format for a name that tells nothing.

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -21,6 +20,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/latelab/latelab/internal/temp"
 	"github.com/latelab/latelab/lab/eventlog/internal/store"
 )
 
@@ -126,34 +126,28 @@ func (u *unpacked) Read(p []byte) (int, error) {
 }
 
 // makeSeekable unpacks a packed file into a temporary one.
-func (in *input) makeSeekable() error {
+func (in *input) makeSeekable(tempDir string) error {
 	if !in.packed {
 		return nil
 	}
-	path, size, err := spool(in.stream)
+	f, err := spool(in.stream, tempDir)
 	if err != nil {
 		return err
 	}
-	in.closers = append(in.closers, func() { _ = os.Remove(path) }) // the system clears its temporary folder too
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	in.file, in.size, in.closers = io.NewSectionReader(f, 0, size), size, append(in.closers, func() { _ = f.Close() })
+	in.file, in.size, in.closers = io.NewSectionReader(f, 0, f.Size()), f.Size(), append(in.closers, func() { _ = f.Close() })
 	return nil
 }
 
-// spool copies r into a temporary file, which the caller removes.
-func spool(r io.Reader) (path string, size int64, err error) {
-	f, err := os.CreateTemp("", "latelab-*")
+// spool copies r into a temporary file in dir, which the caller closes.
+func spool(r io.Reader, dir string) (*temp.File, error) {
+	f, err := temp.Create(dir)
 	if err != nil {
-		return "", 0, err
+		return nil, err
 	}
-	size, err = io.Copy(f, r)
-	if err = errors.Join(err, f.Close()); err != nil {
-		return "", 0, errors.Join(err, os.Remove(f.Name()))
+	if _, err := io.Copy(f, r); err != nil {
+		return nil, errors.Join(err, f.Close())
 	}
-	return f.Name(), size, nil
+	return f, nil
 }
 
 // Encoding finds a text encoding by any of its usual names.

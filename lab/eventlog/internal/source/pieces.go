@@ -48,7 +48,7 @@ func (f *File) Whole(ctx context.Context, s Settings) (Whole, error) {
 	defer r.Close()
 	switch t := r.table.(type) {
 	case *parquetTable:
-		if !store.InS3(f.object.Path) {
+		if f.object.Path != "" && !store.InS3(f.object.Path) {
 			w.Path, w.Size = store.Absolute(f.object.Path), f.Size
 			for _, group := range t.file.Metadata().RowGroups {
 				w.Groups = append(w.Groups, group.NumRows)

@@ -54,6 +54,7 @@ func Formats() []string {
 type Settings struct {
 	Format, Encoding, Sheet string
 	Separator               byte
+	TempDir                 string // for a file that must be unpacked to be read
 }
 
 // Way spells the flag and the study key that set an option to value.

@@ -3,8 +3,11 @@ package store
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
+
+	"github.com/latelab/latelab/internal/temp"
 )
 
 // Local returns a regular file of this computer, as it is now.
@@ -68,3 +71,11 @@ func (f localFile) check() error {
 }
 
 func (f localFile) Close() error { return f.file.Close() }
+
+// Held returns a temporary file as an object with no path. Its owner closes it.
+func Held(f *temp.File) Object { return Object{Size: f.Size(), version: heldFile{f}} }
+
+type heldFile struct{ io.ReaderAt }
+
+func (f heldFile) open(context.Context) (readerAtCloser, error) { return f, nil }
+func (heldFile) Close() error                                   { return nil }

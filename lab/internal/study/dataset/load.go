@@ -17,7 +17,6 @@ import (
 type Options struct {
 	Opener
 
-	TempDir string
 	// Shards, unless it is 0, is how many to cut each index into, whatever the memory.
 	Shards int
 	// Spill puts the events on disk even if they would fit.

@@ -32,6 +32,7 @@ type Opener struct {
 	Also []string
 
 	Memory   float64 // bytes, of what [memory.ForData] leaves
+	TempDir  string
 	Pool     *parallel.Pool
 	Progress func(stage string, done, total int64)
 }
@@ -41,7 +42,7 @@ func (o Opener) Open(ctx context.Context, key string, file study.Source) (*event
 	place := slices.Index(o.Study.Logs().Names(), key)
 	then, options := o.readEarlier(place, file), file.Options()
 	options.Stdin, options.Jobs, options.Snapshot = o.Stdin, o.Pool.Size(), cmp.Or(then.Snapshot, options.Snapshot)
-	options.Memory = int64(readerShare * o.Memory)
+	options.Memory, options.TempDir = int64(readerShare*o.Memory), o.TempDir
 	builtin := ""
 	if place >= 0 {
 		builtin = o.Study.Logs()[place].Value.Builtin

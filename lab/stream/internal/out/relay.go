@@ -1,6 +1,6 @@
 package out
 
-import "fmt"
+import "github.com/latelab/latelab/internal/parallel"
 
 // A Relay passes work to another goroutine in parcels, which it reuses, so that
 // output is written while the next rows are judged.
@@ -27,22 +27,13 @@ func NewRelay[P any](handle func(*P) error) *Relay[P] {
 		for p := range r.full {
 			if r.err != nil {
 				*p = *new(P)
-			} else if r.err = safely(handle, p); r.err != nil {
+			} else if r.err = parallel.Safely(handle, p); r.err != nil {
 				close(r.failed)
 			}
 			r.empty <- p
 		}
 	}()
 	return r
-}
-
-func safely[P any](handle func(*P) error, p *P) (err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			err = fmt.Errorf("internal error: %v", r)
-		}
-	}()
-	return handle(p)
 }
 
 // Send passes the parcel on, and takes an empty one.

@@ -26,8 +26,8 @@ func Options(t *testing.T, keys, log string, shards int) dataset.Options {
 	if err != nil {
 		t.Fatal(err)
 	}
-	opener := dataset.Opener{Study: s, Memory: 1 << 30, Pool: parallel.New(2), Progress: func(string, int64, int64) {}}
-	return dataset.Options{Opener: opener, TempDir: dir, Shards: shards}
+	opener := dataset.Opener{Study: s, TempDir: dir, Memory: 1 << 30, Pool: parallel.New(2), Progress: func(string, int64, int64) {}}
+	return dataset.Options{Opener: opener, Shards: shards}
 }
 
 // Load reads the data of such a study, until the test ends.
