@@ -16,7 +16,7 @@ import (
 	"github.com/latelab/latelab/internal/span"
 )
 
-const small = `log: {path: log.csv, entity: who, event_time: t, arrival_time: a}
+const minimal = `log: {path: log.csv, entity: who, event_time: t, arrival_time: a}
 features:
   n: {agg: count}
 schedules:
@@ -46,7 +46,7 @@ func resolve(source string) (*Study, error) {
 }
 
 func TestDefaults(t *testing.T) {
-	s, err := resolve(small)
+	s, err := resolve(minimal)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -104,12 +104,12 @@ func TestMistakes(t *testing.T) {
 		{"", "scorer: rm -rf", `unknown key "scorer"`},
 		{"", "---\nname: x", "a second document"},
 		{"  n:", "\tn:", "Indent with spaces"},
-		{small, "a,b\n1,2\n", "is not a study"},
-		{small, "# nothing", "is empty"},
+		{minimal, "a,b\n1,2\n", "is not a study"},
+		{minimal, "# nothing", "is empty"},
 	} {
-		source := strings.Replace(small, c[0], c[1], 1)
+		source := strings.Replace(minimal, c[0], c[1], 1)
 		if c[0] == "" {
-			source = small + c[1]
+			source = minimal + c[1]
 		}
 		if _, err := resolve(source); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("with %.40q: got %v, want %q", c[1], err, c[2])
@@ -118,15 +118,15 @@ func TestMistakes(t *testing.T) {
 }
 
 func TestSavedAnyWay(t *testing.T) {
-	want, _ := resolve(small + "name: café\n")
+	want, _ := resolve(minimal + "name: café\n")
 	utf16 := []byte{0xff, 0xfe}
-	for _, r := range small + "name: café\n" {
+	for _, r := range minimal + "name: café\n" {
 		utf16 = append(utf16, byte(r), 0)
 	}
 	for _, source := range []string{
-		"\ufeff" + strings.ReplaceAll(small, "\n", "\r\n") + "name: café", string(utf16), small + "name: caf\xe9\n", "---\n" + small + "name: café\nseeds:\n---\n",
-		strings.ReplaceAll(small, " ", "\u00a0") + "name: café",
-		strings.Replace(small, "{agg: count}", "{<<: {agg: sum}, agg: count}", 1) + "name: café",
+		"\ufeff" + strings.ReplaceAll(minimal, "\n", "\r\n") + "name: café", string(utf16), minimal + "name: caf\xe9\n", "---\n" + minimal + "name: café\nseeds:\n---\n",
+		strings.ReplaceAll(minimal, " ", "\u00a0") + "name: café",
+		strings.Replace(minimal, "{agg: count}", "{<<: {agg: sum}, agg: count}", 1) + "name: café",
 	} {
 		if got, err := resolve(source); err != nil || !bytes.Equal(got.JSON(), want.JSON()) {
 			t.Errorf("%q: %v", source, err)
@@ -141,7 +141,7 @@ func TestCutoffsFollowTheCalendar(t *testing.T) {
 		"{from: 2026-01-31, to: 2026-04-29, every: 1mo}":                          "2026-01-31T05:00:00Z 2026-02-28T05:00:00Z 2026-03-31T04:00:00Z",
 		"{from: 2026-01-01T00:00:00Z, to: 2026-01-01T00:00:00Z}\n    shift: -12h": "2025-12-31T12:00:00Z",
 	} {
-		s, err := resolve(strings.Replace(small, "{from: 2025-01-01, to: 2025-01-05, every: 1d}", cutoffs, 1) + "time_zone: America/New_York")
+		s, err := resolve(strings.Replace(minimal, "{from: 2025-01-01, to: 2025-01-05, every: 1d}", cutoffs, 1) + "time_zone: America/New_York")
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -165,7 +165,7 @@ func examples(t testing.TB) (sources []string) {
 		}
 		sources = append(sources, string(source))
 	}
-	return append(sources, small)
+	return append(sources, minimal)
 }
 
 func TestSchemaAgreesWithTheReader(t *testing.T) {
@@ -196,7 +196,7 @@ func TestSchemaAgreesWithTheReader(t *testing.T) {
 		}
 	}
 	for _, mistake := range []string{"sedes: 3", "window: soon", "delays: {d: {uniform: {min: 1s}}}", "model: forest", "seeds: many"} {
-		if _, err := resolve(small + mistake); err == nil || validate(small+mistake) == nil {
+		if _, err := resolve(minimal + mistake); err == nil || validate(minimal+mistake) == nil {
 			t.Errorf("%q got past the reader or the schema", mistake)
 		}
 	}

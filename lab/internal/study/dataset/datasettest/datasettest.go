@@ -12,7 +12,7 @@ import (
 )
 
 // Options returns those of a study whose log is the given CSV, with the columns who, t and a.
-// Its times are in seconds. keys holds the rest of the study file.
+// Its times are in seconds. keys holds the rest of the study file. With no features, the user's code builds the rows.
 func Options(t *testing.T, keys, log string, shards int) dataset.Options {
 	t.Helper()
 	dir := t.TempDir()
@@ -21,6 +21,9 @@ func Options(t *testing.T, keys, log string, shards int) dataset.Options {
 	}
 	s, err := study.Parse(filepath.Join(dir, "study.yaml"), []byte("log: {path: log.csv, epoch_unit: s, entity: who, event_time: t, arrival_time: a}\n"+keys))
 	if err == nil {
+		if s.Features == nil {
+			s.UseOwnFeatures()
+		}
 		err = s.Resolve(nil)
 	}
 	if err != nil {
