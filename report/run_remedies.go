@@ -24,7 +24,11 @@ func (v *runView) remedyChart(subject results.Summary) page.Figure {
 	add("lost to late events", styles["cost"], value, in)
 	for _, m := range v.verdict.Remedies[:min(len(v.verdict.Remedies), mostBars)] {
 		c.Title, c.X.Label = "The cost of late events, and what each remedy wins back", "share of test rows"
-		add(m.Action(), styles["gain"], m.Gain, m.Interval)
+		style := styles["gain"]
+		if m.Gain < 0 {
+			style = styles["cost"]
+		}
+		add(m.Action(), style, m.Gain, m.Interval)
 	}
 	if v.verdict.ByMetric {
 		c.X.Label = v.Method.MetricName() + ", lost or won back"
