@@ -4,6 +4,9 @@ This knows nothing of studies. It reads logs, pipes partitions through the binar
 what comes out, which are parcels: pairs of a partition's number and some bytes. The number is
 negative if the parcel is for the driver.
 
+Each task that enters Python costs as much as the work on a few hundred thousand events, so it
+starts as few as it can.
+
 It must run on Python 3.9, the oldest that PySpark 4 allows.
 """
 
@@ -36,6 +39,7 @@ _END = b"\xff" * 4  # in place of the size of a frame
 _SECONDS_TO_CLEAN_UP = 30
 _HEAD_ROWS = 20_000
 _FETCH_BYTES = 32 << 20  # the most that the driver takes from the executors at once
+_TASK_BYTES = 16 << 20  # what the driver sends in one task
 _FAILED = re.compile(r"latelab failed: ([0-9a-f]+)\.")
 _SETTINGS = {"spark.sql.legacy.parquet.nanosAsLong": "true"}
 
@@ -208,7 +212,8 @@ class Server:
             return self._add(onward.partitionBy(parts, _itself))
         if do == "scatter":
             parcels = [(int.from_bytes(frame[-4:], "little"), frame[:-4]) for frame in data]
-            return self._add(self._context.parallelize(parcels, parts).partitionBy(parts, _itself))
+            tasks = sum(map(len, data)) // _TASK_BYTES + 1
+            return self._add(self._context.parallelize(parcels, tasks).partitionBy(parts, _itself))
         if do == "frame":
             self._send_head(request["key"], send)
         elif do == "keep":
@@ -288,9 +293,16 @@ class Server:
         return parcels.mapPartitions(lambda own: _on_parcels(binary, shared, own), preservesPartitioning=True)
 
     def _collect(self, parcels: RDD[Parcel]) -> Iterator[Parcel]:
-        replies = parcels.filter(lambda parcel: parcel[0] < 0).persist(StorageLevel.DISK_ONLY)
+        size = self._context.accumulator(0)  # a task that runs again may put it off, which does no harm
+
+        def is_reply(parcel: Parcel) -> bool:
+            size.add(len(parcel[1]) if parcel[0] < 0 else 0)
+            return parcel[0] < 0
+
+        replies = parcels.filter(is_reply).persist(StorageLevel.DISK_ONLY)
         try:
-            fetches = replies.map(lambda parcel: len(parcel[1])).sum() // _FETCH_BYTES + 1
+            replies._jrdd.count()  # RDD.count would start one more Python task for each partition
+            fetches = size.value // _FETCH_BYTES + 1
             yield from replies.collect() if fetches == 1 else replies.partitionBy(fetches, _itself).toLocalIterator()
         finally:
             replies.unpersist()

@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"encoding/gob"
@@ -12,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
+	"github.com/klauspost/compress/s2"
 
 	"github.com/latelab/latelab/internal/temp"
 )
@@ -19,7 +19,8 @@ import (
 // parcelSize is the most that one parcel carries. A longer message goes in several.
 const parcelSize = 256 << 10
 
-// A label starts each parcel, and is followed by its message's topic.
+// A label starts each parcel, and is followed by its message's topic and its share of the message. That
+// is compressed, since a cluster takes longer to copy a byte from process to process than that does.
 type label struct{ Order, From, Number, TopicSize int64 }
 
 func (l *label) fields() []*int64 { return []*int64{&l.Order, &l.From, &l.Number, &l.TopicSize} }
@@ -29,11 +30,11 @@ type Outbox struct {
 	from int
 	send func(Parcel) error // which may not keep the data
 
-	mu      sync.Mutex
-	parcels int64
-	parcel  []byte // scratch
-	open    map[*Draft]bool
-	err     error
+	mu             sync.Mutex
+	parcels        int64
+	parcel, packed []byte // scratch
+	open           map[*Draft]bool
+	err            error
 }
 
 // A Draft is a message that is being written. It is sent as it grows.
@@ -85,7 +86,8 @@ func (d *Draft) flush() error {
 	for _, field := range (&label{d.order, int64(o.from), o.parcels, int64(len(d.topic))}).fields() {
 		o.parcel = binary.AppendVarint(o.parcel, *field)
 	}
-	o.parcel = append(append(o.parcel, d.topic...), d.held...)
+	o.packed = s2.Encode(o.packed[:cap(o.packed)], d.held)
+	o.parcel = append(append(o.parcel, d.topic...), o.packed...)
 	o.err, d.held = o.send(Parcel{d.to, o.parcel}), d.held[:0]
 	return o.err
 }
@@ -151,7 +153,7 @@ type Inbox struct {
 
 type received struct {
 	label
-	reader func() io.Reader
+	body func() ([]byte, error)
 }
 
 func newInbox(tempDir string, room int) *Inbox {
@@ -173,13 +175,10 @@ func (in *Inbox) take(data []byte) error {
 	}
 	topic, body := string(data[:r.TopicSize]), data[r.TopicSize:]
 	if in.room -= len(body); in.room >= 0 {
-		r.reader = func() io.Reader { return bytes.NewReader(body) }
+		r.body = func() ([]byte, error) { return body, nil }
 	} else {
-		item, err := in.shelf.Put(func(w io.Writer) error {
-			_, err := w.Write(body)
-			return err
-		})
-		if r.reader = item.Reader; err != nil {
+		item, err := in.shelf.PutBytes(body)
+		if r.body = item.Bytes; err != nil {
 			return err
 		}
 	}
@@ -210,10 +209,28 @@ func (in *Inbox) Messages(topic string) (messages []Message) {
 }
 
 // Reader reads the message from its start.
-func (m Message) Reader() io.Reader {
-	readers := make([]io.Reader, len(m.parcels))
-	for k, p := range m.parcels {
-		readers[k] = p.reader()
+func (m Message) Reader() io.Reader { return &reader{parcels: m.parcels} }
+
+type reader struct {
+	parcels    []received // those to come
+	held, left []byte     // the one in hand, and what has not been read of it
+}
+
+func (r *reader) Read(p []byte) (int, error) {
+	if len(r.left) == 0 {
+		if len(r.parcels) == 0 {
+			return 0, io.EOF
+		}
+		body, err := r.parcels[0].body()
+		if err == nil {
+			r.held, err = s2.Decode(r.held, body)
+		}
+		if err != nil {
+			return 0, err
+		}
+		r.parcels, r.left = r.parcels[1:], r.held
 	}
-	return io.MultiReader(readers...)
+	n := copy(p, r.left)
+	r.left = r.left[n:]
+	return n, nil
 }

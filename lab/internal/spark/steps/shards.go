@@ -48,9 +48,7 @@ func (d *Driver) Read(ctx context.Context, in *dataset.Intake) error {
 		return err
 	}
 	d.sources[in.Source] = s
-	if err := in.Conclude(ctx, shards); err != nil {
-		return err
-	}
+	in.Conclude(shards)
 	return d.cluster.Drop(ctx, grouped)
 }
 

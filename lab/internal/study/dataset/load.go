@@ -130,11 +130,11 @@ func (l *loader) readHere(ctx context.Context, g *gatherer) error {
 	if err := l.account(ctx, g, account); err != nil {
 		return err
 	}
-	survey := newSurvey(account, g.source.Report.Log.Events)
-	if err := s.settle(ctx, survey.see); err != nil {
+	how, found := newSampling(account, g.source.Report.Log.Events), newSurvey()
+	if err := s.settle(ctx, func(e *Events) { found.add(how.survey(e, found.Events)) }); err != nil {
 		return err
 	}
-	l.conclude(g, survey)
+	l.conclude(g, found)
 	return nil
 }
 

@@ -1,7 +1,9 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
+	"encoding/binary"
 	"io"
 	"maps"
 
@@ -18,6 +20,7 @@ type resampled struct{ Times, Lags []int64 }
 // A Brief tells a worker all that is known of a source, but for its events.
 type Brief struct {
 	Study           study.Packed
+	Sampling        sampling
 	Resampled       map[string]resampled
 	Place           int
 	To, First, Last int64
@@ -67,7 +70,7 @@ func (b Brief) Open(part int, stored func(index int) Stored) (Local, error) {
 	if err != nil {
 		return Local{}, err
 	}
-	source := &Source{EventSource: s.EventSources()[b.Place], Place: b.Place, To: b.To, First: b.First, Last: b.Last, Layout: b.Layout, names: map[Field][]string{}}
+	source := &Source{EventSource: s.EventSources()[b.Place], Place: b.Place, To: b.To, First: b.First, Last: b.Last, Layout: b.Layout, brief: b, names: map[Field][]string{}}
 	maps.Copy(source.names, b.Names)
 	for k, brief := range b.Indexes {
 		index := &Index{Source: source, Key: brief.Key, wishes: brief.Wishes, features: brief.Features}
@@ -158,7 +161,7 @@ func (p Piece) Collect(ctx context.Context, versions *spill.Sorter) (all []*Even
 // Write writes all the events.
 func (e *Events) Write(w io.Writer) error { return e.write(w, 0, e.Len()) }
 
-// Route reads what a piece's events wrote, and has send write the share of each shard that has any.
+// Route reads what a piece's events wrote, and has send write each shard's share, after its range among them.
 func (x *Index) Route(grouped io.Reader, send func(shard int, write func(io.Writer) error) error) error {
 	e := x.newEvents()
 	if err := e.read(grouped); err != nil {
@@ -166,22 +169,37 @@ func (x *Index) Route(grouped io.Reader, send func(shard int, write func(io.Writ
 	}
 	for k, shard := range x.Shards {
 		from, to := e.within(shard)
-		if from == to {
-			continue
-		}
-		if err := send(k, func(w io.Writer) error { return e.write(w, from, to) }); err != nil {
+		err := send(k, func(w io.Writer) error {
+			return cmp.Or(binary.Write(w, binary.LittleEndian, [2]int64{int64(from), int64(to)}), e.write(w, from, to))
+		})
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// routed is the events of a share, without their range.
+type routed struct{ share Stored }
+
+func (r routed) Reader() io.Reader {
+	events := r.share.Reader()
+	_, _ = io.CopyN(io.Discard, events, 16) // which have been read once
+	return events
+}
+
 // Arrange makes the part's shard of an index from its shares of the pieces, in the log's order, and writes it.
 func (l Local) Arrange(ctx context.Context, index int, shares []Stored, w io.Writer) (Arranged, error) {
 	shard := l.All()[index].Shards[l.Part]
 	var blocks []block
+	var before int64
 	for _, share := range shares {
-		blocks = append(blocks, block{first: shard.From, last: shard.From, item: share})
+		var bounds [2]int64
+		if err := binary.Read(share.Reader(), binary.LittleEndian, &bounds); err != nil {
+			return Arranged{}, err
+		}
+		before += bounds[0]
+		blocks = append(blocks, block{first: shard.From, last: shard.From, events: int(bounds[1] - bounds[0]), item: routed{share}})
 	}
 	e, err := assemble(shard, blocks)
 	if err == nil {
@@ -190,5 +208,5 @@ func (l Local) Arrange(ctx context.Context, index int, shares []Stored, w io.Wri
 	if err != nil {
 		return Arranged{}, err
 	}
-	return Arranged{index, l.Part, e.Len(), e.lastUnit(), maps.Clone(l.names)}, e.Write(w)
+	return Arranged{index, l.Part, e.Len(), l.brief.Sampling.survey(e, before), maps.Clone(l.names)}, e.Write(w)
 }

@@ -48,7 +48,6 @@ type Intake struct {
 
 	loader   *loader
 	gatherer *gatherer
-	survey   survey
 }
 
 // BytesPerEvent estimates the memory that the work on a shard takes for each of its events.
@@ -77,7 +76,7 @@ func (in *Intake) Account(ctx context.Context, a feed.Account, omitted []Omitted
 	if in.Framed { // its first rows do not identify it
 		log.Bytes, log.SHA256 = 0, ""
 	}
-	in.survey = newSurvey(a, log.Events)
+	in.Source.brief.Sampling = newSampling(a, log.Events)
 	return err
 }
 
@@ -85,33 +84,21 @@ func (in *Intake) Account(ctx context.Context, a feed.Account, omitted []Omitted
 type Arranged struct {
 	Index, Part int // the index is among [Source.All]
 	Events      int
-	LastUnit    string
+	Survey      survey
 	Names       map[Field][]string
 }
 
-var surveyWalk = Walk[survey, survey]{Name: "survey events", Do: func(e *Events, s survey) (survey, error) {
-	s.see(e)
-	return s, nil
-}}
-
-// Conclude takes all the shards, by index and then by part, and surveys them.
-func (in *Intake) Conclude(ctx context.Context, shards []Arranged) error {
-	source, starts, next := in.Source, map[*Shard]survey{}, in.survey
+// Conclude takes all the shards, by index and then by part.
+func (in *Intake) Conclude(shards []Arranged) {
+	source, found := in.Source, newSurvey()
 	for _, made := range shards {
-		shard := source.All()[made.Index].Shards[made.Part]
-		shard.Events = made.Events
+		source.All()[made.Index].Shards[made.Part].Events = made.Events
 		for f, names := range made.Names {
 			source.names[f] = union(source.names[f], names)
 		}
-		if starts[shard] = next; shard.Index == source.surveyed() && made.Events > 0 {
-			next.Seen, next.Unit = next.Seen+made.Events, made.LastUnit
-		}
+		found.add(made.Survey)
 	}
-	if err := surveyWalk.Over(ctx, source.surveyed(), func(shard *Shard) survey { return starts[shard] }, in.survey.add); err != nil {
-		return err
-	}
-	in.loader.conclude(in.gatherer, in.survey)
-	return nil
+	in.loader.conclude(in.gatherer, found)
 }
 
 // All returns the source's indexes, and last that of the events outside its sample, if it has one.

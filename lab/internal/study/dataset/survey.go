@@ -12,24 +12,30 @@ import (
 	"github.com/latelab/latelab/results"
 )
 
-// A survey gathers what a run says of a source's events, shard by shard.
-type survey struct {
+// A sampling says how the events of a source are surveyed.
+type sampling struct {
 	Bulk   feed.Span
-	Stride int    // of the sample of lags
-	Seen   int    // the events of earlier shards
-	Unit   string // of the last of them
+	Stride int64 // of the sample of lags
+}
 
+func newSampling(a feed.Account, events int64) sampling {
+	const lags = 50_000
+	return sampling{a.Bulk, events/lags + 1}
+}
+
+// A survey is what a run says of the events of some neighbouring shards.
+type survey struct {
+	Events      int64
 	Entities    int
 	First, Last int64 // event times
 	Early       int   // events that arrived before they happened
 	By          int64 // the most that one did
 	Lags        Lags
+	// Opens is the unit of the first event, if its lag is in the sample, and Closes that of the last.
+	Opens, Closes string
 }
 
-func newSurvey(a feed.Account, events int64) survey {
-	const lags = 50_000
-	return survey{Bulk: a.Bulk, Stride: int(events)/lags + 1, First: span.Never, Last: span.Always}
-}
+func newSurvey() survey { return survey{First: span.Never, Last: span.Always} }
 
 // surveyed returns the index whose keys are the entities.
 func (s *Source) surveyed() *Index {
@@ -39,15 +45,16 @@ func (s *Source) surveyed() *Index {
 	return s.Indexes[0]
 }
 
-func (s *survey) see(e *Events) {
-	source := e.Index.Source
-	if e.Index != source.surveyed() {
-		return
+// survey looks at a shard that follows so many events.
+func (how sampling) survey(e *Events, before int64) survey {
+	source, s := e.Index.Source, newSurvey()
+	if e.Index != source.surveyed() || e.Len() == 0 {
+		return s
 	}
-	s.Entities += len(e.Key.Names)
+	s.Events, s.Entities = int64(e.Len()), len(e.Key.Names)
 	units := e.UnitNames()
 	for i, t := range e.Time {
-		sampled := (s.Seen+i)%s.Stride == 0
+		sampled := (before+int64(i))%how.Stride == 0
 		if t < source.First || t > source.Last || e.Copy(i) {
 			continue
 		}
@@ -56,44 +63,43 @@ func (s *survey) see(e *Events) {
 			continue
 		}
 		arrival := e.Arrival[i]
-		if s.Bulk.Placeholder(arrival) {
+		if how.Bulk.Placeholder(arrival) {
 			continue
 		}
 		if arrival < t {
 			s.Early, s.By = s.Early+1, max(s.By, t-arrival)
 		}
-		if sampled && (units == nil || units.At(i) == "" || units.At(i) != s.unitBefore(units, i)) {
-			s.Lags.add(Lags{[]int64{t}, []int64{arrival}, []uint32{uint32(xxhash.Sum64String(e.Key.At(i)))}})
+		if !sampled || units != nil && units.At(i) != "" && i > 0 && units.Of[i] == units.Of[i-1] {
+			continue
+		}
+		s.Lags.add(Lags{[]int64{t}, []int64{arrival}, []uint32{uint32(xxhash.Sum64String(e.Key.At(i)))}}, 0)
+		if units != nil && i == 0 {
+			s.Opens = units.At(0)
 		}
 	}
-	if s.Seen += e.Len(); e.Len() > 0 {
-		s.Unit = e.lastUnit()
+	if units != nil {
+		s.Closes = units.At(e.Len() - 1)
 	}
+	return s
 }
 
-func (l *Lags) add(more Lags) {
-	l.Time, l.Arrival, l.Key = append(l.Time, more.Time...), append(l.Arrival, more.Arrival...), append(l.Key, more.Key...)
+func (l *Lags) add(more Lags, from int) {
+	l.Time, l.Arrival, l.Key = append(l.Time, more.Time[from:]...), append(l.Arrival, more.Arrival[from:]...), append(l.Key, more.Key[from:]...)
 }
 
-func (s *survey) unitBefore(units *Texts, i int) string {
-	if i == 0 {
-		return s.Unit
-	}
-	return units.At(i - 1)
-}
-
-func (e *Events) lastUnit() string {
-	if units := e.UnitNames(); units != nil && e.Len() > 0 {
-		return units.At(e.Len() - 1)
-	}
-	return ""
-}
-
-// add takes in the survey of a later shard.
+// add takes in the survey of the next shard.
 func (s *survey) add(later survey) {
+	if later.Events == 0 {
+		return
+	}
 	s.Entities, s.First, s.Last = s.Entities+later.Entities, min(s.First, later.First), max(s.Last, later.Last)
 	s.Early, s.By = s.Early+later.Early, max(s.By, later.By)
-	s.Lags.add(later.Lags)
+	from := 0
+	if later.Opens != "" && later.Opens == s.Closes { // that unit began in an earlier shard
+		from = 1
+	}
+	s.Lags.add(later.Lags, from)
+	s.Events, s.Closes = s.Events+later.Events, later.Closes
 }
 
 // conclude notes what the survey of all shards has found.

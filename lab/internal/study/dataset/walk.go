@@ -21,7 +21,7 @@ type AnyWalk interface {
 }
 
 // Walks lists this package's.
-func Walks() []AnyWalk { return []AnyWalk{surveyWalk, takesWalk, keysWalk} }
+func Walks() []AnyWalk { return []AnyWalk{takesWalk, keysWalk} }
 
 // Over does the work with what ask gives for each shard, and shows take the outcomes in their order.
 func (w Walk[In, Out]) Over(ctx context.Context, index *Index, ask func(*Shard) In, take func(Out)) error {
