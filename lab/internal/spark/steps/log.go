@@ -46,15 +46,15 @@ type stretch struct {
 
 // A pass reads a log in parts.
 type pass struct {
-	*Driver
-	*dataset.Intake
-	brief logBrief
-	sets  []cluster.Set // the log, and the notes of earlier passes on its rows
+	driver *Driver
+	in     *dataset.Intake
+	brief  logBrief
+	sets   []cluster.Set // the log, and the notes of earlier passes on its rows
 }
 
 // open counts a log's rows, and deals it out to parts.
 func (d *Driver) open(ctx context.Context, in *dataset.Intake) (*pass, error) {
-	p := &pass{Driver: d, Intake: in}
+	p := &pass{driver: d, in: in}
 	b := &p.brief
 	var err error
 	if b.Feed, err = in.Feed.Brief(ctx); err != nil {
@@ -75,11 +75,11 @@ func (d *Driver) open(ctx context.Context, in *dataset.Intake) (*pass, error) {
 
 // size cuts a log of so many rows into a whole number of parts for each core.
 func (p *pass) size(ctx context.Context, rows int64) error {
-	cores, err := p.cluster.Cores(ctx)
+	cores, err := p.driver.cluster.Cores(ctx)
 	if err != nil {
 		return err
 	}
-	parts := cmp.Or(p.Options.Shards, cores*max(1, int(math.Ceil(float64(rows)*p.BytesPerEvent()/partBytes/float64(cores)))))
+	parts := cmp.Or(p.in.Options.Shards, cores*max(1, int(math.Ceil(float64(rows)*p.in.BytesPerEvent()/partBytes/float64(cores)))))
 	p.brief.Layout.Parts, p.brief.Stride = parts, uint64(rows/int64(samplePerPart*parts)+1)
 	return nil
 }
@@ -114,7 +114,7 @@ func (p *pass) dealGroups(ctx context.Context) error {
 		}
 	}
 	b.Plan.Groups = nil
-	set, err := post(ctx, p.Driver, dealt)
+	set, err := post(ctx, p.driver, dealt)
 	p.sets = []cluster.Set{set}
 	return err
 }
@@ -122,8 +122,8 @@ func (p *pass) dealGroups(ctx context.Context) error {
 // dealStretches has the cluster read the log. If that takes several passes, each part then holds some of its rows.
 func (p *pass) dealStretches(ctx context.Context) error {
 	b := &p.brief
-	p.progress("counting rows", 0, 0)
-	set, found, err := p.cluster.Open(ctx, p.Source.Key, b.Plan)
+	p.driver.progress("counting rows", 0, 0)
+	set, found, err := p.driver.cluster.Open(ctx, p.in.Source.Key, b.Plan)
 	if err != nil {
 		return err
 	}
@@ -134,11 +134,11 @@ func (p *pass) dealStretches(ctx context.Context) error {
 	if err := p.size(ctx, rows); err != nil {
 		return err
 	}
-	if b.Feed.Offsets || b.Feed.IDs || p.Source.Changes != nil {
+	if b.Feed.Offsets || b.Feed.IDs || p.in.Source.Changes != nil {
 		for _, s := range found {
 			b.deal(b.Stretches[s.ID].Next.Before, b.Stretches[s.ID].End, rows)
 		}
-		set, err = holdStep.Shuffled(ctx, p.cluster, b.Layout.Parts, *b, set)
+		set, err = holdStep.Shuffled(ctx, p.driver.cluster, b.Layout.Parts, *b, set)
 	}
 	p.sets = []cluster.Set{set}
 	return err

@@ -30,18 +30,18 @@ func (b *logBrief) notes(t *cluster.Task, topic string) *mailer {
 
 // addNotes takes the notes of a set that was kept to their rows.
 func (p *pass) addNotes(ctx context.Context, kept cluster.Set) error {
-	notes, err := p.cluster.Shuffle(ctx, kept, p.brief.Layout.Parts)
+	notes, err := p.driver.cluster.Shuffle(ctx, kept, p.brief.Layout.Parts)
 	p.sets = append(p.sets, notes)
 	return err
 }
 
 // takeNotes groups what one step lists, and has another make notes of the groups.
 func takeNotes[T any](ctx context.Context, p *pass, list, note cluster.Step[logBrief]) ([]T, error) {
-	listed, err := list.Shuffled(ctx, p.cluster, p.brief.Layout.Parts, p.brief, p.sets...)
+	listed, err := list.Shuffled(ctx, p.driver.cluster, p.brief.Layout.Parts, p.brief, p.sets...)
 	if err != nil {
 		return nil, err
 	}
-	notes, replies, err := keep[T](ctx, p.Driver, note, p.brief, listed)
+	notes, replies, err := keep[T](ctx, p.driver, note, p.brief, listed)
 	if err != nil {
 		return nil, err
 	}
@@ -143,7 +143,7 @@ var (
 
 // sortOffsets returns the sorted records of all rows, with what a first round has found of each part.
 func (p *pass) sortOffsets(ctx context.Context) (cluster.Set, feed.Leg, []feed.Followed, error) {
-	listed, replies, err := keep[listedOffsets](ctx, p.Driver, listOffsetsStep, p.brief, p.sets...)
+	listed, replies, err := keep[listedOffsets](ctx, p.driver, listOffsetsStep, p.brief, p.sets...)
 	if err != nil {
 		return 0, feed.Leg{}, nil, err
 	}
@@ -154,16 +154,16 @@ func (p *pass) sortOffsets(ctx context.Context) (cluster.Set, feed.Leg, []feed.F
 	for _, some := range replies {
 		stamps, sample = append(stamps, some.Stamps), append(sample, some.Sample...)
 	}
-	leg, parts := p.Feed.FirstLeg(stamps...), p.brief.Layout.Parts
-	routed, err := routeOffsetsStep.Shuffled(ctx, p.cluster, parts, quantiles(sample, parts), listed)
+	leg, parts := p.in.Feed.FirstLeg(stamps...), p.brief.Layout.Parts
+	routed, err := routeOffsetsStep.Shuffled(ctx, p.driver.cluster, parts, quantiles(sample, parts), listed)
 	if err != nil {
 		return 0, leg, nil, err
 	}
-	set, followed, err := keep[feed.Followed](ctx, p.Driver, sortOffsetsStep, leg, routed)
+	set, followed, err := keep[feed.Followed](ctx, p.driver, sortOffsetsStep, leg, routed)
 	if err != nil {
 		return 0, leg, nil, err
 	}
-	return set, leg, followed, p.cluster.Drop(ctx, listed)
+	return set, leg, followed, p.driver.cluster.Drop(ctx, listed)
 }
 
 func (p *pass) followOffsets(ctx context.Context) error {
@@ -183,21 +183,21 @@ func (p *pass) followOffsets(ctx context.Context) error {
 			}
 			dealt[owners[part]] = append(dealt[owners[part]], legs[part])
 		}
-		asked, err := post(ctx, p.Driver, dealt)
+		asked, err := post(ctx, p.driver, dealt)
 		if err == nil && inTurn {
-			set, err = gatherStep.Shuffled(ctx, p.cluster, len(legs), []move{{"sorted", owners}}, set)
+			set, err = gatherStep.Shuffled(ctx, p.driver.cluster, len(legs), []move{{"sorted", owners}}, set)
 		}
 		if err != nil {
 			return err
 		}
 		var notes cluster.Set
-		if notes, followed, err = keep[feed.Followed](ctx, p.Driver, followOffsetsStep, p.brief, set, asked); err != nil {
+		if notes, followed, err = keep[feed.Followed](ctx, p.driver, followOffsetsStep, p.brief, set, asked); err != nil {
 			return err
 		}
 		if starts, settled = relay(len(legs), ran); settled || inTurn {
-			return cmp.Or(p.Feed.TakeOffsets(followed...), p.addNotes(ctx, notes))
+			return cmp.Or(p.in.Feed.TakeOffsets(followed...), p.addNotes(ctx, notes))
 		}
-		if err := p.cluster.Drop(ctx, notes); err != nil {
+		if err := p.driver.cluster.Drop(ctx, notes); err != nil {
 			return err
 		}
 	}
@@ -206,22 +206,22 @@ func (p *pass) followOffsets(ctx context.Context) error {
 // prepare makes the passes on which the last rests. It returns the rows that they have left out.
 func (p *pass) prepare(ctx context.Context) ([]dataset.Omitted, error) {
 	if p.brief.Feed.Offsets {
-		p.progress("following offsets", 0, 0)
+		p.driver.progress("following offsets", 0, 0)
 		if err := p.followOffsets(ctx); err != nil {
 			return nil, err
 		}
 	}
 	if p.brief.Feed.IDs {
-		p.progress("finding repeats", 0, 0)
+		p.driver.progress("finding repeats", 0, 0)
 		differing, err := takeNotes[feed.Differing](ctx, p, listIDsStep, repeatsStep)
 		if err != nil {
 			return nil, err
 		}
-		p.Feed.TakeRepeats(differing...)
+		p.in.Feed.TakeRepeats(differing...)
 	}
-	if p.Source.Changes == nil {
+	if p.in.Source.Changes == nil {
 		return nil, nil
 	}
-	p.progress("linking versions", 0, 0)
+	p.driver.progress("linking versions", 0, 0)
 	return takeNotes[dataset.Omitted](ctx, p, listVersionsStep, linkStep)
 }

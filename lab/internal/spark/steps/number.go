@@ -41,7 +41,7 @@ func (b worldBrief) work(t *cluster.Task, do func(world.Part) error) error {
 		}
 	}
 	err = do(p)
-	t.Draws += p.Drawn()
+	t.Draws += p.Maker.Drawn()
 	return err
 }
 

@@ -110,12 +110,12 @@ func handOver(replies *cluster.Inbox, r runner.Request) error {
 
 var serveStep = cluster.Step[serveBrief]{Name: "serve shards", Do: func(ctx context.Context, t *cluster.Task, b serveBrief) error {
 	return b.Source.work(t, func(p world.Part) error {
-		job := &serve.Job{Study: p.Source.Study, Pool: p.Pool}
+		job := &serve.Job{Study: p.Source.Study, Pool: p.Maker.Pool}
 		for _, entry := range job.Study.Schedules {
 			job.Pairs = append(job.Pairs, frame.Pair{Name: entry.Name, Schedule: entry.Value})
 		}
 		return cluster.Each(t.In, "ask", func(index cluster.Message, ask serve.Ask) error {
-			events, err := p.Load(p.Source.Indexes[index.Order].Shards[t.Part])
+			events, err := p.Maker.Load(p.Source.Indexes[index.Order].Shards[t.Part])
 			if err != nil {
 				return err
 			}

@@ -70,18 +70,18 @@ func (p *pass) account(ctx context.Context, s *spread, all []collected, omitted 
 		shares, omitted, times = append(shares, some.Share), append(omitted, some.Omitted), append(times, some.Times...)
 	}
 	s.Moments = quantiles(times, s.Parts)
-	for k, index := range p.Source.All() {
+	for k, index := range p.in.Source.All() {
 		var keys []string
 		for _, some := range all {
 			keys = append(keys, some.Keys[k]...)
 		}
-		p.Cut(index, keys, s.Parts)
+		p.in.Cut(index, keys, s.Parts)
 	}
-	account, err := p.Feed.Join(shares)
+	account, err := p.in.Feed.Join(shares)
 	if err != nil {
 		return err
 	}
-	return p.Account(ctx, account, omitted)
+	return p.in.Account(ctx, account, omitted)
 }
 
 var collectStep = onPieces("collect events", func(ctx context.Context, t *cluster.Task, b *logBrief, p piece) (int64, error) {

@@ -31,7 +31,7 @@ func (d *Driver) followWatermarks(ctx context.Context, m *world.Maker, source *d
 	if err != nil {
 		return nil, err
 	}
-	w := &following{Driver: d, maker: m, source: source, brief: brief, arrivals: arrivals, feeds: make([]world.Feed, len(worlds))}
+	w := &following{driver: d, maker: m, source: source, brief: brief, arrivals: arrivals, feeds: make([]world.Feed, len(worlds))}
 	for k := range worlds {
 		w.open = append(w.open, k)
 	}
@@ -46,7 +46,7 @@ func (d *Driver) followWatermarks(ctx context.Context, m *world.Maker, source *d
 
 // A following is the work on the sorted arrivals of a source.
 type following struct {
-	*Driver
+	driver   *Driver
 	maker    *world.Maker
 	source   *dataset.Source
 	brief    worldBrief
@@ -91,7 +91,7 @@ func (w *following) inTurn(ctx context.Context) error {
 		legs[k%parts] = append(legs[k%parts], leg{World: k, EndsFeed: true})
 		moves = append(moves, move{topic("sorted", k), slices.Repeat([]int{k % parts}, parts)})
 	}
-	gathered, err := gatherStep.Shuffled(ctx, w.cluster, parts, moves, w.arrivals)
+	gathered, err := gatherStep.Shuffled(ctx, w.driver.cluster, parts, moves, w.arrivals)
 	if err != nil {
 		return err
 	}
@@ -103,11 +103,11 @@ func (w *following) inTurn(ctx context.Context) error {
 }
 
 func (w *following) follow(ctx context.Context, legs [][]leg, arrivals cluster.Set) ([]world.Span, error) {
-	asked, err := post(ctx, w.Driver, legs)
+	asked, err := post(ctx, w.driver, legs)
 	if err != nil {
 		return nil, err
 	}
-	return ask[world.Span](ctx, w.Driver, followStep, w.brief, arrivals, asked)
+	return ask[world.Span](ctx, w.driver, followStep, w.brief, arrivals, asked)
 }
 
 // A leg says where a span is to start in one of the brief's worlds.

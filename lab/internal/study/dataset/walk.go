@@ -8,7 +8,7 @@ import (
 	"io"
 )
 
-// A Walk is work on each shard of an index, wherever they lie. In and Out are plain values.
+// A Walk is work on each shard of an index, wherever they lie. In and Out are plain values, and no pointers.
 type Walk[In, Out any] struct {
 	Name string
 	Do   func(*Events, In) (Out, error)
@@ -46,24 +46,21 @@ func (w Walk[In, Out]) on(shard *Shard, in In) (out Out, err error) {
 	return w.Do(events, in)
 }
 
-// boxed lets gob take any plain value, even a nil one.
-type boxed[T any] struct{ Value T }
-
 func (w Walk[In, Out]) overRemote(ctx context.Context, index *Index, ask func(*Shard) In, take func(Out)) error {
 	var asks [][]byte
 	for _, shard := range index.Shards {
 		var encoded bytes.Buffer
-		if err := gob.NewEncoder(&encoded).Encode(boxed[In]{ask(shard)}); err != nil {
+		if err := gob.NewEncoder(&encoded).Encode(ask(shard)); err != nil {
 			return err
 		}
 		asks = append(asks, encoded.Bytes())
 	}
 	return index.Source.Remote.Walk(ctx, w.Name, index, asks, func(answer io.Reader) error {
-		var out boxed[Out]
+		var out Out
 		if err := gob.NewDecoder(answer).Decode(&out); err != nil {
 			return err
 		}
-		take(out.Value)
+		take(out)
 		return nil
 	})
 }
@@ -73,13 +70,13 @@ func (w Walk[In, Out]) Called(name string) bool { return w.Name == name }
 
 // Answer implements [AnyWalk].
 func (w Walk[In, Out]) Answer(shard *Shard, ask io.Reader, answer io.Writer) error {
-	var in boxed[In]
+	var in In
 	if err := gob.NewDecoder(ask).Decode(&in); err != nil {
 		return err
 	}
-	out, err := w.on(shard, in.Value)
+	out, err := w.on(shard, in)
 	if err != nil {
 		return err
 	}
-	return gob.NewEncoder(answer).Encode(boxed[Out]{out})
+	return gob.NewEncoder(answer).Encode(out)
 }

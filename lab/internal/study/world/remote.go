@@ -35,7 +35,7 @@ func (m *Maker) Brief(source *dataset.Source) Brief {
 
 // A Part does a maker's work on one worker's shards of a source.
 type Part struct {
-	*Maker
+	Maker  *Maker
 	Source dataset.Local
 }
 
@@ -94,10 +94,10 @@ func (p Part) Place(byTime spill.Records, tell func(to Owner, place int64, key, 
 
 // TakePlaces gives a shard those that the next span of time has for it, before which lie so many units.
 func (p Part) TakePlaces(shard *dataset.Shard, before int64, places spill.Records) error {
-	if p.units[shard] == nil {
-		p.units[shard] = &unitList{}
+	if p.Maker.units[shard] == nil {
+		p.Maker.units[shard] = &unitList{}
 	}
-	list := p.units[shard]
+	list := p.Maker.units[shard]
 	return places(func(key, value []byte) error {
 		place, _ := binary.Uvarint(key)
 		return list.add(int32(binary.LittleEndian.Uint32(value)), before+int64(place), value[4])
@@ -116,7 +116,7 @@ func (p Part) own(indexes ...*dataset.Index) (shards []*dataset.Shard) {
 
 // SampleLags returns what the part adds to [Maker.Lags].
 func (p Part) SampleLags(ctx context.Context, k int) ([]redraw.Lag, error) {
-	return p.drawLags(ctx, p.Source.Source, k, p.own(p.Source.Indexes[0]))
+	return p.Maker.drawLags(ctx, p.Source.Source, k, p.own(p.Source.Indexes[0]))
 }
 
 // ScoredSource returns the source whose events are scored as they arrive, or nil if none are.
@@ -130,9 +130,9 @@ func (m *Maker) ScoredSource() *dataset.Source {
 // TimeScored returns what the part adds to the scored events of each world.
 func (p Part) TimeScored(ctx context.Context, worlds []ID) ([]Scored, error) {
 	scored := make([]Scored, len(worlds))
-	return scored, p.each(ctx, p.own(p.Source.Index(p.Source.EntityColumns)), func(s *Shard) error {
+	return scored, p.Maker.each(ctx, p.own(p.Source.Index(p.Source.EntityColumns)), func(s *Shard) error {
 		for k, id := range worlds {
-			if err := scored[k].add(s, p.NewWorld(id)); err != nil {
+			if err := scored[k].add(s, p.Maker.NewWorld(id)); err != nil {
 				return err
 			}
 		}

@@ -15,13 +15,13 @@ import (
 // AddArrivals adds a record for each of the part's events that arrives, in each of some
 // worlds. Its key starts with the arrival. The sink of one world is done with before the next is asked for.
 func (p Part) AddArrivals(ctx context.Context, worlds []ID, to func(world int) spill.Sink) error {
-	all, err := p.newFollowers(&Feed{}, p.Source.Source)
+	all, err := p.Maker.newFollowers(&Feed{}, p.Source.Source)
 	if err != nil {
 		return err
 	}
-	return p.each(ctx, p.own(p.Source.Indexes[0], p.Source.Outside), func(s *Shard) error {
+	return p.Maker.each(ctx, p.own(p.Source.Indexes[0], p.Source.Outside), func(s *Shard) error {
 		for k, id := range worlds {
-			if err := addArrivals(to(k), p.NewWorld(id), s, all); err != nil {
+			if err := addArrivals(to(k), p.Maker.NewWorld(id), s, all); err != nil {
 				return err
 			}
 		}
@@ -59,7 +59,7 @@ type Span struct {
 
 // Follow plays a span's sorted arrivals to every engine at every watermark.
 func (p Part) Follow(start Handover, arrivals spill.Records, endsFeed bool) (s Span, err error) {
-	all, err := p.newFollowers(&Feed{}, p.Source.Source)
+	all, err := p.Maker.newFollowers(&Feed{}, p.Source.Source)
 	if err != nil {
 		return s, err
 	}
