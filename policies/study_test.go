@@ -7,6 +7,9 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/internal/timeline"
 )
 
 // streamOf lists events backwards, since a stream promises no order.
@@ -132,4 +135,43 @@ func BenchmarkEnginePlan(b *testing.B) {
 			}
 		})
 	}
+}
+
+// Plan lets these tests take a [Follower] for a [Policy], with the stream's tumbling windows for each entity.
+//
+// The result for a cutoff is sent when the engine would close a window that
+// ends there, in its slowest task if it has several. It counts the events
+// before the cutoff that the engine had accepted by then.
+func (j Job) Plan(s *Stream, watermark time.Duration) (Plan, error) {
+	j.Zone, j.Window.Offset, j.Partitions = s.Zone, s.Offset, 0
+	for _, p := range s.Partition {
+		j.Partitions = max(j.Partitions, int(p)+1)
+	}
+	rules := timeline.Rules{Windows: s.windows(), Lateness: j.Lateness.Microseconds(), Backfill: span.Grid{Size: j.Backfill, Zone: s.Zone}}
+	follower, err := j.Follow([]time.Duration{watermark}, rules, nil)
+	if err != nil {
+		return Plan{}, err
+	}
+	events := s.events()
+	events.Turn = make([]int64, len(s.Time))
+	for turn, i := range s.Order() {
+		partition := timeline.Place(s.Partition, int(i))
+		events.Turn[i] = int64(turn)
+		follower.Take(Record{Time: s.Time[i], Arrival: s.Arrival[i], Turn: int64(turn), Partition: partition, Task: partition})
+	}
+	timelines, err := follower.Finish()
+	if err != nil {
+		return Plan{}, err
+	}
+	t := &timelines[0]
+	plan := Plan{
+		First:  func(from int, cutoffs []int64) { t.First(rules, events, 0, from, cutoffs) },
+		Sent:   t.Sent,
+		Newest: t.Newest,
+		State:  func() int { return t.Held(rules, events).Peak() },
+	}
+	if j.Lateness > 0 {
+		plan.Final = func(from int, cutoffs []int64) { t.First(rules, events, rules.Lateness, from, cutoffs) }
+	}
+	return plan, nil
 }

@@ -50,7 +50,7 @@ func (f Fields) MarshalJSON() ([]byte, error) {
 	var pairs [][]byte
 	for i, entry := range f {
 		if slices.IndexFunc(f, func(other Field) bool { return other.Key == entry.Key }) == i {
-			pairs = append(pairs, fmt.Appendf(nil, "%q:%s", entry.Key, entry.Value))
+			pairs = append(pairs, fmt.Appendf(nil, "%s:%s", field("", entry.Key).Value, entry.Value))
 		}
 	}
 	return fmt.Appendf(nil, "{%s}", bytes.Join(pairs, []byte(","))), nil

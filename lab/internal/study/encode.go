@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"reflect"
 	"strconv"
+
+	"github.com/latelab/latelab/results"
 )
 
 // An object is JSON whose keys keep their order.
-type object Ordered[json.RawMessage]
+type object results.Fields
 
 func (o object) with(key string, value json.RawMessage) object {
-	return append(o, Named[json.RawMessage]{key, value})
+	return append(o, results.Field{Key: key, Value: value})
 }
 
 // withSetting adds one of a job's settings, if it is stated.
@@ -27,11 +29,8 @@ func (o object) withSetting(f field, stated reflect.Value) object {
 }
 
 func (o object) json() json.RawMessage {
-	pairs := make([][]byte, len(o))
-	for i, entry := range o {
-		pairs[i] = fmt.Appendf(nil, "%s:%s", quote(entry.Name), entry.Value)
-	}
-	return fmt.Appendf(nil, "{%s}", bytes.Join(pairs, []byte(",")))
+	data, _ := results.Fields(o).MarshalJSON() // it only joins what is JSON already
+	return data
 }
 
 func array[T any](items []T, encode func(T) json.RawMessage) json.RawMessage {

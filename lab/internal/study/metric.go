@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/latelab/latelab/lab/internal/model/metrics"
+	"github.com/latelab/latelab/results"
 )
 
 // A Metric judges scores.
@@ -38,8 +39,8 @@ type Budget struct {
 
 // The remedies that a study can ask for.
 const (
-	Retrain     = "retrain"
-	Rethreshold = "rethreshold"
+	Retrain     = string(results.Retrain)
+	Rethreshold = string(results.Rethreshold)
 )
 
 // Tries reports whether the study asks for a remedy.

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
+
+	"github.com/latelab/latelab/results"
 )
 
 // Schema returns the JSON Schema of the study file, for editors.
@@ -54,7 +56,7 @@ func describe(t reflect.Type, defs *object) object {
 		}
 		return anyOf(typed("array").with("items", item.json()), item)
 	case t.Kind() == reflect.Struct:
-		if !slices.Contains(Ordered[json.RawMessage](*defs).Names(), t.Name()) {
+		if !slices.ContainsFunc(*defs, func(def results.Field) bool { return def.Key == t.Name() }) {
 			at := len(*defs)
 			*defs = defs.with(t.Name(), nil)
 			described := describeMapping(t, defs).json()
