@@ -184,7 +184,7 @@ const enoughRows = 300
 
 // account says what is not checked, and whether that is too much to vouch for production.
 func (a *auditor) account(r *runner.Runner, t *table, m match) {
-	a.Notes, a.Audit.Doubts = append(a.Notes, t.tally.Notes...), t.tally.Doubts
+	a.Notes, a.Doubts = append(a.Notes, t.tally.Notes...), t.tally.Doubts
 	a.TestRows, a.Skipped = m.sc.Test.Len(), slices.Clone(a.Skip)
 	a.partial = float64(len(m.ours)) < a.MinMatch*float64(a.TestRows)
 	if m.disputed != nil {

@@ -136,7 +136,7 @@ func (a *auditor) price(ctx context.Context) error {
 	}
 	for _, doubt := range run.Doubts {
 		if doubt.About != results.AboutSettings && cmp.Or(doubt.Delays, a.Audit.Delays) == a.Audit.Delays {
-			a.Audit.Doubts = append(a.Audit.Doubts, doubt)
+			a.Doubts = append(a.Doubts, doubt)
 		}
 	}
 	r.Study.Draws = new(0)

@@ -71,7 +71,7 @@ func exportFile(ctx context.Context, r *runner.Runner, path string, columns []ta
 			r.Progress("exporting rows", int64(k), int64(len(r.Schedules)))
 			err = write(x, ctx, r, r.Schedules[k])
 		}
-		return errors.Join(err, x.Writer.Close())
+		return errors.Join(err, x.Close())
 	})
 }
 
@@ -102,7 +102,7 @@ func WriteTrainingSet(ctx context.Context, r *runner.Runner, delays int, id stri
 	err = r.Visit(ctx, []world.ID{{Delays: delays}}, serve.Order{}, func(at runner.Place, p *serve.Pipeline) error {
 		return cmp.Or(writePart("train", at.Schedule.Train, p.Train), writePart("test", at.Schedule.Test, p.Test))
 	})
-	return rows, differ, errors.Join(err, x.Writer.Close())
+	return rows, differ, errors.Join(err, x.Close())
 }
 
 // columns adds those that writeRow fills to some that come before.
