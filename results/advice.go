@@ -91,6 +91,14 @@ func (j chooser) headline(d *Decision, scope []Summary) string {
 			others = append(others, c.Policy+" needs "+span.Exact(c.Watermark))
 		}
 	}
+	// Nor must a budget that one segment decides hide what the choice costs all the others.
+	if best.onTime && best.cost > 2*best.leastCost && best.cost > max(best.leastCost, 0) {
+		kind := LimitLoss
+		if j.run.Method.Metric == "" {
+			kind = LimitDiffer
+		}
+		others = append(others, fmt.Sprintf("over all rows that means %s, against %s at %s, which does not qualify", j.costPhrase(kind, text.Round(best.cost, 2)), kind.Spell(text.Round(best.leastCost, 2)), span.Exact(best.cheapest)))
+	}
 	if others != nil {
 		headline += " But " + text.List(others, "and") + "."
 	}
@@ -208,7 +216,7 @@ func (j chooser) next(c Choice, all []Candidate, tooLong bool) []string {
 	var next []string
 	failed := where(c.Checks, func(k Check) bool { return !k.Passes() })
 	waitFails := c.fails(LimitWait) || c.fails(LimitStalled)
-	longest := c.Watermark == all[len(all)-1].Watermark
+	longest := c.Watermark == all[len(all)-1].Watermark && (!c.onTime || c.cost <= c.leastCost) // or else waiting has already cost more than it saved
 	policy := j.run.Method.policy(c.Policy)
 	switch {
 	case c.undecided():

@@ -57,6 +57,9 @@ type Candidate struct {
 	// loses in the metric or, with no label, the largest share of rows that differ.
 	onTime bool
 	cost   float64
+	// cheapest is the watermark of the same policy that costs least, within the budget or not.
+	cheapest  time.Duration
+	leastCost float64
 }
 
 // IsZero reports whether the budget sets no limit.
@@ -255,6 +258,10 @@ func (j chooser) candidates(grid [][]Summary, whole bool) []Candidate {
 		}
 		c.Qualifies = !slices.ContainsFunc(c.Checks, func(k Check) bool { return !k.Passes() })
 		candidates = append(candidates, c)
+	}
+	for i := range candidates {
+		least := slices.MinFunc(candidates, func(a, b Candidate) int { return cmp.Compare(a.cost, b.cost) })
+		candidates[i].cheapest, candidates[i].leastCost = least.Watermark, least.cost
 	}
 	return candidates
 }

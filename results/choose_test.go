@@ -38,11 +38,6 @@ func TestChoose(t *testing.T) {
 	nan := math.NaN()
 	loss, differ, wait := Budget{MaxLoss: new(0.01)}, Budget{MaxDiffer: new(0.25)}, Budget{MaxLoss: new(0.01), MaxWaitS: new(3600.0)}
 	atEdge := func(s *Summary) { s.EdgeCutoffs = 1 }
-	deciding := func(alerts, flips float64) func(*Summary) {
-		return func(s *Summary) {
-			s.Decisions = Decisions{30, alerts, flips, Interval{alerts - 3, alerts + 3}, Interval{flips - 3, flips + 3}}
-		}
-	}
 	twoSchedules := runOf(losing("kept", 0, 0), losing("kept", hour, 0), losing("dropped", 0, 0), losing("kept", 0, 1).on("noon", "d"), losing("kept", hour, 0).on("noon", "d"))
 	for _, c := range []struct {
 		name     string
@@ -74,6 +69,8 @@ func TestChoose(t *testing.T) {
 			run: runOf(pipeline("kept", 0, 0, nan, 0.251, nan), pipeline("kept", hour, 0, nan, 0.2, nan))},
 		{name: "a watermark that delays no answer is chosen by its loss", budget: Budget{MaxLoss: new(10.0)}, want: "kept 7d", says: []string{"7 d: the least costly within"},
 			run: runOf(losing("kept", 0, 9.6), losing("kept", 7*span.Day, 2.2), losing("kept", 14*span.Day, 3.7), losing("kept", 28*span.Day, 9)).with(onTime)},
+		{name: "a choice that costs far more than a near miss says so", budget: Budget{MaxFlips: new(0.01)}, want: "kept 1h", says: []string{"But over all rows that means 0.35 lost in", "against 0.075 at 0, which does not"},
+			run: runOf(losing("kept", 0, 0.15).with(deciding(30, 8)), losing("kept", hour, 0.7).with(deciding(30, 6))).with(onTime)},
 		{name: "flips go by the upper end", budget: Budget{MaxFlips: new(0.01)}, want: "kept 1h", says: []string{"up to 0.9% of decisions flip"},
 			run: runOf(losing("kept", 0, 0).with(deciding(30, 8)), losing("kept", hour, 0).with(deciding(30, 6)))},
 		{name: "so do alerts", budget: Budget{MaxAlerts: new(0.03)}, want: "kept misses 0", says: []string{"up to 3.2% of rows raise an alert", "--max-alerts 3.2%"},
@@ -136,6 +133,12 @@ func TestChoose(t *testing.T) {
 	}
 }
 
+func deciding(alerts, flips float64) func(*Summary) {
+	return func(s *Summary) {
+		s.Decisions = Decisions{30, alerts, flips, Interval{alerts - 3, alerts + 3}, Interval{flips - 3, flips + 3}}
+	}
+}
+
 func mustSay(t *testing.T, got string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {
@@ -190,4 +193,17 @@ func TestChooseOnePolicy(t *testing.T) {
 	}
 	_, err = run.ChooseFor("droped", Budget{MaxLoss: new(0.01)}, "")
 	mustSay(t, fmt.Sprint(err), `no policy "droped"; did you mean "dropped"?`)
+}
+
+func TestLongerWatermarksAreAdvisedOnlyWhileWaitingPays(t *testing.T) {
+	for longer, want := range map[float64]bool{0.1: true, 0.7: false} {
+		run := runOf(losing("kept", 0, 0.15).with(deciding(30, 80)), losing("kept", hour, longer).with(deciding(30, 60))).with(onTime)
+		d, err := run.Choose(Budget{MaxFlips: new(0.01)}, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if data, _ := json.Marshal(d); strings.Contains(string(data), "Add watermarks longer") != want {
+			t.Errorf("with a loss of %v at the longest: %s", longer, data)
+		}
+	}
 }
