@@ -22,6 +22,9 @@ type Own struct {
 	// All has these, the keys that features go by, and the categories.
 	All []Field
 
+	// Numbered says that the log holds the column of [Opener.Also] as numbers.
+	Numbered bool
+
 	roles map[Field]string // the study key that asks for each
 }
 
@@ -65,7 +68,7 @@ func (l *loader) planOwn(columns *feed.Columns, derived []string) (err error) {
 		own.add(category.Value, TextField(category.Name))
 	}
 	for _, name := range l.o.Also {
-		own.add("", KeyField(name))
+		own.Numbered = own.add("", KeyField(name)).Name != "" && columns.KindOf(name) == eventlog.Number
 	}
 	for _, lookup := range l.lookups() {
 		if !s.IsEntity(lookup) {

@@ -8,6 +8,7 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/latelab/latelab/internal/folder"
 	"github.com/latelab/latelab/internal/rank"
@@ -15,6 +16,7 @@ import (
 	"github.com/latelab/latelab/lab/internal/model"
 	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/lab/internal/study/dataset"
+	"github.com/latelab/latelab/lab/internal/study/frame"
 	"github.com/latelab/latelab/lab/internal/study/judge"
 	"github.com/latelab/latelab/lab/internal/study/runner"
 	"github.com/latelab/latelab/lab/internal/study/serve"
@@ -45,8 +47,9 @@ func CheckNames(r *runner.Runner, export bool) error {
 // An exporter writes rows, each after some columns that say whose it is.
 type exporter struct {
 	*table.Writer
-	id     dataset.Field // it has no name if rows have none
-	scored bool
+	id      dataset.Field // it has no name if rows have none
+	wholeID bool          // the ids are written as whole numbers, as the log has them
+	scored  bool
 }
 
 // Export writes the true rows, and the test rows as each pipeline served them in
@@ -81,6 +84,7 @@ func WriteTrainingSet(ctx context.Context, r *runner.Runner, delays int, id stri
 	x := exporter{id: r.Data.Own.ID}
 	if id != "" {
 		x.id = dataset.KeyField(id)
+		x.wholeID = r.Data.Own.Numbered && wholeIDs(r.Schedules[0], x.id)
 	}
 	if x.Writer, err = table.NewWriter(out, format, x.columns(ctx, r, []table.Column{{Name: "part", Kind: table.Text}})); err != nil {
 		return 0, 0, err
@@ -103,6 +107,14 @@ func WriteTrainingSet(ctx context.Context, r *runner.Runner, delays int, id stri
 		return cmp.Or(writePart("train", at.Schedule.Train, p.Train), writePart("test", at.Schedule.Test, p.Test))
 	})
 	return rows, differ, errors.Join(err, x.Close())
+}
+
+func wholeIDs(sc *serve.Schedule, id dataset.Field) bool {
+	misspelt := func(name string) bool {
+		n, err := strconv.ParseInt(name, 10, 64)
+		return err != nil || strconv.FormatInt(n, 10) != name
+	}
+	return !slices.ContainsFunc(sc.Frames(), func(f *frame.Frame) bool { return slices.ContainsFunc(f.Columns.Texts(id).Names, misspelt) })
 }
 
 // columns adds those that writeRow fills to some that come before.
@@ -129,6 +141,9 @@ func (x exporter) columns(ctx context.Context, r *runner.Runner, columns []table
 	}
 	if x.id.Name != "" {
 		id := table.Column{Name: x.id.Name, Kind: table.Text}
+		if x.wholeID {
+			id.Kind = table.Int
+		}
 		for slices.ContainsFunc(columns, func(c table.Column) bool { return c.Name == id.Name }) {
 			id.Name = "row_" + id.Name
 		}
@@ -200,7 +215,10 @@ func (x exporter) writeRow(t *serve.Table, row int32, values []float64, found bo
 	if x.scored {
 		x.Number(at(scores, row))
 	}
-	if x.id.Name != "" {
+	if x.wholeID {
+		id, _ := strconv.ParseInt(t.Columns.Texts(x.id).At(int(row)), 10, 64)
+		x.Int(id)
+	} else if x.id.Name != "" {
 		x.Text(t.Columns.Texts(x.id).At(int(row)))
 	}
 	return x.EndRow()
