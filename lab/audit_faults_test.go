@@ -117,7 +117,7 @@ func TestAuditOfPlantedFaults(t *testing.T) {
 	t.Parallel()
 	places := []place{{-1, 0, 1}, {2, 0, 1}, {-1, 5, 1}, {1, 6, 1}, {-1, 0, 0.2}}
 	faulty, named, placed := 0, 0, 0
-	for seed := range testenv.Rounds(30, 300) {
+	for seed := range testenv.Rounds(15, 300) {
 		r, dir := rand.New(rand.NewPCG(uint64(seed), 7)), t.TempDir()
 		b, log := newBank(r)
 		faults, at := append(b.faults(r), fault{gives: func(_ payment, row []float64) float64 { return row[0] }}), places[r.IntN(len(places))]

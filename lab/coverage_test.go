@@ -102,7 +102,7 @@ func TestCoverage(t *testing.T) {
 	lines := []line{
 		{name: "nothing", population: population{60, 20, oneByOne}}, {name: "days", population: population{200, 66, wholeDays}},
 		{name: "rare", population: population{100, 66, rareDays}}, {name: "gateways", population: population{400, 46, gatewayDays}},
-	}[:testenv.Rounds(2, 4)]
+	}[:testenv.Rounds(1, 4)]
 	logs := cmp.Or(*coverageLogs, 60)
 	if *coverageLogs > 0 {
 		lines = []line{

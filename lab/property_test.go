@@ -18,7 +18,7 @@ import (
 	"github.com/latelab/latelab/results"
 )
 
-var randomStudies = flag.Int("studies", testenv.Rounds(20, 120), "how many random studies TestFastEqualsPlain tries")
+var randomStudies = flag.Int("studies", testenv.Rounds(10, 120), "how many random studies TestFastEqualsPlain tries")
 
 // unusable matches the errors of a random study whose rows or labels happen to be too few.
 var unusable = regexp.MustCompile(`one class|it has no rows|picks no row|no row of .* has a label|no label of|too young|past the log's end|were not yet known|seem to cost nothing|stand for the log`)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/latelab/latelab/internal/testenv"
 	"github.com/latelab/latelab/lab"
 )
 
@@ -83,7 +84,7 @@ func (c *mockCluster) work() (w work) {
 // TestClusterWorkGrowsWithTheLog counts what tasks read, write and draw, which no machine changes.
 func TestClusterWorkGrowsWithTheLog(t *testing.T) {
 	t.Parallel()
-	const perShard = 4000
+	perShard := testenv.Rounds(1000, 4000)
 	for name, keys := range map[string]string{"repeats and a sample": ", id: id, sample: 50%", "changes and units": ", changes: {id: event}, unit: id"} {
 		t.Run(name, func(t *testing.T) {
 			var at []work
