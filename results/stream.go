@@ -202,7 +202,11 @@ type Normal struct {
 	Wait       time.Duration // the longest of any result
 	// Gapless says that it has every offset, as a topic with no transactions does until it is compacted.
 	Gapless bool
-	// Loss is the share that 99 ordinary periods in 100 stay within, at the job's own watermark.
+	// Keyed says that each of its events has the job's key.
+	Keyed bool
+	// Topics are those that it names, with commas between them.
+	Topics string
+	// Loss is the share that even an unlucky period stays within, at the job's own watermark.
 	Loss *float64
 }
 
@@ -215,6 +219,8 @@ func (n *Normal) Settings() setting.Table {
 		setting.Duration("normal-silence", &n.Silence, "the longest usual silence of a partition; a dump that ends in a much longer one cannot pass"),
 		setting.Duration("normal-wait", &n.Wait, "the longest usual wait of a result"),
 		setting.Switch("normal-gapless", &n.Gapless, "a whole dump has every offset; one that lacks some cannot pass"),
+		setting.Switch("normal-keyed", &n.Keyed, "every event has the job's key; a dump in which some lack it cannot pass"),
+		setting.Text("normal-topic", &n.Topics, "the `name` of the job's topic; a dump of another cannot pass"),
 		optional("normal-loss", &n.Loss, "the `share` that an unlucky but ordinary dump loses", text.ParseShare, spellShare),
 	}
 }

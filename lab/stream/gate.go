@@ -38,6 +38,10 @@ func abnormal(in *events.Input, o Options) string {
 	_, last := in.Silences()
 	tooSilent := func(d time.Duration) bool { return n.Silence > 0 && d > longerSilence*n.Silence+time.Minute }
 	switch asked := span.Duration(span.Add(o.To.UnixMicro(), -arrivals.Last)); {
+	case n.Topics != "" && in.Topics() != "" && in.Topics() != n.Topics:
+		return fmt.Sprintf("%s is a dump of %s, and the job reads %s (normal-topic)", in.Name(), in.Topics(), n.Topics)
+	case n.Keyed && o.Budget.MaxLost != nil && in.Keyless() > *o.Budget.MaxLost:
+		return fmt.Sprintf("%s of the events in %s lack the job's key, and normally none. Its field may have been renamed (normal-keyed)", text.Percent(in.Keyless()), in.Name())
 	case float64(length) < shortest*float64(n.Span):
 		return fmt.Sprintf("%s spans %s, and a normal dump %s. The topic may have gone silent, or the dump is cut short (normal-span)", in.Name(), span.Words(length), span.Words(n.Span))
 	case in.Heard() < n.Partitions && n.Partitions > 1:

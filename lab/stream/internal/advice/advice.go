@@ -254,7 +254,7 @@ func (t *tuner) normal(found answer, period time.Duration) results.Normal {
 	longest, _ := t.Silences()
 	n := results.Normal{
 		Gapless: t.Source().OffsetGaps() == 0, Partitions: t.Heard(), Span: min(cmp.Or(period, span.Day), whole).Truncate(time.Second), Silence: roundUp(longest.Length+1, time.Second),
-		Wait: roundUp(span.FromSeconds(found.deployed.LongestWaitS)+1, time.Second),
+		Wait: roundUp(span.FromSeconds(found.deployed.LongestWaitS)+1, time.Second), Keyed: found.deployed.Job.Key != "" && t.Keyless() == 0, Topics: t.Topics(),
 	}
 	p := found.losses.atMost(found.deployed.Job.Delay())
 	n.Loss = new(max(t.newRedraws(t.timeline.allBlocks()).unlucky(p), *t.budget.MaxLost))

@@ -66,13 +66,13 @@ func (r redraws) holds(p point) float64 {
 	return float64(len(slices.DeleteFunc(shares, func(share float64) bool { return share > *r.budget.MaxLost }))) / float64(max(all, 1))
 }
 
-// unlucky returns the loss that only one redrawn period in a hundred passes.
+// unlucky returns twice the loss that one redrawn period in a hundred passes, which leaves room for a worse burst than the log has.
 func (r redraws) unlucky(p point) float64 {
 	shares := r.shares(p)
 	if slices.Sort(shares); len(shares) == 0 {
 		return 0
 	}
-	return shares[len(shares)*99/100]
+	return min(2*shares[len(shares)*99/100], 1)
 }
 
 // holding returns the shortest round watermark, from least on, that holds on other periods like some blocks.

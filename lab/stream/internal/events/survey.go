@@ -158,6 +158,15 @@ func (in *Input) Heard() (n int) {
 	return n
 }
 
+// Keyless returns the share of the left log's events that lack the job's key.
+func (in *Input) Keyless() float64 {
+	s := in.left
+	if null := slices.Index(s.Texts(s.key), ""); s.key != feed.None && null >= 0 && null < len(s.survey.Keys) {
+		return float64(s.survey.Keys[null].Events) / float64(max(s.survey.Events, 1))
+	}
+	return 0
+}
+
 // BusiestStop places a stop of some length where most events arrive, as that is where it costs most.
 func (in *Input) BusiestStop(length time.Duration) policies.Stop {
 	whole, sample := in.Arrivals(), in.left.survey.Sample

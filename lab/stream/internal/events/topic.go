@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/text"
@@ -36,6 +37,17 @@ func (s *side) partitionNumbers() (numbers []int32) {
 
 // Partitions spells those of the left log, by their numbers.
 func (in *Input) Partitions() []string { return in.left.WithoutTopic(in.left.partitions()) }
+
+// Topics names those of the left log, with commas between them. It is empty unless the log is a dump.
+func (in *Input) Topics() string {
+	var topics []string
+	for _, name := range in.left.partitions() {
+		if in.left.OwnPartitions() {
+			topics = append(topics, name[:max(strings.LastIndexByte(name, ','), 0)])
+		}
+	}
+	return strings.Join(slices.Compact(topics), ",")
+}
 
 // NeedsSurvey reports whether a job cannot be fitted before a pass has shown where its keys lie.
 func (in *Input) NeedsSurvey(job policies.Job) bool {
