@@ -10,6 +10,8 @@ import (
 
 	"github.com/latelab/latelab/features"
 	"github.com/latelab/latelab/internal/rank"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
+	"github.com/latelab/latelab/lab/internal/study"
 )
 
 func TestPackedKeepsEveryValue(t *testing.T) {
@@ -48,4 +50,27 @@ func TestAlphabeticalEqualsASort(t *testing.T) {
 			t.Fatalf("got %q", got.Names)
 		}
 	})
+}
+
+// A unit has one lag in the sample, even where a shard ends inside it.
+func TestSurveysOfShardsAddUp(t *testing.T) {
+	index := &Index{fields: []Field{KeyField("unit")}}
+	index.Source = &Source{EventSource: study.EventSource{Log: &study.Log{Unit: "unit"}}, Indexes: []*Index{index}, Last: 100}
+	units := []int32{1, 1, 2, 2, 0, 0, 1}
+	shard := func(from, to int) *Events {
+		e := index.newEvents()
+		e.Time, e.Arrival = []int64{1, 2, 3, 4, 5, 6, 7}[from:to], slices.Repeat([]int64{9}, to-from)
+		e.Key, *e.UnitNames() = Texts{Of: make([]int32, to-from), Names: []string{"k"}}, Texts{Of: units[from:to], Names: []string{"", "a", "b"}}
+		return e
+	}
+	how := sampling{Bulk: feed.Span{Last: 100}, Stride: 1}
+	for cut := range len(units) {
+		found := newSurvey()
+		for _, e := range []*Events{shard(0, cut), shard(cut, cut), shard(cut, len(units))} {
+			found.add(how.survey(e, found.Events))
+		}
+		if want := []int64{1, 3, 5, 6, 7}; !slices.Equal(found.Lags.Time, want) || found.First != 1 || found.Last != 7 {
+			t.Errorf("cut at %d: %+v, want the lags at %v", cut, found, want)
+		}
+	}
 }
