@@ -9,7 +9,7 @@ import (
 // tuneBySearch races the tuning of a job that has no gauge against one replay at its answer.
 func tuneBySearch(job ...string) func(*bench) (outcome, error) {
 	return func(b *bench) (outcome, error) {
-		log, err := b.generate("fleet", 1_000_000, 200, "parquet")
+		log, err := b.generate("fleet", max(1_000_000, int(20_000/b.scale)), 200, "parquet") // a shorter log may have no answer
 		if err != nil {
 			return outcome{}, err
 		}
