@@ -167,6 +167,19 @@ func (v *runView) finalTable() grid.Table {
 	return t
 }
 
+func (v *runView) onTimeTable() grid.Table {
+	t := keyed("rows wrong if it waits", "if not", "change if it waits", "if not", "95% interval")
+	for _, s := range v.Summary {
+		if i := slices.IndexFunc(v.IfOnTime, func(o results.Summary) bool { return o.Pipeline == s.Pipeline }); i >= 0 {
+			o := v.IfOnTime[i]
+			t.Add(v.keyedRow(s.Pipeline, grid.Percent(s.DifferShare()), grid.Percent(o.DifferShare()),
+				v.changes.cell(v.Method, s.MetricChange, s.Change), v.changes.cell(v.Method, o.MetricChange, o.Change),
+				v.changeInterval(o.Change, v.changes.spell))...)
+		}
+	}
+	return t
+}
+
 func (v *runView) waitSection() []page.Block {
 	t := keyed("median wait", "p99", "longest", "never sent", "stalled", "the oldest for", "windows held")
 	waitsVary := v.waitsVary()
@@ -177,6 +190,7 @@ func (v *runView) waitSection() []page.Block {
 		}
 	}
 	table := v.folded(v.titled("Real waits and state", "How long after their cutoffs results were sent, and the most windows held at one time.", t), "summary.csv")
+	table = append(table, v.folded(v.titled("If the answer cannot wait", "The same pipelines, with each answer sent at its cutoff from the newest finished row.", v.onTimeTable()), "summary.csv")...)
 	if len(v.watermarks) == 1 && !waitsVary {
 		return table
 	}

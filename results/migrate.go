@@ -83,7 +83,11 @@ func (r *Run) doubtWaits(dir string, unpriced bool) error {
 	}
 	var waiting []Summary
 	for i, s := range hurried {
-		assumed := !math.IsNaN(s.RowsDiffer) || unpriced && !r.Method.schedule(s.Schedule).OnTime
+		priced := !math.IsNaN(s.RowsDiffer)
+		if priced {
+			r.IfOnTime = append(r.IfOnTime, s)
+		}
+		assumed := priced || unpriced && !r.Method.schedule(s.Schedule).OnTime
 		if assumed && (s.Watermark > 0 || s.RowsDiffer > r.Summary[i].RowsDiffer) {
 			waiting = append(waiting, s)
 		}

@@ -43,6 +43,8 @@ type Run struct {
 	// Remedies are those that were measured. [Run.AllRemedies] adds those that follow from other pipelines.
 	Remedies []Remedy `json:"-"`
 	Series   []Series `json:"-"` // empty unless lateness comes in outages
+	// IfOnTime is what release 0.2 stored of pipelines whose answers waited unasked: their cost if answers cannot wait.
+	IfOnTime []Summary `json:"-"`
 }
 
 // A File identifies an input.
