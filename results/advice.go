@@ -33,20 +33,16 @@ func (l Limit) Spell(x float64) string {
 // phrase spells the budget: "0.001 lost in average precision and 1 h of waiting".
 func (j chooser) phrase() string {
 	var parts []string
-	if x := j.budget.MaxLoss; x != nil {
-		parts = append(parts, j.costPhrase(LimitLoss, *x))
-	}
-	if x := j.budget.MaxDiffer; x != nil {
-		parts = append(parts, j.costPhrase(LimitDiffer, *x))
-	}
-	if x := j.budget.MaxFlips; x != nil {
-		parts = append(parts, text.Percent(*x)+" of decisions flipped")
-	}
-	if x := j.budget.MaxAlerts; x != nil {
-		parts = append(parts, "alerts on "+text.Percent(*x)+" of rows")
-	}
-	for _, l := range j.budget.badDayLimits() {
-		parts = append(parts, j.costPhrase(l.kind, *l.allowed(j.budget))+" "+l.when)
+	for _, l := range j.budget.stated() {
+		switch x := **l.Allowed; l.Kind {
+		case LimitFlips:
+			parts = append(parts, text.Percent(x)+" of decisions flipped")
+		case LimitAlerts:
+			parts = append(parts, "alerts on "+text.Percent(x)+" of rows")
+		case LimitLoss, LimitDiffer:
+			parts = append(parts, j.costPhrase(l.Kind, x)+l.when)
+		default: // the wait comes last
+		}
 	}
 	if x := j.budget.MaxWaitS; x != nil {
 		parts = append(parts, span.Exact(span.FromSeconds(*x))+" of waiting")
@@ -253,9 +249,9 @@ func (k Check) enough() string {
 	}
 	switch kind, _ := k.Limit.kind(); kind {
 	case LimitLoss:
-		return k.Limit.flag() + " " + strconv.FormatFloat(roundUp(k.Worst), 'f', -1, 64)
+		return "--" + k.Limit.Flag() + " " + strconv.FormatFloat(roundUp(k.Worst), 'f', -1, 64)
 	case LimitDiffer, LimitFlips, LimitAlerts:
-		return k.Limit.flag() + " " + text.Percent(roundUp(k.Worst))
+		return "--" + k.Limit.Flag() + " " + text.Percent(roundUp(k.Worst))
 	}
 	wait, step := span.FromSeconds(k.Worst), time.Millisecond
 	for _, unit := range []time.Duration{time.Second, time.Minute, time.Hour} {

@@ -6,21 +6,6 @@ import (
 	"slices"
 )
 
-// A Limit is one of the things that a budget can bound.
-type Limit string
-
-// The limits of a budget.
-const (
-	LimitLoss   Limit = "max_loss"
-	LimitDiffer Limit = "max_differ"
-	LimitWait   Limit = "max_wait_s"
-	LimitFlips  Limit = "max_flips"
-	LimitAlerts Limit = "max_alerts"
-)
-
-// LimitStalled is on the share of results that stalled. Every budget allows none.
-const LimitStalled Limit = "max_stalled"
-
 // Why a check cannot tell, besides the reasons of a [Spread].
 const (
 	noIntervals = "no_interval"
@@ -133,4 +118,11 @@ func (c Check) gravity() float64 {
 		return c.Figure
 	}
 	return math.Nextafter(c.Allowed, math.Inf(1))
+}
+
+// holdBadDay holds the figures themselves, of all rows together: they have no intervals.
+func (j chooser) holdBadDay(c *Candidate, s Summary) {
+	for _, l := range j.budget.badDayLimits() {
+		c.hold(Check{Limit: l.Limit, Allowed: **l.Allowed, Worst: l.figure(s), Figure: l.figure(s), Schedule: s.Schedule, Delays: s.Delays})
+	}
 }

@@ -2,7 +2,6 @@ package results
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -134,30 +133,6 @@ func (r *Run) scope(policy, schedule string) ([]Summary, error) {
 // or any of its policy's if no watermark could be judged.
 func (c Choice) names(s Summary) bool {
 	return s.Policy == c.Policy && (len(c.Checks) == 0 || s.Watermark == c.Watermark)
-}
-
-func (r *Run) checkBudget(b Budget) error {
-	for _, limit := range []*float64{b.MaxLoss, b.MaxDiffer, b.MaxWaitS, b.MaxFlips, b.MaxAlerts} {
-		if limit != nil && (math.IsNaN(*limit) || math.IsInf(*limit, 0) || *limit < 0) {
-			return fmt.Errorf("a budget's limit is a number from 0 up, not %v", *limit)
-		}
-	}
-	if err := r.checkBadDayBudget(b); err != nil {
-		return err
-	}
-	switch {
-	case b.IsZero():
-		return errors.New("the budget sets no limit: give a loss, a share of rows that differ, or a wait")
-	case b.MaxLoss != nil && r.Method.Metric == "":
-		return errors.New("the study has no label, so there is no loss in a metric to limit; limit the rows that differ instead, as in --max-differ 1%")
-	case (b.MaxFlips != nil || b.MaxAlerts != nil) && math.IsNaN(r.Summary[0].Alerts):
-		return errors.New("the run has counted no alerts to limit; run the study with the metric recall or precision")
-	}
-	return nil
-}
-
-func (b Budget) needsModel() bool {
-	return cmp.Or(b.MaxLoss, b.MaxWorstLoss, b.MaxP95Loss, b.MaxFlips, b.MaxAlerts) != nil
 }
 
 // checkModel returns an error if no lateness could show in the metric of one of some pipelines.

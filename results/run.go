@@ -141,23 +141,6 @@ type Schedule struct {
 	RanksNothing string `json:"ranks_nothing,omitempty"`
 }
 
-// A Budget is the most that a team will pay. A nil field sets no limit.
-type Budget struct {
-	MaxLoss   *float64 `json:"max_loss,omitempty"`   // in the metric
-	MaxDiffer *float64 `json:"max_differ,omitempty"` // as a share of rows
-	MaxWaitS  *float64 `json:"max_wait_s,omitempty"`
-
-	// As shares of rows: those whose decision flips, and those that raise an alert.
-	MaxFlips  *float64 `json:"max_flips,omitempty"`
-	MaxAlerts *float64 `json:"max_alerts,omitempty"`
-
-	// The loss and the rows that differ at the worst cutoff, and at the 95th percentile of the cutoffs: see [BadDay].
-	MaxWorstLoss   *float64 `json:"max_worst_loss,omitempty"`
-	MaxP95Loss     *float64 `json:"max_p95_loss,omitempty"`
-	MaxWorstDiffer *float64 `json:"max_worst_differ,omitempty"`
-	MaxP95Differ   *float64 `json:"max_p95_differ,omitempty"`
-}
-
 // A Pipeline is one policy and watermark, under one delay model, on one schedule.
 type Pipeline struct {
 	Schedule  string

@@ -42,15 +42,13 @@ to try next, and exits 3.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.Func("max-loss", "the most that the metric may lose: a `number` such as 0.001", limit(&budget.MaxLoss, parseLoss))
-	flags.Func("max-differ", "the largest `share` of rows that may differ from the truth, such as 1%", limit(&budget.MaxDiffer, text.ParseLimit))
-	flags.Func("max-flips", "the largest `share` of rows whose decision may differ from the true one", limit(&budget.MaxFlips, text.ParseLimit))
-	flags.Func("max-alerts", "the largest `share` of rows that may raise an alert", limit(&budget.MaxAlerts, text.ParseLimit))
-	flags.Func("max-wait", "the longest that a result may wait: a `duration` such as 1h", limit(&budget.MaxWaitS, parseWait))
-	flags.Func("max-worst-loss", "the most that the metric may lose at the worst cutoff or day: a `number`", limit(&budget.MaxWorstLoss, parseLoss))
-	flags.Func("max-p95-loss", "the same at the 95th percentile of the cutoffs or days: a `number`", limit(&budget.MaxP95Loss, parseLoss))
-	flags.Func("max-worst-differ", "the largest `share` of rows that may differ at the worst cutoff or day", limit(&budget.MaxWorstDiffer, text.ParseLimit))
-	flags.Func("max-p95-differ", "the same `share` at the 95th percentile of the cutoffs or days", limit(&budget.MaxP95Differ, text.ParseLimit))
+	for _, bound := range budget.Bounds() {
+		flags.Func(bound.Flag(), bound.Help, func(s string) error {
+			x, err := parseLimit(bound.Kind, s)
+			*bound.Allowed = &x
+			return err
+		})
+	}
 	flags.StringVar(&schedule, "schedule", "", "judge only the schedule of this `name`")
 	flags.StringVar(&policy, "policy", "", "judge only the policy of this `name`, so that the exit code is its own")
 	flags.BoolVar(&asJSON, "json", false, "print the decision as JSON")
@@ -92,12 +90,14 @@ func (a *app) warnBeside(stated results.Doubts, warnings ...string) {
 	}
 }
 
-// limit returns the setter of a flag that fills one field of a budget.
-func limit(field **float64, parse func(string) (float64, error)) func(string) error {
-	return func(s string) error {
-		x, err := parse(s)
-		*field = &x
-		return err
+func parseLimit(kind results.Limit, s string) (float64, error) {
+	switch kind {
+	case results.LimitLoss:
+		return parseLoss(s)
+	case results.LimitWait:
+		return parseWait(s)
+	default:
+		return text.ParseLimit(s)
 	}
 }
 
