@@ -144,21 +144,29 @@ func Suggest(name string, known []string) string {
 	if len(known) == 0 {
 		return "there are none to choose from"
 	}
-	const longest = 200 // keeps the edit distance cheap
-	fold := func(s string) string { return strings.ToLower(s[:min(len(s), longest)]) }
-	nearest, least := "", math.MaxInt
 	for _, k := range known {
 		if strings.HasSuffix(k, "."+name) { // the same field, nested
 			return fmt.Sprintf("did you mean %q?", k)
 		}
-		if d := levenshtein.ComputeDistance(fold(name), fold(k)); d < least {
-			nearest, least = k, d
-		}
 	}
+	nearest, least := Nearest(name, known)
 	if least <= max(2, len(name)/3) {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	return fmt.Sprintf("the nearest is %q; choose from %s", nearest, List(known, "or"))
+}
+
+// Nearest returns the first of the known names that takes the fewest edits to make from name, whatever their case.
+func Nearest(name string, known []string) (nearest string, edits int) {
+	const longest = 200 // keeps the edit distance cheap
+	fold := func(s string) string { return strings.ToLower(s[:min(len(s), longest)]) }
+	edits = math.MaxInt
+	for _, k := range known {
+		if d := levenshtein.ComputeDistance(fold(name), fold(k)); d < edits {
+			nearest, edits = k, d
+		}
+	}
+	return nearest, edits
 }
 
 // ParseLimit is [ParseShare] for a limit. It refuses a bare 1, which would pass everything.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
-	"github.com/latelab/latelab/lab/internal/study"
+	"github.com/latelab/latelab/lab/internal/rows/feed"
 )
 
 // planEngines asks for the columns that a source's engines go by. It refuses a job that has no twin here.
@@ -78,7 +78,7 @@ func (r *rule) partitions(by *index) (of []int32, count int) {
 		}
 		return ""
 	}
-	regroups, homes := r.policy.Tasks > 0 || study.ForeignKey(by.key, r.feed.DumpKey()), map[string]int32{}
+	regroups, homes := r.policy.Tasks > 0 || feed.ForeignKey(r.feed.DumpKey(), by.key...), map[string]int32{}
 	for i, partition := range of {
 		home, seen := homes[keyOf(i)]
 		regroups = regroups || seen && home != partition && keyOf(i) != "" && r.sampled(keyOf(i))

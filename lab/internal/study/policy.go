@@ -177,8 +177,3 @@ func (e EventSource) PolicyKey(k int) string {
 func (e EventSource) MayRegroup(p Policy) bool {
 	return p.Engine() && p.Traits().Tasks() && !p.GroupByKey && (p.Tasks > 0 || e.PartitionOf(p) != "")
 }
-
-// ForeignKey reports whether a key is plainly not the one by which a topic is partitioned. own is a dump's key, or empty.
-func ForeignKey(key Columns, own string) bool {
-	return len(key) == 0 || own != "" && (len(key) > 1 || !strings.EqualFold(key[0], own))
-}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
-
 	"github.com/latelab/latelab/internal/text"
 )
 
@@ -57,15 +55,13 @@ var valueHints = []hint{
 // suggest ends a message about an unknown word. It offers a known one only
 // where the word looks like a slip of the pen for it.
 func suggest(word string, known []string, hints []hint) string {
-	word = strings.ToLower(word[:min(len(word), 100)])
+	word = strings.ToLower(word)
 	for _, h := range hints {
 		if slices.Contains(strings.Fields(h.words), word) {
 			return h.answer
 		}
 	}
-	distance := func(k string) int { return levenshtein.ComputeDistance(word, k) }
-	nearest := slices.MinFunc(known, func(a, b string) int { return distance(a) - distance(b) })
-	if distance(nearest) <= min(2, (len(word)+1)/3) {
+	if nearest, edits := text.Nearest(word, known); edits <= min(2, (len(word)+1)/3) {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
 	last := len(known) - 1

@@ -187,3 +187,9 @@ func (s *Source) DumpKey() string {
 	}
 	return ""
 }
+
+// ForeignKey reports whether the columns of a key are plainly not those by which a topic is
+// partitioned, so that Kafka Streams repartitions wherever the keys lie. own is a [Source.DumpKey].
+func ForeignKey(own string, key ...string) bool {
+	return len(key) == 0 || own != "" && (len(key) > 1 || !strings.EqualFold(key[0], own))
+}

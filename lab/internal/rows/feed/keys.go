@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/latelab/latelab/internal/csvrow"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/lab/eventlog"
 )
@@ -126,7 +127,7 @@ func appendQuoted(dst []byte, s string) []byte {
 	if !strings.ContainsAny(s, `,"`) {
 		return append(dst, s...)
 	}
-	return append(dst, `"`+strings.ReplaceAll(s, `"`, `""`)+`"`...)
+	return csvrow.AppendQuoted(dst, s)
 }
 
 // spelled returns a column that spells another's values as text.

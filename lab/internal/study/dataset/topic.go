@@ -116,7 +116,7 @@ func (s *Source) findGroupBys(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if split || p.Tasks > 0 || study.ForeignKey(g.Key, s.Layout.DumpKey) {
+			if split || p.Tasks > 0 || feed.ForeignKey(s.Layout.DumpKey, g.Key...) {
 				s.Layout.GroupBys, s.Report.Regrouped = append(s.Layout.GroupBys, g), true
 			}
 		}

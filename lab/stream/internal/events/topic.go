@@ -54,10 +54,8 @@ func (in *Input) NeedsSurvey(job policies.Job) bool {
 	return job.Traits().Tasks() && (in.left.Partition != feed.None || in.right != nil) && (in.right != nil || !in.left.foreignKey())
 }
 
-// foreignKey reports whether a key is plainly not the one by which the topic is partitioned.
 func (s *side) foreignKey() bool {
-	own := s.DumpKey()
-	return s.key == feed.None || own != "" && s.Column(s.key).Name != own
+	return s.key == feed.None || feed.ForeignKey(s.DumpKey(), s.Column(s.key).Name)
 }
 
 // repartitions reports whether Kafka Streams must send the records through another topic to bring each key together.
