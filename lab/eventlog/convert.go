@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 
 	"github.com/latelab/latelab/internal/span"
@@ -100,7 +99,7 @@ func (c *converter) convert(v *source.Vector, n int, out *column) {
 }
 
 func gather[T any](dst, values []T, codes []int32, null T) []T {
-	dst = resize(dst, len(codes))
+	dst = source.Resize(dst, len(codes))
 	for i, code := range codes {
 		if uint(code) < uint(len(values)) {
 			dst[i] = values[code]
@@ -111,14 +110,11 @@ func gather[T any](dst, values []T, codes []int32, null T) []T {
 	return dst
 }
 
-// resize gives s the length n; what it holds is left to chance.
-func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
-
 // plain converts a vector that has no dictionary.
 func (c *converter) plain(v *source.Vector, n int, out *column) {
 	switch c.Kind {
 	case Text:
-		out.codes = resize(out.codes, n)
+		out.codes = source.Resize(out.codes, n)
 		c.texts.reset(n)
 		for i := range out.codes {
 			if out.codes[i] = -1; v.Form != source.Absent && v.Mark(i) != source.Null {
@@ -129,7 +125,7 @@ func (c *converter) plain(v *source.Vector, n int, out *column) {
 		}
 		out.values = c.texts.strings()
 	case Exact:
-		out.codes = resize(out.codes, n)
+		out.codes = source.Resize(out.codes, n)
 		c.texts.reset(0)
 		for i := range out.codes {
 			if out.codes[i] = -1; v.Form != source.Absent && v.Mark(i) != source.Null {
@@ -141,15 +137,15 @@ func (c *converter) plain(v *source.Vector, n int, out *column) {
 		if v.Form == source.Instant && !c.wall || v.Form >= source.Instant && c.zone == nil {
 			out.times = withNulls(append(out.times[:0], v.Ints...), v.Marks, NoTime)
 		} else if v.Form == source.Bytes {
-			out.times = c.spelledTimes(resize(out.times, n), v)
+			out.times = c.spelledTimes(source.Resize(out.times, n), v)
 		} else {
-			out.times = eachCell(c, resize(out.times, n), v, NoTime, c.time)
+			out.times = eachCell(c, source.Resize(out.times, n), v, NoTime, c.time)
 		}
 	default:
 		if v.Form == source.Float && c.Kind == Number {
 			out.numbers = withNulls(append(out.numbers[:0], v.Floats...), v.Marks, math.NaN())
 		} else {
-			out.numbers = eachCell(c, resize(out.numbers, n), v, math.NaN(), c.number)
+			out.numbers = eachCell(c, source.Resize(out.numbers, n), v, math.NaN(), c.number)
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/latelab/latelab/lab/eventlog/internal/source"
 )
 
 // Keys numbers texts 0, 1, 2… in the order in which it first meets them,
@@ -24,7 +26,7 @@ type Keys struct {
 func (k *Keys) Codes(b *Batch, c int, dst []int32) []int32 {
 	codes, values := b.Texts(c)
 	if len(values) != len(k.dictionary) || unsafe.SliceData(values) != unsafe.SliceData(k.dictionary) {
-		k.dictionary, k.known = values, resize(k.known, len(values))
+		k.dictionary, k.known = values, source.Resize(k.known, len(values))
 		clear(k.known)
 	}
 	start := len(dst)
@@ -99,7 +101,7 @@ type interner struct {
 
 // reset makes room for up to n texts.
 func (t *interner) reset(n int) {
-	t.index = resize(t.index, 2<<bits.Len(uint(n)))
+	t.index = source.Resize(t.index, 2<<bits.Len(uint(n)))
 	clear(t.index)
 	t.data, t.ends = t.data[:0], append(t.ends[:0], 0)
 }

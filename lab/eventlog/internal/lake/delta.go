@@ -14,6 +14,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog/internal/store"
 )
 
@@ -188,7 +189,7 @@ func deltaPartitionValue(c Column, value string) string {
 
 // deltaPath resolves a URI that is absolute, or relative to a folder.
 func (t *table) deltaPath(folder, uri string) (string, error) {
-	if strings.HasPrefix(withoutScheme(uri), "/") {
+	if strings.HasPrefix(text.WithoutScheme(uri), "/") {
 		return t.elsewhere(unescape(uri))
 	}
 	return store.Join(folder, unescape(uri)), nil

@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog/internal/store"
 )
 
@@ -190,7 +191,7 @@ func (t *table) elsewhere(address string) (string, error) {
 	if store.InS3(address) {
 		return address, nil
 	}
-	path := withoutScheme(address)
+	path := text.WithoutScheme(address)
 	if isLocal := path == address || strings.HasPrefix(address, "file:"); !isLocal || store.InS3(t.root) {
 		return "", fmt.Errorf("it lists the file %s, which lies outside its folder and cannot be read from here", address)
 	}
@@ -198,15 +199,6 @@ func (t *table) elsewhere(address string) (string, error) {
 		path = path[1:]
 	}
 	return filepath.FromSlash(path), nil
-}
-
-// withoutScheme makes file:/a and file:///a, or s3://b/a and s3a://b/a, the same.
-func withoutScheme(address string) string {
-	scheme, rest, found := strings.Cut(address, ":/")
-	if !found || len(scheme) < 2 || strings.Contains(scheme, "/") {
-		return address
-	}
-	return "/" + strings.TrimLeft(rest, "/")
 }
 
 func unescape(uri string) string {

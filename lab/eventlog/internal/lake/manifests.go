@@ -12,6 +12,7 @@ import (
 
 	"github.com/RoaringBitmap/roaring/v2/roaring64"
 
+	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog/internal/store"
 )
 
@@ -81,8 +82,8 @@ func (m *icebergManifests) mayDeleteRows(deletes manifestEntry) bool {
 // find looks for a file under the table's folder, wherever that is now. Only a
 // file that was never under it is looked for at its old address.
 func (m *icebergManifests) find(address string, size int64) (store.Object, error) {
-	location := strings.TrimSuffix(withoutScheme(m.metadata.Location), "/") + "/"
-	if rest, inside := strings.CutPrefix(withoutScheme(address), location); inside {
+	location := strings.TrimSuffix(text.WithoutScheme(m.metadata.Location), "/") + "/"
+	if rest, inside := strings.CutPrefix(text.WithoutScheme(address), location); inside {
 		return m.object(store.Join(m.root, strings.TrimLeft(rest, "/")), size)
 	}
 	for _, folder := range []string{"/metadata/", "/data/"} { // the table's location has been changed

@@ -157,7 +157,7 @@ func (a *arrowColumn) read(column arrow.Array, path []int, from, to int) Vector 
 			continue
 		}
 		if len(v.Marks) == 0 && v.Dict == nil {
-			a.marks = resize(a.marks, to-from)
+			a.marks = Resize(a.marks, to-from)
 			v.Marks = a.marks
 			clear(v.Marks)
 		}
@@ -184,7 +184,7 @@ func (a *arrowColumn) values(column arrow.Array, from, to int) Vector {
 		a.floats = widen(a.floats, c.Float32Values()[from:to])
 		return Vector{Form: Float32, Floats: a.floats}
 	case *array.Boolean:
-		a.ints = resize(a.ints, to-from)
+		a.ints = Resize(a.ints, to-from)
 		for i := range a.ints {
 			if a.ints[i] = 0; c.Value(from + i) {
 				a.ints[i] = 1
@@ -219,7 +219,7 @@ func (a *arrowColumn) dictionary(c *array.Dictionary, from, to int) Vector {
 	if a.dict.Form == Absent {
 		return Vector{}
 	}
-	a.codes = resize(a.codes, to-from)
+	a.codes = Resize(a.codes, to-from)
 	for i := range a.codes {
 		if a.codes[i] = -1; c.IsValid(from + i) {
 			if a.codes[i] = int32(c.GetValueIndex(from + i)); uint(a.codes[i]) >= uint(a.dict.Len()) {

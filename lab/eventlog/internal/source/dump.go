@@ -216,7 +216,7 @@ func (t *dumpTable) add(v *Vector, column dumpColumn, data []byte, cells []field
 
 // inMilliseconds reads Kafka's timestamps, of which -1 means none.
 func inMilliseconds(v *Vector, data []byte) Vector {
-	v.Ints = resize(v.Ints, len(v.Starts))
+	v.Ints = Resize(v.Ints, len(v.Starts))
 	for i := range v.Ints {
 		n, err := strconv.ParseInt(string(data[v.Starts[i]:v.Ends[i]]), 10, 54) // so that microseconds fit
 		if v.Ints[i] = 1000 * n; err != nil || n == -1 {

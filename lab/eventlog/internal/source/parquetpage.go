@@ -89,7 +89,7 @@ func (p *pageCursor) next() error {
 	if h.CompressedPageSize < 0 || int64(h.CompressedPageSize) > p.size || size < 0 || size > maxPage {
 		return errPageSize
 	}
-	p.raw = resize(p.raw, int(h.CompressedPageSize))
+	p.raw = Resize(p.raw, int(h.CompressedPageSize))
 	if _, err := io.ReadFull(p.stream, p.raw); err != nil {
 		return err
 	}
@@ -151,7 +151,7 @@ func (p *pageCursor) pageV2(h *pf.DataPageHeaderV2, size int) (err error) {
 
 func (p *pageCursor) unpack(data []byte, size int) (_ []byte, err error) {
 	if p.codec != pf.Uncompressed {
-		p.plain, err = unpackPage(p.codec, resize(p.plain, size), data)
+		p.plain, err = unpackPage(p.codec, Resize(p.plain, size), data)
 		data = p.plain
 	}
 	if err == nil && len(data) != size {
@@ -217,7 +217,7 @@ func withNulls(own, v *Vector, levels []byte, top byte) Vector {
 			own.Nanos = spread(own.Nanos, v.Nanos, levels, top, 0)
 		}
 	}
-	own.Marks = resize(own.Marks, len(levels))
+	own.Marks = Resize(own.Marks, len(levels))
 	next := 0
 	for i, level := range levels {
 		if own.Marks[i] = Null; level == top {
@@ -231,7 +231,7 @@ func withNulls(own, v *Vector, levels []byte, top byte) Vector {
 }
 
 func spread[T any](dst, values []T, levels []byte, top byte, null T) []T {
-	dst = resize(dst, len(levels))
+	dst = Resize(dst, len(levels))
 	next := 0
 	for i, level := range levels {
 		if dst[i] = null; level == top {
@@ -242,5 +242,5 @@ func spread[T any](dst, values []T, levels []byte, top byte, null T) []T {
 	return dst
 }
 
-// resize gives s the length n; what it holds is left to chance.
-func resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
+// Resize gives s the length n; what it holds is left to chance.
+func Resize[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }

@@ -93,7 +93,7 @@ func decodeCodes(dst []int32, data []byte, n, size int) ([]int32, error) {
 	case len(data) == 0 || data[0] > 32:
 		return dst, errRuns
 	case data[0] == 0:
-		dst = resize(dst, n)
+		dst = Resize(dst, n)
 		clear(dst)
 	default:
 		encoding := rle.Encoding{BitWidth: int(data[0])}

@@ -97,7 +97,7 @@ func (b *valueBuffers) decodeInts(t valueType, e encoding.Encoding, data []byte,
 		}
 	case parquet.Int96:
 		b.int96s, err = e.DecodeInt96(b.int96s[:0], plainPart(e, data, 12*n))
-		b.ints, b.nanos = resize(b.ints, len(b.int96s)), resize(b.nanos, len(b.int96s))
+		b.ints, b.nanos = Resize(b.ints, len(b.int96s)), Resize(b.nanos, len(b.int96s))
 		for i, x := range b.int96s {
 			b.ints[i], b.nanos[i] = int96Time(x)
 		}
@@ -116,7 +116,7 @@ func int96Time(x deprecated.Int96) (micros int64, finer int16) {
 }
 
 func widen[From int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float32, To int64 | float64](dst []To, src []From) []To {
-	dst = resize(dst, len(src))
+	dst = Resize(dst, len(src))
 	for i, x := range src {
 		dst[i] = To(x)
 	}
@@ -166,7 +166,7 @@ func (b *valueBuffers) plainBytes(t valueType, data []byte, n int) (Vector, erro
 	if n > len(data)/4 {
 		return Vector{}, errRuns
 	}
-	b.bytes, b.offsets = append(b.bytes[:0], data...), resize(b.offsets, 2*n)
+	b.bytes, b.offsets = append(b.bytes[:0], data...), Resize(b.offsets, 2*n)
 	v := Vector{Form: Bytes, Data: b.bytes, Starts: b.offsets[:n], Ends: b.offsets[n:]}
 	at := 0
 	for i := range n {
@@ -186,7 +186,7 @@ func (b *valueBuffers) plainBytes(t valueType, data []byte, n int) (Vector, erro
 // those that stand for nothing else.
 func (t valueType) spell(v Vector, text *Vector) Vector {
 	if t.binary {
-		text.Marks = resize(text.Marks, len(v.Starts))
+		text.Marks = Resize(text.Marks, len(v.Starts))
 		for i := range text.Marks {
 			text.Marks[i] = Binary
 		}

@@ -257,7 +257,7 @@ func (c *Chunk) endRow(number int64) {
 func (c *Chunk) reserve(rows int) {
 	for i := range c.own {
 		v := &c.own[i]
-		v.Starts, v.Ends, v.Marks = resize(v.Starts, rows), resize(v.Ends, rows), resize(v.Marks, rows)
+		v.Starts, v.Ends, v.Marks = Resize(v.Starts, rows), Resize(v.Ends, rows), Resize(v.Marks, rows)
 		clear(v.Starts)
 		clear(v.Ends)
 		v.Marks[0] = Null

@@ -85,7 +85,7 @@ func (m meaning) vector(ints []int64, text *Vector) Vector {
 	text.reset(Bytes)
 	switch step := m.tick.Microseconds(); {
 	case m.tick == time.Nanosecond:
-		text.Nanos = resize(text.Nanos, len(ints))
+		text.Nanos = Resize(text.Nanos, len(ints))
 		for i, n := range ints {
 			ints[i] = span.FloorDiv(n, 1000)
 			text.Nanos[i] = int16(n - 1000*ints[i])

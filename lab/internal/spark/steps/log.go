@@ -148,12 +148,12 @@ func (p *pass) dealStretches(ctx context.Context) error {
 func placeStretches(plan pieces.Plan, found []cluster.Stretch) (placed map[int64]*stretch, rows int64, err error) {
 	files := map[string]int{}
 	for k, name := range plan.Files {
-		files[withoutScheme(name)] = k
+		files[sharedPath(name)] = k
 	}
 	fileOf := map[string]int{}
 	for _, s := range found {
 		name, err := url.PathUnescape(s.File)
-		k, ok := files[withoutScheme(name)]
+		k, ok := files[sharedPath(name)]
 		if plan.Files != nil && (!ok || err != nil) {
 			return nil, 0, fmt.Errorf("the cluster has read %s, which is no file of the log", s.File)
 		}
@@ -182,10 +182,5 @@ func placeStretches(plan pieces.Plan, found []cluster.Stretch) (placed map[int64
 	return placed, rows, nil
 }
 
-// withoutScheme returns what a path has in common with a cluster's URL for it.
-func withoutScheme(path string) string {
-	if _, rest, ok := strings.Cut(path, ":/"); ok {
-		path = rest
-	}
-	return strings.TrimLeft(path, "/")
-}
+// sharedPath returns what a path has in common with a cluster's URL for it.
+func sharedPath(path string) string { return strings.TrimLeft(text.WithoutScheme(path), "/") }
