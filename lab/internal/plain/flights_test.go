@@ -100,7 +100,7 @@ func TestPipelinesOfFlights(t *testing.T) {
 	tr.findLines()
 	must(0, parallel.New(0).Each(t.Context(), len(want), func(i int) error {
 		watermark := study.Duration(time.Duration(want[i]["watermark_s"]) * time.Second)
-		got, err := tr.measure(t.Context(), study.Policy{Kind: policies[i]}, watermark, false)
+		got, err := tr.measure(t.Context(), study.Policy{Kind: policies[i]}, watermark)
 		for _, column := range []string{"rows", "rows_differ", "metric_true", "metric_change"} {
 			if value := got.get(key{summaryFile, "", column}); !(math.Abs(value-want[i][column]) <= 1e-5) {
 				t.Errorf("%s of %s at %s is %v, want %v", column, policies[i], watermark, value, want[i][column])
