@@ -78,7 +78,11 @@ func (t *tuner) measure(job policies.Job) (*losses, error) {
 	// The replay shows whether there was more to it, such as a repeat of a copy that was set aside.
 	if job.Dedup.ByTime && !job.Staged() && !job.Restarts() {
 		c, err := t.lossAt(l, replayed.delay)
-		l.exact = err == nil && c == replayed.count
+		if err != nil {
+			l.close()
+			return nil, err
+		}
+		l.exact = c == replayed.count
 	}
 	return l, nil
 }
