@@ -57,9 +57,8 @@ type rowID struct{ key, time int64 }
 
 type copyOf struct {
 	passed
-	turn, row int64
-	// Where all copies have one time, only the first decides what is lost. The notes show which that is.
-	least, arrival int64
+	turn, row      int64
+	least, arrival int64 // see notesMargins
 }
 
 // NewDeduplicator starts a deduplication. It calls emit, which may be nil, for each row
@@ -89,7 +88,7 @@ func (d *Deduplicator) Push(row int64, e Event) (fate Fate, watermark int64) {
 	if d.dedup.ByTime {
 		id.time = t
 	}
-	if d.margin != nil && d.dedup.ByTime {
+	if d.notesMargins() {
 		c.least, c.arrival = d.needsFor(t, fate), d.now
 	} else if d.margin != nil {
 		d.measure(id, t, fate)
@@ -107,6 +106,10 @@ func (d *Deduplicator) Push(row int64, e Event) (fate Fate, watermark int64) {
 	}
 	return fate, watermark
 }
+
+// notesMargins reports whether margins wait in the notes until the log ends. Where all copies
+// have one time, only the first decides what is lost, and the notes show which that is.
+func (d *Deduplicator) notesMargins() bool { return d.margin != nil && d.dedup.ByTime }
 
 // measure reports the delay that a first copy needs to be sent, or a repeat to be known for one.
 func (d *Deduplicator) measure(id rowID, t int64, fate Fate) {
@@ -185,7 +188,7 @@ func (d *Deduplicator) note(id rowID, c copyOf, sent bool) {
 		d.data = binary.BigEndian.AppendUint64(d.data, uint64(c.time)^signBit)
 	}
 	d.data = binary.BigEndian.AppendUint64(d.data, uint64(c.turn))
-	if d.margin != nil && d.dedup.ByTime {
+	if d.notesMargins() {
 		d.data = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(d.data, uint64(c.least)), uint64(c.arrival))
 	}
 	if d.data = append(d.data, 0); sent {
@@ -208,9 +211,9 @@ func (d *Deduplicator) Finish() (DedupSummary, error) {
 			return
 		}
 		firstSent := int64(first[len(first)-1])
-		if d.margin != nil && d.dedup.ByTime {
-			noted := first[len(first)-17:]
-			d.margin(Margin{Key: int32(current.key), Least: int64(binary.BigEndian.Uint64(noted)), At: int64(binary.BigEndian.Uint64(noted[8:]))})
+		if d.notesMargins() {
+			least, arrival := first[len(first)-1-2*8:], first[len(first)-1-8:] // before the byte that says if it was sent
+			d.margin(Margin{Key: int32(current.key), Least: int64(binary.BigEndian.Uint64(least)), At: int64(binary.BigEndian.Uint64(arrival))})
 		}
 		s.BatchRows++
 		s.FirstsLost += 1 - firstSent

@@ -88,7 +88,7 @@ func (j chooser) headline(d *Decision, scope []Summary) string {
 		}
 	}
 	// Nor must a budget that one segment decides hide what the choice costs all the others.
-	if best.onTime && best.cost > 2*best.leastCost && best.cost > max(best.leastCost, 0) {
+	if best.onTime && best.cost > max(2*best.leastCost, 0) {
 		kind := LimitLoss
 		if j.run.Method.Metric == "" {
 			kind = LimitDiffer

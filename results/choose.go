@@ -234,8 +234,11 @@ func (j chooser) candidates(grid [][]Summary, whole bool) []Candidate {
 		c.Qualifies = !slices.ContainsFunc(c.Checks, func(k Check) bool { return !k.Passes() })
 		candidates = append(candidates, c)
 	}
+	if len(candidates) == 0 {
+		return nil
+	}
+	least := slices.MinFunc(candidates, func(a, b Candidate) int { return cmp.Compare(a.cost, b.cost) })
 	for i := range candidates {
-		least := slices.MinFunc(candidates, func(a, b Candidate) int { return cmp.Compare(a.cost, b.cost) })
 		candidates[i].cheapest, candidates[i].leastCost = least.Watermark, least.cost
 	}
 	return candidates

@@ -40,11 +40,12 @@ func (in *Input) Partitions() []string { return in.left.WithoutTopic(in.left.par
 
 // Topics names those of the left log, with commas between them. It is empty unless the log is a dump.
 func (in *Input) Topics() string {
+	if !in.left.OwnPartitions() {
+		return ""
+	}
 	var topics []string
 	for _, name := range in.left.partitions() {
-		if in.left.OwnPartitions() {
-			topics = append(topics, name[:max(strings.LastIndexByte(name, ','), 0)])
-		}
+		topics = append(topics, name[:max(strings.LastIndexByte(name, ','), 0)])
 	}
 	return strings.Join(slices.Compact(topics), ",")
 }
