@@ -88,8 +88,9 @@ type Source struct {
 	bulk            *Span
 	arrivals        *spill.Sorter // by row, from offsets
 	estimated       bool
-	offsetBounds    map[string]*[2]float64 // of each partition
-	records         int64                  // with an offset of their own
+	rising          bool    // arrivals come from a riser
+	records         int64   // with an offset of their own
+	offsets         float64 // between each partition's first and last
 	dump            eventlog.Dump
 	clockOffsets    []int64
 	repeats         *spill.Sorter // their rows
@@ -184,6 +185,11 @@ func (s *Source) Scan(ctx context.Context, each func(*Rows) error) (Account, err
 	if err := cmp.Or(s.getReady(ctx), s.expectTombstones(ctx)); err != nil {
 		return Account{}, err
 	}
+	if s.rising && s.records == 0 { // each cannot start again
+		if err := s.followOffsets(ctx); err != nil {
+			return Account{}, err
+		}
+	}
 	if s.spec.SkipPlaceholders {
 		if err := s.findBulk(ctx); err != nil {
 			return Account{}, err
@@ -209,7 +215,7 @@ func (s *Source) getReady(ctx context.Context) error {
 	if s.ready || s.err != nil {
 		return s.err
 	}
-	steps := []func(context.Context) error{s.inspectDump, s.followOffsets}
+	steps := []func(context.Context) error{s.inspectDump, s.startOffsets}
 	if !s.Timed() && s.bounded() { // a placeholder must not move the time that stands in for arrivals
 		steps = append(steps, s.findBulk)
 	}

@@ -101,8 +101,19 @@ func (c *Columns) joined(role string, names []string, needAll bool) int {
 
 func join(rows *Rows, parts []int, needAll bool, out *Column) {
 	var texts textBuilder
+	var recent [256]int // by a hash of its codes, a row that has been joined
 	out.Codes = out.Codes[:0]
 	for i := range rows.Len {
+		var hash uint8
+		for _, part := range parts {
+			hash = hash*31 + uint8(rows.Columns[part].Codes[i])
+		}
+		like := recent[hash]
+		if like < i && !slices.ContainsFunc(parts, func(part int) bool { return rows.Columns[part].Codes[i] != rows.Columns[part].Codes[like] }) {
+			out.Codes = append(out.Codes, out.Codes[like])
+			continue
+		}
+		recent[hash] = i
 		present := 0
 		for k, part := range parts {
 			if k > 0 {

@@ -44,14 +44,16 @@ var errEnough = errors.New("enough rows have been read")
 
 // offsetColumns returns the columns of a record's partition and of its time.
 func (s *Source) offsetColumns() (partition, stamp int) {
-	names := s.spec.Partition
-	if s.want[s.offset].Name == s.dump.Offset && s.dump.Partition != "" && !s.namesPartition(names) {
-		names = OwnPartition(s.dump) // whatever the job takes for its partitions
-	}
 	if stamp = s.ArrivalTime; stamp == None {
 		stamp = s.EventTime
 	}
-	return s.joined(s.setting("partition"), s.Split(names), false), stamp
+	switch {
+	case s.want[s.offset].Name == s.dump.Offset && s.dump.Partition != "" && !s.namesPartition(s.spec.Partition): // whatever the job takes for its partitions
+		return s.joined(s.setting("partition"), s.Split(OwnPartition(s.dump)), false), stamp
+	case s.Partition == None:
+		return None, stamp
+	}
+	return s.nodes[s.Partition].args[0], stamp
 }
 
 // Stamps sum up the times of some records.
@@ -63,7 +65,7 @@ func (s *Source) ListOffsets(ctx context.Context, topic spill.Sink) (stamps Stam
 	partition, stamp := s.offsetColumns()
 	columns := []int{partition, s.offset, stamp}
 	var key, value []byte
-	s.offsetBounds = map[string]*[2]float64{}
+	bounds := offsetBounds{}
 	tally, err := s.read(ctx, s.withRejected(columns), func(r *reader) error {
 		if err := r.load(columns...); err != nil {
 			return err
@@ -82,7 +84,7 @@ func (s *Source) ListOffsets(ctx context.Context, topic spill.Sink) (stamps Stam
 				return s.blame(s.setting("offset"), fmt.Errorf("at %s, column %q holds no whole number, as an offset is", r.Where(i), s.want[s.offset].Name))
 			}
 			if offsets := &r.Columns[s.offset]; offsets.Kind != eventlog.Text {
-				s.boundOffsets(name, offsets.Numbers[i])
+				bounds.add(name, offsets.Numbers[i])
 			}
 			value = spill.AppendInt(spill.AppendInt(value[:0], time), r.Row(i))
 			if err := topic.Add(key, value); err != nil {
@@ -93,14 +95,24 @@ func (s *Source) ListOffsets(ctx context.Context, topic spill.Sink) (stamps Stam
 		s.report("following offsets", rows, s.Log.RowsHint())
 		return nil
 	})
+	s.offsets = 0
+	for _, b := range bounds {
+		s.offsets += b[1] - b[0] + 1
+	}
 	return stamps, tally.Rows, err
 }
 
-// followOffsets works out each row's arrival and turn, if offsets are named.
-func (s *Source) followOffsets(ctx context.Context) error {
-	if s.offset == None {
+// startOffsets follows the offsets, if any are named and that cannot be put off.
+func (s *Source) startOffsets(ctx context.Context) error {
+	if s.rising = s.mayRise(); s.rising || s.offset == None {
 		return nil
 	}
+	return s.followOffsets(ctx)
+}
+
+// followOffsets works out each row's arrival and turn.
+func (s *Source) followOffsets(ctx context.Context) error {
+	s.rising = false
 	topic := s.newSorter()
 	defer topic.Close()
 	stamps, _, err := s.ListOffsets(ctx, topic)
@@ -115,22 +127,21 @@ func (s *Source) followOffsets(ctx context.Context) error {
 	return s.TakeOffsets(followed)
 }
 
-func (s *Source) boundOffsets(partition string, offset float64) {
-	if b := s.offsetBounds[partition]; b != nil {
+// offsetBounds holds each partition's least and greatest offset.
+type offsetBounds map[string]*[2]float64
+
+func (bounds offsetBounds) add(partition string, offset float64) {
+	if b := bounds[partition]; b != nil {
 		b[0], b[1] = min(b[0], offset), max(b[1], offset)
 	} else {
-		s.offsetBounds[strings.Clone(partition)] = &[2]float64{offset, offset}
+		bounds[strings.Clone(partition)] = &[2]float64{offset, offset}
 	}
 }
 
 // OffsetGaps returns the share of offsets that the log lacks between each partition's first
 // and last. It is NaN unless the log has offsets that are numbers.
 func (s *Source) OffsetGaps() float64 {
-	var all float64
-	for _, b := range s.offsetBounds {
-		all += b[1] - b[0] + 1
-	}
-	return (all - min(float64(s.records), all)) / all
+	return (s.offsets - min(float64(s.records), s.offsets)) / s.offsets
 }
 
 // FirstLeg returns the leg that starts a topic, given the stamps of all its records.
@@ -141,6 +152,11 @@ func (s *Source) FirstLeg(stamps ...Stamps) Leg {
 	}
 	_, stamp := s.offsetColumns()
 	return Leg{Bulk: bulkOf(all, nil), Received: s.want[stamp].Name == s.dump.Received}
+}
+
+// stampedBySenders reports whether the records' times are known not to be the broker's.
+func (s *Source) stampedBySenders() bool {
+	return s.ArrivalTime == None || s.ArrivalTime == s.EventTime || s.stamper() == eventlog.Producer
 }
 
 // TakeOffsets takes what all the legs of the topic have found, in their order.
@@ -154,8 +170,7 @@ func (s *Source) TakeOffsets(legs ...Followed) error {
 				rowPlace(leg.Clash[0]), rowPlace(leg.Clash[1]), s.setting("partition")))
 		}
 	}
-	by := s.stamper()
-	if s.estimated = s.ArrivalTime == None || s.ArrivalTime == s.EventTime || by == eventlog.Producer || by != eventlog.Broker && strays > 0; s.estimated {
+	if s.estimated = s.stampedBySenders() || s.stamper() != eventlog.Broker && strays > 0; s.estimated {
 		_, stamp := s.offsetColumns()
 		s.doubts = append(s.doubts, results.WarnEstimatedArrivals.Doubt("%q is not the broker's time, so arrivals are estimated from offsets, and waits are rough.", s.want[stamp].Name))
 	}

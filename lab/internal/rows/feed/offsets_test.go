@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/lab/stream"
 	"github.com/latelab/latelab/policies"
@@ -125,6 +126,32 @@ func TestOffsetsGiveTheDropsOfTheTrueArrivals(t *testing.T) {
 		t.Logf("%s: %v dropped by the true arrivals, %v by offsets", name, truth, estimate)
 		if truth < 500 || math.Abs(estimate-truth) > 0.05*truth {
 			t.Fail()
+		}
+	}
+}
+
+// A scan always follows the offsets, and a run only once it has seen that it must.
+func TestTakingOffsetsForGrantedChangesNothing(t *testing.T) {
+	faults := []string{"", "", "", "t,3,0,5,99", "t,3,9999,5,1", "t,3,9999,5,", "t,3,,5,99", "u,3,0,5,7", "t,,0,5,7", "t,03,0,5,7", "t,3,9999,5,253402214400"}
+	for seed := range 3 * len(faults) {
+		r := rand.New(rand.NewPCG(uint64(seed), 4))
+		csv := "topic,partition,offset,t,a\n"
+		var offsets [13]int
+		for i := range 400 {
+			p := r.IntN(len(offsets))
+			offsets[p] += 1 + r.IntN(50)/49
+			csv += fmt.Sprintf("t,%d,%d,%d,%d\n", p, offsets[p], r.IntN(50), 2+i/8)
+		}
+		csv += faults[seed%len(faults)]
+		spec := feed.Spec{EventTime: "t", ArrivalTime: "a", Offset: "offset", Partition: "topic,partition", Selection: eventlog.Selection{Where: []string{"", "t > 9"}[seed%2]}}
+		quick, followed := source(t, csv, spec), source(t, csv, spec)
+		if _, err := followed.Scan(t.Context(), func(*feed.Rows) error { return nil }); err != nil {
+			t.Fatal(err)
+		}
+		got, account := run(t, quick, quick.Partition)
+		want, wanted := run(t, followed, followed.Partition)
+		if !slices.Equal(got, want) || account.LeftOut != wanted.LeftOut || codes(account.Doubts) != codes(wanted.Doubts) || quick.OffsetGaps() != followed.OffsetGaps() {
+			t.Errorf("seed %d: got %v and %v, want %v and %v", seed, account, quick.OffsetGaps(), wanted, followed.OffsetGaps())
 		}
 	}
 }

@@ -55,6 +55,8 @@ func (s *Source) mend(ctx context.Context, failure error) (again bool, err error
 	switch {
 	case errors.Is(failure, errEras):
 		err = s.findBulk(ctx)
+	case errors.Is(failure, errNotRising):
+		err = s.followOffsets(ctx)
 	case errors.Is(failure, errMessage):
 		err = s.askForMessage(ctx)
 	default:

@@ -26,6 +26,7 @@ type sieve struct {
 	rows    *reader
 	account Account
 
+	riser                 *riser
 	fromOffsets, repeated *RowCursor
 	newest                int64 // event time, where that stands in for arrivals
 	timeEras, arrivalEras eras
@@ -58,8 +59,13 @@ func (v *sieve) run(ctx context.Context, each func(*Rows) error) (err error) {
 	if v.repeated, err = NewRowCursor(v.repeats); err != nil {
 		return err
 	}
+	needed := v.needed(v.pass)
+	if v.rising {
+		v.riser = v.newRiser()
+		needed = append(needed, v.riser.partition, v.offset)
+	}
 	var done int64
-	v.account.Tally, err = v.read(ctx, v.needed(v.pass), func(r *reader) error {
+	v.account.Tally, err = v.read(ctx, needed, func(r *reader) error {
 		done += int64(r.Len)
 		v.report(v.stage, done, v.Log.RowsHint())
 		if err := v.sift(r); err != nil || r.Len == 0 || each == nil {
@@ -67,6 +73,9 @@ func (v *sieve) run(ctx context.Context, each func(*Rows) error) (err error) {
 		}
 		return each(&r.Rows)
 	})
+	if err == nil && v.riser != nil {
+		v.records, v.offsets = v.riser.counts()
+	}
 	return err
 }
 
@@ -89,8 +98,12 @@ func (s *Source) withRejected(needed []int) []int {
 	return slices.Concat(needed, s.asked, []int{s.where, s.offset})
 }
 
-func (v *sieve) sift(r *reader) error {
-	v.rows = r
+func (v *sieve) sift(r *reader) (err error) {
+	if v.rows = r; v.riser != nil {
+		if v.turns, err = v.riser.take(r, v.turns); err != nil {
+			return err
+		}
+	}
 	if v.where != None {
 		if err := r.load(v.where); err != nil {
 			return err
