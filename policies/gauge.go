@@ -39,11 +39,15 @@ func NewGauge(job Job) (*Gauge, error) {
 // microseconds, at which events[i] misses no window. It is [Never] if none will do.
 func (g *Gauge) Measure(events []Event, least []int64) {
 	t := &g.watermark.tracker
-	for i := range events {
+	clear(least)
+	for i := 0; ; i++ {
+		if i += g.passUsual(events[i:]); i == len(events) {
+			return
+		}
 		e := &events[i]
 		t.arrive(e)
 		eventTime := t.rules.eventTime(e.Time)
-		switch least[i] = 0; {
+		switch {
 		case e.Filtered:
 			t.overhear(e, e.Partition)
 			continue
@@ -60,6 +64,33 @@ func (g *Gauge) Measure(events []Event, least []int64) {
 		}
 		t.hear(eventTime, e.Partition)
 	}
+}
+
+// passUsual takes the events of a lone partition for as long as no delay loses them, and no timer is due or to be set.
+// The watermark need only hear the newest of those.
+func (g *Gauge) passUsual(events []Event) (n int) {
+	t := &g.watermark.tracker
+	if len(t.delays) > 1 || t.rules.Batched && t.batchAt == span.Never || t.period > 0 && t.tickAt-t.period > t.now {
+		return 0
+	}
+	closes := span.Add(g.end, g.closeWait)
+	if closes <= max(g.watermark.last, t.mark) {
+		return 0
+	}
+	from, end := g.from, min(g.end, span.Add(closes, t.delays[0])) // in Flink SQL, a window's own last millisecond closes it
+	until, ahead := t.calmUntil(), t.mostAhead()
+	newest, now := from, t.now
+	for ; n < len(events); n++ {
+		e := &events[n]
+		if e.Time < from || e.Time >= end || e.Arrival > until || e.Time-e.Arrival > ahead || e.NullKey || e.Filtered {
+			break
+		}
+		newest, now = max(newest, e.Time), max(now, e.Arrival)
+	}
+	if t.now = now; n > 0 {
+		t.hear(t.rules.eventTime(newest), 0)
+	}
+	return n
 }
 
 // closes returns the mark at which an event's earliest window refuses it.

@@ -22,8 +22,8 @@ type Machine struct {
 	tasks      []task
 	backfillAt int64 // Never if there is nothing to restate
 
-	// lane is the one task's windows, if the job is simple enough for take's short
-	// cut. No event up to newest can move the mark of a single partition.
+	// lane is the one task's windows, if the job is simple enough for takeUsual.
+	// No event up to newest can move the mark of a single partition.
 	lane   *panes
 	newest int64
 
@@ -113,7 +113,7 @@ func newMachine(job Job) (*Machine, error) {
 			t.windows = newPanes(t)
 		}
 	}
-	if ps, ok := m.tasks[0].windows.(*panes); ok && n == 1 && !m.eager && !r.Batched && !job.KafkaIO {
+	if ps, ok := m.tasks[0].windows.(*panes); ok && n == 1 && !ps.sliding && !m.eager && !r.Batched && !job.KafkaIO {
 		m.lane = ps
 	}
 	return m, nil
@@ -134,39 +134,41 @@ func (m *Machine) remembers() bool { return m.book != nil && !m.book.forgetful }
 // Push takes the next event to arrive. It returns the event's fate and the
 // watermark that it met, as its engine counts it; math.MinInt64 means none yet.
 // An arrival before the last one is taken as equal to it.
-func (m *Machine) Push(e Event) (fate Fate, watermark int64) { return m.take(&e) }
+func (m *Machine) Push(e Event) (fate Fate, watermark int64) { return m.push(&e) }
 
-func (m *Machine) take(e *Event) (fate Fate, watermark int64) {
-	if m.lane == nil || e.Arrival > min(m.alarm, m.backfillAt, m.stopAt-1) || e.NullKey || m.race != nil || m.maxAhead > 0 && e.Time-e.Arrival > m.maxAhead {
-		return m.push(e)
+// takeUsual takes events for as long as they are on time, join a window that has yet to fire, and do no more.
+func (m *Machine) takeUsual(events []Event) (n int) {
+	b, lane, alone := m.book, m.lane, len(m.parts.marks) == 1
+	if lane == nil || b.waits.placeholder != nil || b.waits.advancedAt != m.advancedAt {
+		return 0
 	}
-	p := m.lane.holding(e.Time)
-	if p == nil || p.fired {
-		return m.push(e)
+	events = events[:min(len(events), b.untilSample-1)]
+	before, until, ahead := b.waits.events, min(m.calmUntil(), m.backfillAt), m.mostAhead()
+	for ; n < len(events); n++ {
+		e := &events[n]
+		p := lane.holding(e.Time)
+		if p == nil || p.fired || e.Time < lane.mark || e.Arrival > until || e.Time-e.Arrival > ahead || e.NullKey || e.Filtered {
+			break
+		}
+		i, added := p.find(e.Key)
+		if p.cells[i].add(e.Value); added {
+			m.held++
+			m.peak = max(m.peak, m.held)
+		}
+		if m.now = max(m.now, e.Arrival); e.Time > m.newest || !alone {
+			m.newest = max(m.newest, e.Time)
+			m.hear(e.Time, e.Partition)
+			until, b.waits.events = min(until, m.alarm), before+int64(n)
+			b.waits.arrived(&m.tracker)
+		}
 	}
-	// The usual event joins a window that has yet to fire, and does no more.
-	i, added := p.find(e.Key)
-	p.cells[i].add(e.Value)
-	if added {
-		m.held++
-		m.peak = max(m.peak, m.held)
+	if n > 0 {
+		b.Fates[OnTime] += int64(n)
+		b.untilSample, b.waits.events, b.waits.last = b.untilSample-n, before+int64(n), m.now
 	}
-	t := &m.tasks[0]
-	m.now, watermark = max(m.now, e.Arrival), m.shown(t.mark)
-	if e.Time < t.mark {
-		fate = AcceptedLate
-	}
-	if e.Time > m.newest || len(m.parts.marks) > 1 {
-		m.newest = max(m.newest, e.Time)
-		m.hear(e.Time, e.Partition)
-	}
-	if m.book != nil {
-		m.book.count(fate)
-	}
-	return fate, watermark
+	return n
 }
 
-// push is take for any event and any job.
 func (m *Machine) push(e *Event) (fate Fate, watermark int64) {
 	if m.mustWake(e) || e.Arrival > m.backfillAt {
 		m.wake(e)

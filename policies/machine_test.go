@@ -3,6 +3,7 @@ package policies
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -335,4 +336,43 @@ func FuzzParseWindow(f *testing.F) {
 			t.Fatalf("%q: %v, or an event in no window or too many", spec, err)
 		}
 	})
+}
+
+func TestTheShortCutChangesNothing(t *testing.T) {
+	taken := 0
+	rapid.Check(t, func(t *rapid.T) {
+		j := drawJob(t)
+		j.Window, j.MaxAhead = Window{Size: drawMillis(t, "size", 1, 40)}, drawMillis(t, "ahead", 0, 1)
+		j.Watermark += drawMillis(t, "more", 0, 20)
+		var events []Event
+		for lap, some := 0, withNullKeys(t, drawEvents(t, j)); len(events) < 1500; lap++ { // the book samples each of the first few hundred
+			for i, e := range some {
+				shift := int64(lap) * (some[len(some)-1].Arrival + 1000)
+				e.Time, e.Arrival, e.Batch, e.Filtered = e.Time+shift, e.Arrival+shift, e.Batch+int64(200*lap), i == 7
+				events = append(events, e)
+			}
+		}
+		run := func(quick bool) (sent []Result, o Outcome) {
+			r, err := j.Start(Hooks{Result: func(r *Result) { sent = append(sent, *r) }})
+			if err != nil {
+				t.Skip(err)
+			}
+			for i := 0; i < len(events); i++ {
+				if quick {
+					n := r.PushUsual(events[i : len(events)-1])
+					i, taken = i+n, taken+n
+				}
+				r.Push(Left, 0, &events[i])
+			}
+			o, _ = r.Finish()
+			return sent, o
+		}
+		sent, outcome := run(true)
+		if wantSent, want := run(false); !slices.Equal(sent, wantSent) || !reflect.DeepEqual(outcome, want) {
+			t.Fatalf("%v: got %+v, want %+v", j, outcome.Windows, want.Windows)
+		}
+	})
+	if taken == 0 {
+		t.Error("no event took the short cut")
+	}
 }

@@ -99,9 +99,17 @@ func (r *Runner) Push(side Side, row int64, e *Event) (fate Fate, watermark int6
 	case r.dedup != nil:
 		return r.dedup.Push(row, *e)
 	default:
-		return r.machine.take(e)
+		return r.machine.push(e)
 	}
 	return OnTime, span.Always
+}
+
+// PushUsual is a quicker Push for as many of the next events as it returns. Those are all [OnTime].
+func (r *Runner) PushUsual(events []Event) int {
+	if r.joiner != nil || r.dedup != nil {
+		return 0
+	}
+	return r.machine.takeUsual(events)
 }
 
 // An Outcome tells how each of a job's stages fared. Those that it lacks are nil.

@@ -1,6 +1,7 @@
 package policies
 
 import (
+	"cmp"
 	"math"
 	"time"
 
@@ -104,6 +105,17 @@ func (t *tracker) arrive(e *Event) {
 func (t *tracker) mustWake(e *Event) bool {
 	return e.Arrival > t.alarm || t.numbered || t.kafkaIO || e.Arrival >= t.stopAt || t.race != nil
 }
+
+// calmUntil returns the last arrival for which there is no need to wake.
+func (t *tracker) calmUntil() int64 {
+	if t.numbered || t.kafkaIO || t.race != nil {
+		return span.Always
+	}
+	return min(t.alarm, t.stopAt-1)
+}
+
+// mostAhead returns how far an event's time may be ahead of its arrival.
+func (t *tracker) mostAhead() int64 { return cmp.Or(t.maxAhead, span.Never) }
 
 // wake does all that falls due before e arrives.
 func (t *tracker) wake(e *Event) {

@@ -85,8 +85,9 @@ func Tune(ctx context.Context, r *events.Recording, q Question) (_ *results.Tuni
 		return out, found.deployed, nil
 	}
 	out.Curve = curve(found)
-	out.Periods, out.Backtest = t.backtest(found)
 	return out, found.deployed, t.together(
+		func() error { return t.tryRestarts(out.Job, found, out) }, // the longest goes first
+		func() error { out.Periods, out.Backtest = t.backtest(found); return nil },
 		func() (err error) { out.Causes, err = t.causes(found, q.Job); return err },
 		func() (err error) {
 			if out.Deploy != nil {
@@ -98,7 +99,6 @@ func Tune(ctx context.Context, r *events.Recording, q Question) (_ *results.Tuni
 		},
 		func() (err error) { out.Confluent, err = t.confluent(found); return err },
 		func() (err error) { out.Current, err = t.current(q); return err },
-		func() error { return t.tryRestarts(out.Job, found, out) },
 	)
 }
 

@@ -97,7 +97,7 @@ func (y *tally) points() []point {
 // play brings the log's events to a job as its engine would read them.
 func (t *tuner) play(job policies.Job, take func(*events.Chunk)) error {
 	route := t.NewRoute(job, false, take)
-	err := t.Tape.Play(t.ctx, func(c *events.Chunk) error {
+	err := t.Tape.PlayAhead(t.ctx, func(c *events.Chunk) error {
 		route.Take(c)
 		return nil
 	})

@@ -64,6 +64,9 @@ func (r *Run) Take(c *Chunk) error {
 
 func (r *Run) push(c *Chunk) {
 	for i := 0; i < len(c.Events) && r.err == nil; i++ {
+		if i += r.runner.PushUsual(c.Events[i:]); i == len(c.Events) {
+			break
+		}
 		e, from := &c.Events[i], c.Origin(i)
 		if e.Time == eventlog.NoTime {
 			continue

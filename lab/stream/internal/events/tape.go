@@ -2,6 +2,7 @@ package events
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -16,6 +17,7 @@ import (
 	"github.com/latelab/latelab/internal/temp"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/rows/feed"
+	"github.com/latelab/latelab/lab/stream/internal/out"
 	"github.com/latelab/latelab/policies"
 )
 
@@ -79,7 +81,11 @@ func (t *Tape) Len() int64 { return t.n }
 // Take appends the events that have their times. It makes a tape a [Sink].
 func (t *Tape) Take(_ *feed.Rows, c *Chunk) error {
 	const tailBytes = 4 << 20
-	if c = t.onlyTimed(c); len(c.Events) == 0 {
+	untimed, plain := look(c.Events)
+	if untimed {
+		c = t.onlyTimed(c)
+	}
+	if len(c.Events) == 0 {
 		return nil
 	}
 	h := header{Count: uint32(len(c.Events)), Arrival: c.Events[0].Arrival, Batch: c.Events[0].Batch, Row: c.Origin(0).Row}
@@ -88,6 +94,9 @@ func (t *Tape) Take(_ *feed.Rows, c *Chunk) error {
 	t.tail = slices.Grow(t.tail, at-start+8*(fields*len(c.Events)+1))
 	t.numbers = slices.Grow(t.numbers[:0], len(c.Events))[:len(c.Events)]
 	for field := range h.Widths {
+		if plain && (field == partitionField || field == batchField || field == groupField) {
+			continue
+		}
 		width := (bits.Len64(t.number(c, field)) + 7) / 8
 		h.Widths[field], at = uint8(width), putColumn(t.tail[:cap(t.tail)], at, t.numbers, width)
 	}
@@ -98,14 +107,20 @@ func (t *Tape) Take(_ *feed.Rows, c *Chunk) error {
 	return t.flush()
 }
 
-func (t *Tape) onlyTimed(c *Chunk) *Chunk {
-	untimed := func(e policies.Event) bool { return e.Time == eventlog.NoTime }
-	if !slices.ContainsFunc(c.Events, untimed) {
-		return c
+// look reports whether some events lack a time, and whether all are plain: of no partition, batch or group but the first.
+func look(events []policies.Event) (untimed, plain bool) {
+	least, used := int64(0), int64(0)
+	for i := range events {
+		e := &events[i]
+		least, used = min(least, e.Time), used|e.Batch|int64(e.Partition|e.Group)
 	}
+	return least == eventlog.NoTime, used == 0
+}
+
+func (t *Tape) onlyTimed(c *Chunk) *Chunk {
 	t.timed.clear()
 	for i, e := range c.Events {
-		if !untimed(e) {
+		if e.Time != eventlog.NoTime {
 			t.timed.add(e, c.Origin(i))
 		}
 	}
@@ -214,6 +229,18 @@ func (t *Tape) Play(ctx context.Context, take func(*Chunk) error) error {
 	}
 }
 
+// PlayAhead is Play for when a core is spare, which then reads the next events.
+func (t *Tape) PlayAhead(ctx context.Context, take func(*Chunk) error) error {
+	relay := out.NewRelay(take)
+	err := t.Play(ctx, func(c *Chunk) error {
+		*c, *relay.Parcel = *relay.Parcel, *c
+		relay.Send()
+		relay.Parcel.clear()
+		return relay.Err()
+	})
+	return cmp.Or(err, relay.Close())
+}
+
 // A player reads a tape, one frame at a time.
 type player struct {
 	Chunk
@@ -310,12 +337,15 @@ func (p *player) decode(h header) {
 
 // decodeKeys starts each event afresh. It and decodeTimes take so few fields that their loops stay in registers.
 func decodeKeys(events []policies.Event, frame []byte, keys frameColumn, batch int64) {
+	var blank [1 << flagBits]policies.Event
+	for f := range blank {
+		blank[f] = policies.Event{Value: math.NaN(), Batch: batch, Filtered: f&filteredFlag != 0, NullKey: f&nullKeyFlag != 0, NullGroup: f&nullGroupFlag != 0}
+	}
 	var key uint64
 	for i := range events {
 		key, keys = keys.next(frame)
-		e := &events[i]
-		e.Value, e.Key, e.Partition, e.Batch, e.Group = math.NaN(), int32(key>>flagBits), 0, batch, 0
-		e.Filtered, e.NullKey, e.NullGroup = key&filteredFlag != 0, key&nullKeyFlag != 0, key&nullGroupFlag != 0
+		events[i] = blank[key%(1<<flagBits)]
+		events[i].Key = int32(key >> flagBits)
 	}
 }
 
