@@ -5,8 +5,8 @@ package events
 
 import "github.com/latelab/latelab/policies"
 
-// chunkSize is the most events that a merge or a tape hands on at once.
-const chunkSize = 8192
+// chunkSize is the most events that a merge or a tape hands on at once. They fit in a core's own cache.
+const chunkSize = 4096
 
 // A Chunk is some events in order of arrival. An event whose Time is
 // eventlog.NoTime lacked one of its times, and is in no job.
@@ -36,4 +36,12 @@ func (c *Chunk) Origin(i int) Origin {
 		return Origin{}
 	}
 	return c.Origins[i]
+}
+
+func (c *Chunk) part(from, to int) *Chunk {
+	part := &Chunk{Events: c.Events[from:to]}
+	if len(c.Origins) > 0 {
+		part.Origins = c.Origins[from:to]
+	}
+	return part
 }

@@ -107,11 +107,7 @@ func (r *Recording) Try(ctx context.Context, job policies.Job, t Trial) (results
 func (c *Chunk) within(part feed.Span) *Chunk {
 	from := sort.Search(len(c.Events), func(i int) bool { return c.Events[i].Arrival >= part.First })
 	to := sort.Search(len(c.Events), func(i int) bool { return c.Events[i].Arrival > part.Last })
-	within := &Chunk{Events: c.Events[from:to]}
-	if len(c.Origins) > 0 {
-		within.Origins = c.Origins[from:to]
-	}
-	return within
+	return c.part(from, to)
 }
 
 // Worse tries a job at each of its [policies.Job.Variants], and returns the one that fares worse under a budget.

@@ -80,6 +80,15 @@ func (t *Tape) Len() int64 { return t.n }
 
 // Take appends the events that have their times. It makes a tape a [Sink].
 func (t *Tape) Take(_ *feed.Rows, c *Chunk) error {
+	for from := 0; from < len(c.Events); from += chunkSize {
+		if err := t.addFrame(c.part(from, min(from+chunkSize, len(c.Events)))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Tape) addFrame(c *Chunk) error {
 	const tailBytes = 4 << 20
 	untimed, plain := look(c.Events)
 	if untimed {
