@@ -50,9 +50,6 @@ type Builder struct {
 func (t *Table) NewBuilder() *Builder {
 	b := &Builder{table: t, accumulators: make([]accumulator, len(t.features)), filters: make([]Filter, len(t.features))}
 	for i, f := range t.features {
-		if f.Derive != nil {
-			continue
-		}
 		b.accumulators[i] = t.kinds[i].start(f)
 		if f.NewFilter != nil {
 			b.filters[i] = f.NewFilter()
@@ -123,8 +120,8 @@ func (b *Builder) aggregate(h History, cutoffs []int64, rows []int32, found []bo
 			}
 		}
 		b.sweep.slide(w)
-		for i, acc := range b.accumulators {
-			if f := &b.table.features[i]; acc != nil && f.window() == w {
+		for i := range b.table.features {
+			if b.table.features[i].window() == w {
 				b.read(i, h, rows)
 				take(i, b.readings)
 			}
@@ -207,7 +204,7 @@ func (b *Builder) values(h History, column Column) []float64 {
 	return b.gathered
 }
 
-// finish derives, rounds and fills in defaults, feature by feature.
+// finish rounds and fills in defaults, feature by feature.
 func (b *Builder) finish(values []float64, found []bool) {
 	features := b.table.features
 	for j, ok := range found {
@@ -216,8 +213,6 @@ func (b *Builder) finish(values []float64, found []bool) {
 			f := &features[i]
 			if !ok {
 				row[i] = math.NaN()
-			} else if f.Derive != nil {
-				row[i] = f.Derive(row[:i])
 			}
 			row[i] = f.Finish(row[i])
 		}

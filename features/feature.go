@@ -16,10 +16,9 @@ import (
 	"github.com/latelab/latelab/internal/text"
 )
 
-// A Feature is one number of a row: an aggregate of the events before the
-// cutoff, or a function of the features before it.
+// A Feature is one number of a row: an aggregate of the events before the cutoff.
 type Feature struct {
-	// Aggregate is one of [Aggregates]. It is ignored if Derive is set.
+	// Aggregate is one of [Aggregates].
 	Aggregate string
 	// Values is the column aggregated, with a value for every event of the log.
 	// Events whose value is NaN are skipped. Nil skips none, and serves count,
@@ -47,10 +46,6 @@ type Feature struct {
 	In         time.Duration // the unit of since_first and since_last; 0 means a second
 	Percentile float64       // of percentile, from 0 to 100
 	HalfLife   time.Duration // of decayed_sum
-
-	// Derive computes the feature from the ones before it. It may be called
-	// from several goroutines at once.
-	Derive func(earlier []float64) float64
 
 	Round   *int     // a count of decimals; halves go to the even digit
 	Default *float64 // stands in for NaN
@@ -94,29 +89,42 @@ type reading struct {
 // noiseShare is the part of the values summed that counts as rounding noise.
 const noiseShare = 1e-9
 
+// Traits tell the aggregates apart.
+type Traits struct {
+	Valued bool    // it needs [Feature.Values]
+	Picks  bool    // it gives one of its events' values, which may then be a text's code
+	Totals bool    // it is 0 where there is no event
+	Bytes  float64 // that it keeps for each event in its window
+	noisy  bool    // it rounds, so that equal results can differ in their last digits
+}
+
 type aggregate struct {
-	name   string
-	valued bool // needs Values
-	noisy  bool // rounds, so that equal results can differ in their last digits
-	start  func(f Feature) accumulator
+	name string
+	Traits
+	start func(f Feature) accumulator
 }
 
 var aggregates = []aggregate{
-	{"count", false, false, func(Feature) accumulator { return &count{} }},
-	{"sum", true, true, func(Feature) accumulator { return &sum{} }},
-	{"mean", true, true, func(Feature) accumulator { return &sum{mean: true} }},
-	{"min", true, false, func(Feature) accumulator { return &extreme{sign: 1} }},
-	{"max", true, false, func(Feature) accumulator { return &extreme{sign: -1} }},
-	{"variance", true, true, func(Feature) accumulator { return &variance{} }},
-	{"stddev", true, true, func(Feature) accumulator { return &variance{root: true} }},
-	{"first", true, false, func(Feature) accumulator { return &end{} }},
-	{"last", true, false, func(Feature) accumulator { return &end{newest: true} }},
-	{"distinct", true, false, func(Feature) accumulator { return &distinct{} }},
-	{"percentile", true, true, func(f Feature) accumulator { return &percentile{share: f.Percentile / 100} }},
-	{"since_first", false, false, func(f Feature) accumulator { return &end{unit: ageUnit(f)} }},
-	{"since_last", false, false, func(f Feature) accumulator { return &end{newest: true, unit: ageUnit(f)} }},
-	{"decayed_sum", true, true, func(f Feature) accumulator { return &decayed{halfLife: float64(f.HalfLife.Microseconds())} }},
-	{"mode", true, false, func(Feature) accumulator { return &mode{} }},
+	{"count", Traits{Totals: true}, func(Feature) accumulator { return &count{} }},
+	{"sum", Traits{Valued: true, Totals: true, noisy: true}, func(Feature) accumulator { return &sum{} }},
+	{"mean", Traits{Valued: true, noisy: true}, func(Feature) accumulator { return &sum{mean: true} }},
+	{"min", Traits{Valued: true, Bytes: 24}, func(Feature) accumulator { return &extreme{sign: 1} }},
+	{"max", Traits{Valued: true, Bytes: 24}, func(Feature) accumulator { return &extreme{sign: -1} }},
+	{"variance", Traits{Valued: true, noisy: true}, func(Feature) accumulator { return &variance{} }},
+	{"stddev", Traits{Valued: true, noisy: true}, func(Feature) accumulator { return &variance{root: true} }},
+	{"first", Traits{Valued: true, Picks: true}, func(Feature) accumulator { return &end{} }},
+	{"last", Traits{Valued: true, Picks: true}, func(Feature) accumulator { return &end{newest: true} }},
+	{"distinct", Traits{Valued: true, Totals: true, Bytes: 8}, func(Feature) accumulator { return &distinct{} }},
+	{"percentile", Traits{Valued: true, noisy: true, Bytes: 12}, func(f Feature) accumulator { return &percentile{share: f.Percentile / 100} }},
+	{"since_first", Traits{}, func(f Feature) accumulator { return &end{unit: ageUnit(f)} }},
+	{"since_last", Traits{}, func(f Feature) accumulator { return &end{newest: true, unit: ageUnit(f)} }},
+	{"decayed_sum", Traits{Valued: true, Totals: true, noisy: true}, func(f Feature) accumulator { return &decayed{halfLife: float64(f.HalfLife.Microseconds())} }},
+	{"mode", Traits{Valued: true, Picks: true, Bytes: 64}, func(Feature) accumulator { return &mode{} }},
+}
+
+// TraitsOf returns those of an aggregate. Any other name has those of count.
+func TraitsOf(name string) Traits {
+	return aggregates[max(slices.IndexFunc(aggregates, func(a aggregate) bool { return a.name == name }), 0)].Traits
 }
 
 // Aggregates returns the names that [Feature.Aggregate] may take.
@@ -135,16 +143,13 @@ func Aggregates() []string {
 	return names
 }
 
-// aggregate returns f's aggregate, or the zero one if f is derived.
+// aggregate returns f's aggregate.
 func (f Feature) aggregate() (aggregate, error) {
-	if f.Derive != nil {
-		return aggregate{}, nil
-	}
 	i := slices.Index(Aggregates(), f.Aggregate)
 	switch {
 	case i < 0:
 		return aggregate{}, fmt.Errorf("%q is not an aggregate: %s", f.Aggregate, text.Suggest(f.Aggregate, Aggregates()))
-	case aggregates[i].valued && f.Values == nil:
+	case aggregates[i].Valued && f.Values == nil:
 		return aggregate{}, fmt.Errorf("%s needs values to aggregate", f.Aggregate)
 	case !(f.Percentile >= 0 && f.Percentile <= 100):
 		return aggregate{}, fmt.Errorf("percentile %v is not from 0 to 100", f.Percentile)

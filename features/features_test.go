@@ -134,7 +134,7 @@ func TestRoundingNoiseIsNoDifference(t *testing.T) {
 	values, times := []float64{0.25, 0.1, 0.2, -0.3, 0, 1e-6}, []int64{1, 2, 3, 4, 5, 6}
 	table, _ := features.NewTable([]features.Feature{
 		{Aggregate: "sum", Values: features.Float64s(values)},
-		{Derive: func(earlier []float64) float64 { return 1 / earlier[0] }},
+		{Aggregate: "sum", Values: features.Float64s(values), Over: time.Second},
 		{Aggregate: "sum", Values: features.Float64s(values), Round: new(1)},
 		{Aggregate: "max", Values: features.Float64s(values), Over: time.Microsecond, Default: new(-1.0)},
 	}, 1)

@@ -167,7 +167,7 @@ func TestStudiesOfDecisionsThatAreRefused(t *testing.T) {
 		"metric: {kind: recall, threshold: {}}":                         "give either a score",
 		"metric: {kind: roc_auc, weight: channel}":                      "channel",
 		"metric: {kind: roc_auc, weight: amont}":                        `did you mean "amount"`,
-		"budget: {max_flips: 1%}":                                       "need a metric with alerts",
+		"budget: {max_flips: 1%}":                                       "has no alerts to limit",
 		"remedies: retrain":                                             "formula cannot be retrained",
 		"remedies: rethreshold\nmetric: {kind: recall, alert_rate: 1%}": "needs a threshold to move",
 	} {

@@ -53,7 +53,7 @@ func TestMessagesNameTheCauseAndTheWayOut(t *testing.T) {
 		{"{where: amount > 1,", "{agg: sum, of: amount,", "mae needs a number"},
 		{"{where: amount > 1, within: 1d}", "{agg: sum, of: amount, within: 1d}\nmetric: roc_auc", "roc_auc needs labels of 0 and 1"},
 		{"{kind: formula, score: spent}", "scorer", "a study file never runs: name it with --scorer"},
-		{"derive:", "where: amount > 9, derive:", `no row of .* is left to study; left out: 5 \(not picked by log.where\)`},
+		{"derive:", "where: amount > 9, derive:", `no row of .* is left to study; 5 of 5 rows left out: 5 \(not picked by log.where\)`},
 		{"x,2025-01-02,2025-01-02", "x,2025-01-02,", "no arrival time in 1 row, the first at .*line 4: .*log.missing_arrival"},
 		{"x,2025-01-02,", "x,tuesday,", `line 4.*"t".*"tuesday".*allow_bad_rows`},
 		{"every: 1d}\nwatermarks: [0]", "every: 20ms}\nwatermarks: [0, 1s, 2s]", "4,320,001 cutoffs × 6 pipelines is past the limit"},

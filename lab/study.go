@@ -10,7 +10,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -153,23 +152,20 @@ func (s *Study) resolve(o Options) (*study.Study, error) {
 
 // replaceLog applies the options that say where a study's log is, and how to read it.
 func (o Options) replaceLog(s *study.Study) error {
-	for _, log := range s.Logs() {
-		log.Value.Overrule(o.Reading)
-	}
 	log := s.Primary()
 	switch {
 	case o.Log == nil && o.Records == nil && o.Sample == 0:
-		return nil
 	case log == nil:
 		return s.Errorf("sources", "there are several, so --log and --sample cannot tell which is meant: change the study file, and limit the memory with --memory")
 	case o.Records != nil:
 		log.Path, log.Builtin = nil, ""
 	case o.Log != nil:
-		here, _ := os.Getwd() // without it, paths stay as they are
-		log.Path, log.Builtin = nil, ""
-		for _, path := range o.Log {
-			log.Path = append(log.Path, study.Absolute(here, path))
+		if err := (&Study{parsed: s}).SetPaths("log", o.Log...); err != nil {
+			return err
 		}
+	}
+	for _, log := range s.Logs() {
+		log.Value.Overrule(o.Reading)
 	}
 	if o.Sample != 0 {
 		log.Sample = study.Share(o.Sample)

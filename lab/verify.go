@@ -77,7 +77,7 @@ func verify(ctx context.Context, run *results.Run, o Options, limits func(*study
 
 // trialOf returns nil if the study is verified whole, as one must be whose log can be read only once.
 func trialOf(ctx context.Context, opener dataset.Opener, o Options, limits verifyLimits) (*trial, error) {
-	if slices.ContainsFunc(opener.Study.EventSources(), func(source study.EventSource) bool { return slices.Contains(source.Path, "-") }) {
+	if opener.Study.Piped() {
 		return nil, nil
 	}
 	r, err := load(ctx, opener, o)

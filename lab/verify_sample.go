@@ -69,10 +69,7 @@ type sampler struct {
 }
 
 func newSampler(r *runner.Runner) (*sampler, error) {
-	s := &sampler{lookups: r.Study.Lookups()}
-	if r.Study.Labelled() && r.Study.LabelKind() == study.FromFuture {
-		s.lookups = append(s.lookups, r.Study.LabelLookup())
-	}
+	s := &sampler{lookups: r.Study.AllLookups()}
 	for _, source := range r.Data.Sources {
 		s.all.events += float64(source.Report.Log.Events)
 	}

@@ -178,7 +178,7 @@ func (d *Deduplicator) follow(_ int32, mark int64) {
 
 // patience is how long a row may wait before it has stalled. A deduplication has no
 // window to allow for the usual lag of its rows, so it gets a minute.
-func (d *Deduplicator) patience() int64 { return 60_000*millisecond + 2*d.delay }
+func (d *Deduplicator) patience() int64 { return Patience(60_000*millisecond, d.delay) }
 
 // note keeps what became of a copy, behind bytes that sort first for the first copy of an id.
 func (d *Deduplicator) note(id rowID, c copyOf, sent bool) {

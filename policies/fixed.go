@@ -15,7 +15,7 @@ type Kept struct{}
 // Plan implements [Policy].
 func (Kept) Plan(s *Stream, watermark time.Duration) (Plan, error) {
 	wait := watermark.Microseconds()
-	plan := fixedWait(wait)
+	plan := FixedWait(wait)
 	plan.First = func(from int, cutoffs []int64) {
 		times, arrivals := s.Time[from:][:len(cutoffs)], s.Arrival[from:][:len(cutoffs)]
 		for i := range cutoffs {
@@ -54,7 +54,7 @@ func (c Corrected) Plan(s *Stream, watermark time.Duration) (Plan, error) {
 	}
 	wait := watermark.Microseconds()
 	open := span.Add(wait, c.Lateness.Microseconds())
-	plan := fixedWait(wait)
+	plan := FixedWait(wait)
 	plan.First = func(from int, cutoffs []int64) { c.count(s, open, wait, from, cutoffs) }
 	if c.Lateness > 0 {
 		plan.Final = func(from int, cutoffs []int64) { c.count(s, open, open, from, cutoffs) }
@@ -100,7 +100,8 @@ func firstCutoff(t, arrival, wait int64) int64 {
 	return max(t+1, max(arrival, span.Always+wait)-wait)
 }
 
-func fixedWait(wait int64) Plan {
+// FixedWait returns the Sent and Newest of a plan that waits so many microseconds by the clock. They are the defaults.
+func FixedWait(wait int64) Plan {
 	return Plan{
 		Sent:   func(cutoff int64) int64 { return span.Add(cutoff, wait) },
 		Newest: func(moment int64) int64 { return span.Add(moment, -wait) },

@@ -103,7 +103,7 @@ func NewJoiner(job Job, sorter Sorter, emit func(Pair)) (*Joiner, error) {
 	}
 	join := job.Join
 	lower, upper := join.Lower.Microseconds(), join.Upper.Microseconds()
-	j := &Joiner{join: join, patience: upper - lower + 2*max(job.Delay(), job.RightDelay()).Microseconds()}
+	j := &Joiner{join: join, patience: Patience(upper-lower, max(job.Delay(), job.RightDelay()).Microseconds())}
 	if job.Traits().rows == streamsRows {
 		j.start(job, j, sorter, job.input())
 		j.tasks = slices.Repeat([]joinTask{{watched: span.Never}}, job.TaskCount())

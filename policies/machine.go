@@ -291,7 +291,7 @@ func (m *Machine) countStalled() {
 		return
 	}
 	delay := m.job.Watermark.Microseconds() + m.fireWait - m.rules.past
-	patience := max(m.job.Window.Size, m.job.Window.Gap).Microseconds() + 2*delay
+	patience := Patience(max(m.job.Window.Size, m.job.Window.Gap).Microseconds(), delay)
 	for i := range m.tasks {
 		m.tasks[i].windows.unsent(func(end int64, n int) { m.book.waits.held(&m.tracker, end, patience, n) })
 	}

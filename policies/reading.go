@@ -11,15 +11,18 @@ import (
 	"github.com/latelab/latelab/internal/span"
 )
 
+// DefaultRecordBytes is the size of a record whose log does not show it.
+const DefaultRecordBytes = 500
+
 // Backlogged reports whether records may wait on the job's topic before it reads them.
 func (j Job) Backlogged() bool { return j.Restarts() || j.MaxOffsets > 0 }
 
 // Backlog returns how a job that is [Job.Backlogged] reads one topic.
 func (j Job) Backlog() delays.Restart {
-	const usualBytes, usualRate = 500, 100_000
+	const usualRate = 100_000
 	restart := delays.Restart{
 		Stop: j.Down.At, Start: j.Down.End(), Partitions: j.Partitions, Readers: j.Parallelism, Trigger: j.Trigger, MaxOffsets: j.MaxOffsets,
-		RecordBytes: cmp.Or(j.RecordBytes, usualBytes), Rate: cmp.Or(j.ReadRate, usualRate),
+		RecordBytes: cmp.Or(j.RecordBytes, DefaultRecordBytes), Rate: cmp.Or(j.ReadRate, usualRate),
 	}
 	if j.ColdStart {
 		restart.Stop, restart.Start = math.MinInt64, math.MaxInt64

@@ -140,6 +140,19 @@ func (l *tracer) sent(r *Result) {
 	l.step.Changes = append(l.step.Changes, WindowChange{r.Key, r.Task, r.Start, r.End, state, r.Count})
 }
 
+// unjudged says why an event was not held against the mark, or returns "".
+func (t *tracker) unjudged(e Event, step *Step, spell func(int64) string) string {
+	switch {
+	case step.Fate == SetAside && t.skips(&e):
+		return "its key is null, so " + t.rules.Title + " skips it"
+	case step.Fate == SetAside:
+		return fmt.Sprintf("event time %s > arrival %s + limit %s", spell(t.rules.eventTime(e.Time)), spell(t.now), span.Exact(span.Duration(t.maxAhead)))
+	case step.Before == t.shown(t.rules.initial) && step.Fate == OnTime:
+		return "there is no " + t.rules.markName + " yet"
+	}
+	return ""
+}
+
 // reason explains the fate of the event that has just been pushed.
 func (l *tracer) reason(e Event) string {
 	m, step := l.machine, l.step
@@ -148,13 +161,9 @@ func (l *tracer) reason(e Event) string {
 	if m.rules.shown < 0 {
 		behind, ahead = "≤", ">"
 	}
-	switch {
-	case m.skips(&e):
-		return "its key is null, so " + m.rules.Title + " skips it"
-	case step.Fate == SetAside:
-		return fmt.Sprintf("event time %s > arrival %s + limit %s", l.spell(e.Time), l.spell(m.now), span.Exact(m.job.MaxAhead))
-	case step.Before == m.shown(m.rules.initial) && step.Fate == OnTime:
-		return "there is no " + m.rules.markName + " yet"
+	switch why := m.unjudged(e, step, l.spell); {
+	case why != "":
+		return why
 	case step.Fate == OnTime:
 		return fmt.Sprintf("event time %s %s %s", l.spell(e.Time), ahead, l.mark())
 	case step.Fate == AcceptedLate:

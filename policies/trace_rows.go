@@ -2,8 +2,6 @@ package policies
 
 import (
 	"fmt"
-
-	"github.com/latelab/latelab/internal/span"
 )
 
 // TraceStages is [Trace] for any job. sides gives each event's log, and groupTask is as in [Hooks].
@@ -61,15 +59,11 @@ func (r *Runner) firstTracker() *tracker {
 // rowReason explains an event's fate in a join or a deduplication.
 func (t *tracker) rowReason(e Event, step *Step, stage string, spell func(int64) string) string {
 	at, sign := t.rules.eventTime(e.Time), "="
-	switch {
+	switch why := t.unjudged(e, step, spell); {
 	case e.Filtered:
 		return t.filterReason()
-	case step.Fate == SetAside && t.skips(&e):
-		return "its key is null, so " + t.rules.Title + " skips it"
-	case step.Fate == SetAside:
-		return fmt.Sprintf("event time %s > arrival %s + limit %s", spell(at), spell(e.Arrival), span.Exact(span.Duration(t.maxAhead)))
-	case step.Before == t.shown(t.rules.initial):
-		return "there is no " + t.rules.markName + " yet"
+	case why != "":
+		return why
 	case at < step.Before:
 		sign = "<"
 	case at > step.Before:

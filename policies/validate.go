@@ -170,3 +170,17 @@ func (j Job) On(engine string) Job {
 	}
 	return j
 }
+
+// Changes says how [Job.On] has had to bend a job to make this one, where that changes a figure.
+func (j Job) Changes(asked Job) (notes []string) {
+	note := func(changed bool, how string) {
+		if changed {
+			notes = append(notes, j.Traits().Title+how)
+		}
+	}
+	note(j.Watermark < asked.Watermark, " has no watermark delay, so the watermark is added to its grace period.")
+	note(j.Lateness < asked.Lateness, " cannot allow lateness here, so the lateness is added to its watermark.")
+	note(j.Idle < asked.Idle, " has no idle timeout here, and runs without one.")
+	note(j.Emit == EmitFinal && asked.Emit == EmitUpdates, " cannot send updates of sessions, and sends final results.")
+	return notes
+}

@@ -21,10 +21,12 @@ type Spread struct {
 type Stall struct {
 	Held   int64         // all of them; a sound job holds its last few
 	Oldest time.Duration // how long the oldest of them had waited since its end
-	// Stalled counts those whose end lay more than one window and twice the delay
-	// before the last arrival.
+	// Stalled counts those whose end lay more than their [Patience] before the last arrival.
 	Stalled int64
 }
+
+// Patience returns how long a result may have been held when its log ends, and not count as stalled. All are in microseconds.
+func Patience(window, delay int64) int64 { return span.Add(window, span.Add(delay, delay)) }
 
 // waits measures how long results wait for the mark.
 type waits struct {

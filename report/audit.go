@@ -23,11 +23,7 @@ type auditView struct{ *results.Audit }
 func (t Terminal) Audit(audit *results.Audit) error {
 	v := auditView{audit}
 	return t.print(func(s *grid.Screen) {
-		verdict := v.verdict()
-		s.Line(verdict.Tone, verdict.Headline)
-		for _, line := range verdict.Lines {
-			s.Line(grid.Plain, "  "+line)
-		}
+		printCallout(s, v.verdict(), "  ")
 		printDoubts(s, v.Doubts)
 		for _, f := range v.faulty() {
 			s.Heading("Rows in which " + f.Feature + " does not match")

@@ -38,11 +38,6 @@ func (t Terminal) Comparison(c *results.Comparison) error {
 
 func hasInterval(d results.Difference) bool { return d.Differ.Known() || d.Change.Known() }
 
-func truthsDiffer(d results.Difference) bool {
-	const noise = 1e-12 // of a mean over another number of seeds
-	return math.Abs(d.MetricTrue) > noise
-}
-
 func (v *runView) differenceNote(differences []results.Difference) string {
 	return v.differenceNoteOf("pipeline", differences)
 }
@@ -52,9 +47,9 @@ func (v *runView) differenceNoteOf(noun string, differences []results.Difference
 	if slices.ContainsFunc(differences, func(d results.Difference) bool { return !math.IsNaN(d.MetricChange) }) {
 		note = fmt.Sprintf("The second %s minus the first, in %s and in percentage points of the rows.", noun, v.Method.MetricName())
 	}
-	if slices.ContainsFunc(differences, truthsDiffer) && noun == "run" {
+	if slices.ContainsFunc(differences, results.Difference.TruthsDiffer) && noun == "run" {
 		note += " The column metric compares what is served; on true features the two differ by true metric."
-	} else if slices.ContainsFunc(differences, truthsDiffer) {
+	} else if slices.ContainsFunc(differences, results.Difference.TruthsDiffer) {
 		note += " The column metric compares only what lateness changes; on true features the two differ by true metric."
 	}
 	if !slices.ContainsFunc(differences, hasInterval) {
@@ -84,7 +79,7 @@ func (v *runView) differenceTableTo(other *runView, differences []results.Differ
 	t := keyed("metric", "95% interval", "rows that differ (points)", "95% interval", "true metric", "")
 	for _, d := range differences {
 		var truth grid.Cell
-		if truthsDiffer(d) {
+		if d.TruthsDiffer() {
 			truth = grid.Value(text.Signed(d.MetricTrue, 3), d.MetricTrue)
 		}
 		row := v.keyedRow(d.From, f.cell(v.Method, d.MetricChange, d.Change), v.changeInterval(d.Change, f.spell),

@@ -17,10 +17,7 @@ func (t Terminal) Profile(p *results.Profile) error {
 	return t.print(func(s *grid.Screen) {
 		v := profileView{p}
 		for _, a := range append(v.driftVerdicts(), v.advice()...) {
-			s.Line(a.tone, a.headline)
-			for _, line := range a.lines {
-				s.Line(grid.Plain, "  "+line)
-			}
+			printCallout(s, a, "  ")
 		}
 		if doubts := v.otherDoubts(); len(doubts) > 0 {
 			s.Gap()
@@ -129,13 +126,10 @@ func (v profileView) fixedClocks() string {
 		return "No key's clock is off by a steady amount, so none was changed."
 	}
 	var offsets []string
-	for _, c := range v.Clocks[:min(3, len(v.Clocks))] {
+	for _, c := range v.Clocks {
 		offsets = append(offsets, fmt.Sprintf("%q (%s)", c.Key, clockWords(c)))
 	}
-	if rest := len(v.Clocks) - len(offsets); rest > 0 {
-		offsets = append(offsets, text.Count(rest)+" more")
-	}
-	return fmt.Sprintf("Clock offsets were taken out of %s: %s.", text.Plural(len(v.Clocks), "key"), text.List(offsets, "and"))
+	return fmt.Sprintf("Clock offsets were taken out of %s: %s.", text.Plural(len(v.Clocks), "key"), text.List(text.Few(offsets, 3), "and"))
 }
 
 func clockWords(c results.KeyClock) string {

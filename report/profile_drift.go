@@ -121,26 +121,26 @@ func driftPeriodTable(g results.DriftGroup, most int) grid.Table {
 	return t
 }
 
-func (v profileView) driftVerdicts() (verdicts []profileAdvice) {
+func (v profileView) driftVerdicts() (verdicts []page.Callout) {
 	if v.Drift == nil {
 		return nil
 	}
 	if why := v.Drift.CannotTell; why != nil {
-		a := profileAdvice{grid.Warn, "Cannot tell whether lags have drifted: " + why[0], nil}
+		a := callout(grid.Warn, "Cannot tell whether lags have drifted: "+why[0])
 		if v.cannotTell() { // the advice gives the detail
 			cause, _, _ := strings.Cut(why[0], ": ")
-			a.headline = "Cannot tell whether lags have drifted: " + cause + "."
+			a.Headline = "Cannot tell whether lags have drifted: " + cause + "."
 		}
 		for _, other := range why[1:] {
-			a.lines = append(a.lines, "Also, "+other)
+			a.Lines = append(a.Lines, "Also, "+other)
 		}
-		return []profileAdvice{a}
+		return []page.Callout{a}
 	}
 	for _, d := range v.tellingViews() {
 		verdicts = append(verdicts, d.verdict())
 	}
 	if views := v.driftViews(); !v.Drift.Drifted && len(views) == 2 {
-		verdicts[0].lines = append(verdicts[0].lines, "The watermark holds too: "+views[1].shares())
+		verdicts[0].Lines = append(verdicts[0].Lines, "The watermark holds too: "+views[1].shares())
 	}
 	return verdicts
 }
@@ -151,22 +151,22 @@ func (v driftView) shares() string {
 		text.Percent(g.LateShare), v.which(), v.wait, span.SecondsWords(g.Grace), text.Percent(g.PredictedLateShare))
 }
 
-func (v driftView) verdict() profileAdvice {
+func (v driftView) verdict() page.Callout {
 	switch g := v.groups[0]; {
 	case g.Drifted:
 		remedy := "Find what slowed, or save a new profile."
 		if v.wait == "watermark" {
 			remedy = "Look for a clock that runs ahead (--key names it) or a source that slowed, or save a new profile."
 		}
-		return profileAdvice{grid.Bad, "Drift: " + v.shares(), []string{fmt.Sprintf("The first period over the limit began at %s. %s", periodsOver(g)[0].Start, remedy)}}
+		return callout(grid.Bad, "Drift: "+v.shares(), fmt.Sprintf("The first period over the limit began at %s. %s", periodsOver(g)[0].Start, remedy))
 	case g.LateShare > g.Limit && len(periodsOver(g)) > 0:
-		return profileAdvice{grid.Warn, "No lasting drift, but a bad spell: " + v.shares(), nil}
+		return callout(grid.Warn, "No lasting drift, but a bad spell: "+v.shares())
 	case len(v.groups) > 1:
-		return profileAdvice{grid.Good, "No drift: no group stayed over its limit.", nil}
+		return callout(grid.Good, "No drift: no group stayed over its limit.")
 	case g.LateShare < g.PredictedLateShare/4:
-		return profileAdvice{grid.Good, "No drift: " + v.shares(), []string{fmt.Sprintf("That is far fewer, so a shorter %s may do.", v.wait)}}
+		return callout(grid.Good, "No drift: "+v.shares(), fmt.Sprintf("That is far fewer, so a shorter %s may do.", v.wait))
 	}
-	return profileAdvice{grid.Good, "No drift: " + v.shares(), nil}
+	return callout(grid.Good, "No drift: "+v.shares())
 }
 
 func (v driftView) chart() chart.Chart {

@@ -31,7 +31,7 @@ func (v profileView) page(command string) page.Page {
 	var opening []page.Block
 	advice := v.advice()
 	for _, a := range append(v.driftVerdicts(), advice[0]) {
-		opening = append(opening, adviceCallout(a))
+		opening = append(opening, a)
 	}
 	opening = append(append(opening, v.facts()), doubtBlocks(v.otherDoubts())...)
 	for _, d := range v.tellingViews() {
@@ -44,7 +44,7 @@ func (v profileView) page(command string) page.Page {
 
 	var waits []page.Block
 	for _, a := range advice[1:] {
-		waits = append(waits, adviceCallout(a))
+		waits = append(waits, a)
 	}
 	if whole.Grace != nil {
 		waits = append(waits, page.Table{Title: "Other percentiles, and the knee", Note: "Before clamps. Past the knee, each second of waiting buys less than it does on average.", Table: choiceTable(whole.Grace)})
@@ -75,13 +75,6 @@ func shortName(source string) string {
 		from--
 	}
 	return strings.Join(parts[from:], "/")
-}
-
-func adviceCallout(a profileAdvice) page.Callout {
-	if a.tone == grid.Strong {
-		a.tone = grid.Plain
-	}
-	return page.Callout{Tone: a.tone, Headline: a.headline, Lines: a.lines}
 }
 
 func (v profileView) tags() []string {

@@ -22,7 +22,7 @@ type replayView struct{ *results.Replay }
 func (t Terminal) Replay(replay *results.Replay) error {
 	r, j := replayView{replay}, replay.Jobs[0]
 	return t.print(func(s *grid.Screen) {
-		printCallout(s, r.verdict())
+		printCallout(s, r.verdict(), "")
 		printDoubts(s, r.Doubts)
 		if len(r.Jobs) > 1 {
 			s.Heading(r.Log + ": " + strings.Join(sharedWords(j), ", "))
@@ -46,13 +46,13 @@ func (t Terminal) Replay(replay *results.Replay) error {
 	})
 }
 
-func printCallout(s *grid.Screen, c page.Callout) {
+func printCallout(s *grid.Screen, c page.Callout, indent string) {
 	if c.Tone == grid.Plain {
 		c.Tone = grid.Strong
 	}
 	s.Line(c.Tone, c.Headline)
 	for _, line := range c.Lines {
-		s.Line(grid.Plain, line)
+		s.Line(grid.Plain, indent+line)
 	}
 }
 

@@ -77,11 +77,8 @@ func (r replayView) budgetVerdict() page.Callout {
 		return page.Callout{Tone: grid.Good, Headline: fmt.Sprintf("All %d jobs are within the budget of %s.", len(r.Jobs), r.Budget.Words())}
 	}
 	c := page.Callout{Tone: grid.Bad, Headline: fmt.Sprintf("Over the budget: %d of the %d jobs.", len(over), len(r.Jobs))}
-	if more := len(within) - named; more > 0 {
-		within = append(within[:named], text.Count(more)+" more")
-	}
 	if within != nil && r.Unsure == "" {
-		c.Lines = []string{"Within it: " + strings.Join(within, "; ") + "."}
+		c.Lines = []string{"Within it: " + strings.Join(text.Few(within, named), "; ") + "."}
 	}
 	if more := len(over) - named; more > 0 {
 		over = append(over[:named], "Over it: "+text.Count(more)+" more, as the table shows.")

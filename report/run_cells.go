@@ -90,9 +90,6 @@ func shareInterval(rowsDiffer results.Interval, rows int) results.Interval {
 	return results.Interval{Low: rowsDiffer.Low / float64(rows), High: rowsDiffer.High / float64(rows)}
 }
 
-// meanCount shows a count of rows that may be a mean over seeds.
-func meanCount(x float64) grid.Cell { return grid.Value(text.Number(x, 3), x) }
-
 // positive is NaN, and so an empty cell, unless x is above zero.
 func positive(x float64) float64 {
 	if x > 0 {

@@ -52,8 +52,7 @@ func (v *runView) sourceSection() []page.Block {
 			if f.Pipeline != s.Pipeline {
 				continue
 			}
-			mended := s
-			mended.RowsDiffer, mended.Differ, mended.MetricChange, mended.Change = f.RowsDiffer, results.NoInterval(), f.MetricChange, f.Change
+			mended := s.Mended(f)
 			add(f.Source+" put right", mended)
 			t.Add(v.keyedRow(s.Pipeline, grid.Text(f.Source), grid.Percent(mended.DifferShare()),
 				v.changes.cell(v.Method, f.MetricChange, f.Change), v.changeInterval(f.Change, v.changes.spell))...)
@@ -79,7 +78,7 @@ func (v *runView) segmentBlocks() []page.Block {
 		}
 		t.Add(v.keyedRow(s.Pipeline, grid.Text(segmentTitle(s.Segment)), grid.Count(s.Rows), grid.Percent(s.RowsDiffer/float64(s.Rows)),
 			grid.Number(s.MetricTrue), v.changes.cell(v.Method, s.MetricChange, s.Change), orCannotTell(s.Spread, interval),
-			meanCount(s.AlertsTrue), meanCount(s.Alerts), meanCount(s.Flips))...)
+			grid.Number(s.AlertsTrue), grid.Number(s.Alerts), grid.Number(s.Flips))...)
 		if beside(s.Pipeline, focus) {
 			value, in := cost(results.Summary{Figures: results.Figures{RowsDiffer: s.RowsDiffer, MetricChange: s.MetricChange}, Spread: s.Spread, Rows: s.Rows})
 			bars = append(bars, bar{segmentTitle(s.Segment), s.Policy, value, in})

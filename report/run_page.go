@@ -161,7 +161,7 @@ func (v *runView) finalTable() grid.Table {
 		if !math.IsNaN(s.FinalRowsDiffer) {
 			t.Add(v.keyedRow(s.Pipeline, grid.Percent(s.DifferShare()), grid.Percent(s.FinalRowsDiffer/float64(s.Rows)),
 				v.changes.cell(v.Method, s.MetricChange, s.Change), v.changes.cell(v.Method, s.FinalMetricChange, s.FinalChange),
-				v.changeInterval(s.FinalChange, v.changes.spell), meanCount(s.Corrections))...)
+				v.changeInterval(s.FinalChange, v.changes.spell), grid.Number(s.Corrections))...)
 		}
 	}
 	return t
@@ -186,7 +186,7 @@ func (v *runView) waitSection() []page.Block {
 	for _, s := range v.Summary {
 		if waitsVary || s.State > 0 {
 			t.Add(v.keyedRow(s.Pipeline, grid.Seconds(s.WaitMedianS), grid.Seconds(s.WaitP99S), grid.Seconds(s.WaitMaxS),
-				grid.Percent(positive(s.Unsent)).In(grid.Warn), stalledCell(s), grid.Seconds(positive(s.StalledWaitS)), meanCount(s.State))...)
+				grid.Percent(positive(s.Unsent)).In(grid.Warn), stalledCell(s), grid.Seconds(positive(s.StalledWaitS)), grid.Number(s.State))...)
 		}
 	}
 	table := v.folded(v.titled("Real waits and state", "How long after their cutoffs results were sent, and the most windows held at one time.", t), "summary.csv")
@@ -208,7 +208,7 @@ func (v *runView) fullTable() page.Block {
 			differ = intervalCell(shareInterval(s.Differ, s.Rows), text.Percent)
 		}
 		t.Add(v.keyedRow(s.Pipeline, v.changes.cell(v.Method, s.MetricChange, s.Change), v.changeInterval(s.Change, v.changes.spell),
-			grid.Value(text.Fixed(s.SeedError, int(v.changes)), positive(s.SeedError)), meanCount(s.RowsDiffer), grid.Percent(s.DifferShare()), differ,
+			grid.Value(text.Fixed(s.SeedError, int(v.changes)), positive(s.SeedError)), grid.Number(s.RowsDiffer), grid.Percent(s.DifferShare()), differ,
 			grid.Percent(v.missing(s.Figures)), history, edgeCell(s), cannotTellCell(s.CannotTell))...)
 	}
 	note := "Means over seeds. summary.csv has every digit, and more columns."

@@ -51,7 +51,7 @@ func (v *runView) remedyTable() grid.Table {
 
 func (v *runView) remedyCells(m results.Remedy) []grid.Cell {
 	return []grid.Cell{grid.Text(m.Action()), grid.Number(m.Before), grid.Number(m.After), grid.Value(v.changes.spell(m.Gain), m.Gain).In(toneOfLoss(-m.Gain, m.Interval)),
-		v.changeInterval(m.Interval, v.changes.spell), meanCount(m.AlertsBefore), meanCount(m.AlertsAfter)}
+		v.changeInterval(m.Interval, v.changes.spell), grid.Number(m.AlertsBefore), grid.Number(m.AlertsAfter)}
 }
 
 func (v *runView) remedySection() (blocks []page.Block) {
@@ -76,7 +76,7 @@ func (v *runView) alertSection() []page.Block {
 	t := keyed("true alerts", "alerts", "95% interval", "flips", "95% interval")
 	for _, s := range v.Summary {
 		if !math.IsNaN(s.Alerts) {
-			t.Add(v.keyedRow(s.Pipeline, meanCount(s.AlertsTrue), meanCount(s.Alerts), intervalCell(s.AlertsInterval, count), meanCount(s.Flips), intervalCell(s.FlipsInterval, count))...)
+			t.Add(v.keyedRow(s.Pipeline, grid.Number(s.AlertsTrue), grid.Number(s.Alerts), intervalCell(s.AlertsInterval, count), grid.Number(s.Flips), intervalCell(s.FlipsInterval, count))...)
 		}
 	}
 	return v.folded(v.titled("Alerts and flips", "A flip is a row whose decision is not the one that its true features give.", t), "summary.csv")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/latelab/latelab/internal/text"
@@ -68,8 +67,8 @@ func (v *runView) terminalTable(g scenario) grid.Table {
 		if v.labelled() {
 			interval = v.changeInterval(s.Change, v.changes.spell)
 		}
-		t.Add(grid.Text(s.Policy), settingCell(s.Watermark), grid.Percent(v.missing(s.Figures)), meanCount(s.RowsDiffer), grid.Percent(s.DifferShare()),
-			v.changes.cell(v.Method, s.MetricChange, s.Change), orCannotTell(s.Spread, interval), meanCount(s.Alerts), meanCount(s.Flips), final, wait, stalledCell(s), edgeCell(s))
+		t.Add(grid.Text(s.Policy), settingCell(s.Watermark), grid.Percent(v.missing(s.Figures)), grid.Number(s.RowsDiffer), grid.Percent(s.DifferShare()),
+			v.changes.cell(v.Method, s.MetricChange, s.Change), orCannotTell(s.Spread, interval), grid.Number(s.Alerts), grid.Number(s.Flips), final, wait, stalledCell(s), edgeCell(s))
 	}
 	return t
 }
@@ -167,16 +166,10 @@ func findingTable(findings []results.Finding) grid.Table {
 
 // figureCell sorts a figure that is already spelled by its first number, if it begins with one.
 func figureCell(figure string) grid.Cell {
-	first, _, _ := strings.Cut(strings.TrimPrefix(figure, "about "), " ")
-	digits, percent := strings.CutSuffix(strings.ReplaceAll(first, ",", ""), "%")
-	value, err := strconv.ParseFloat(digits, 64)
-	if err != nil {
-		return grid.Text(figure)
+	if value, ok := results.ReadFigure(figure); ok {
+		return grid.Value(figure, value)
 	}
-	if percent {
-		value /= 100
-	}
-	return grid.Value(figure, value)
+	return grid.Text(figure)
 }
 
 func findingTally(findings []results.Finding) string {

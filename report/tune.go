@@ -20,7 +20,7 @@ type tuningView struct{ *results.Tuning }
 func (t Terminal) Tuning(tuning *results.Tuning, verbose bool) error {
 	u := tuningView{tuning}
 	return t.print(func(s *grid.Screen) {
-		printCallout(s, u.verdict())
+		printCallout(s, u.verdict(), "")
 		printDoubts(s, u.Doubts)
 		if !verbose {
 			for _, code := range u.Settings[:min(len(u.Settings), 1)] {

@@ -105,21 +105,32 @@ func (l Limit) Flag() string {
 	return strings.ReplaceAll(strings.TrimSuffix(string(l), "_s"), "_", "-")
 }
 
+// Unmeasured returns the first limit that a study has no figure for, and why. alerts says whether its metric raises any.
+func (b Budget) Unmeasured(labelled, alerts bool) (_ Limit, why string) {
+	for _, l := range b.stated() {
+		switch {
+		case l.Kind == LimitLoss && !labelled:
+			return l.Limit, "the study has no label, so there is no loss in a metric to limit; add a label, or limit the rows that differ"
+		case (l.Kind == LimitFlips || l.Kind == LimitAlerts) && !alerts:
+			return l.Limit, "the study has no alerts to limit; give it a metric that has, as in metric: {kind: recall, threshold: 0.5}"
+		}
+	}
+	return "", ""
+}
+
 func (r *Run) checkBudget(b Budget) error {
-	const noLabel = "the study has no label, so there is no loss in a metric to limit; limit the rows that differ instead, as in "
 	if b.IsZero() {
 		return errors.New("the budget sets no limit: give a loss, a share of rows that differ, or a wait")
+	}
+	if limit, why := b.Unmeasured(r.Method.Metric != "", !math.IsNaN(r.Summary[0].Alerts)); strings.HasSuffix(string(limit), "loss") {
+		return fmt.Errorf("%s, as in --%s 1%%", why, strings.Replace(limit.Flag(), "loss", "differ", 1))
+	} else if why != "" {
+		return errors.New(why)
 	}
 	for _, l := range b.stated() {
 		switch allowed := **l.Allowed; {
 		case !(allowed >= 0) || math.IsInf(allowed, 1):
 			return fmt.Errorf("a budget's limit is a number from 0 up, not %v", allowed)
-		case l.Limit == LimitLoss && r.Method.Metric == "":
-			return errors.New(noLabel + "--max-differ 1%")
-		case l.Kind == LimitLoss && r.Method.Metric == "":
-			return errors.New(noLabel + "--max-worst-differ 5%")
-		case (l.Kind == LimitFlips || l.Kind == LimitAlerts) && math.IsNaN(r.Summary[0].Alerts):
-			return errors.New("the run has counted no alerts to limit; run the study with the metric recall or precision")
 		case l.figure != nil && slices.ContainsFunc(r.Summary, func(s Summary) bool { return math.IsNaN(s.BadDiffer.Worst) }):
 			return fmt.Errorf("the run has no figures for --%s; run the study again", l.Flag())
 		}

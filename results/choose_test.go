@@ -155,7 +155,7 @@ func TestChooseRefuses(t *testing.T) {
 		mustSay(t, fmt.Sprint(err), want)
 	}
 	blind := runOf(losing("kept", 0, 0)).with(func(r *Run) { r.Method.Schedules[0].RanksNothing = "it scores every true row alike" })
-	for want, budget := range map[string]Budget{"ranks nothing": {MaxLoss: new(1.0)}, "counted no alerts": {MaxFlips: new(0.1)}} {
+	for want, budget := range map[string]Budget{"ranks nothing": {MaxLoss: new(1.0)}, "no alerts to limit": {MaxFlips: new(0.1)}} {
 		_, err := blind.Choose(budget, "")
 		mustSay(t, fmt.Sprint(err), want)
 	}

@@ -50,8 +50,7 @@ func between(from, to side) Difference {
 	default:
 		d.Change, d.Differ = unpairedGap(fromChange, toChange), unpairedGap(fromDiffer, toDiffer)
 	}
-	const noise = 1e-12 // of a mean over another number of seeds
-	if from.run != to.run && math.Abs(d.MetricTrue) > noise {
+	if from.run != to.run && d.TruthsDiffer() {
 		d.MetricChange, d.Change = d.MetricChange+d.MetricTrue, servedGap(from, to, d)
 	}
 	if from.run.Method.MetricName() != to.run.Method.MetricName() {
@@ -142,4 +141,10 @@ func unpairedGap(from, to cost) Interval {
 	subtracted := redraw.Estimate{Mean: from.figure, Low: from.interval.Low, High: from.interval.High}.Negated()
 	low, high := subtracted.Widen(to.figure, to.interval.Low, to.interval.High)
 	return Interval{low - from.figure, high - from.figure}
+}
+
+// TruthsDiffer reports whether the two sides score differently even with no late event.
+func (d Difference) TruthsDiffer() bool {
+	const noise = 1e-12 // of a mean over another number of seeds
+	return math.Abs(d.MetricTrue) > noise
 }

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/latelab/latelab/internal/csvrow"
+	"github.com/latelab/latelab/internal/exact"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 )
@@ -262,19 +263,17 @@ func inSeconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6
 
 // formatNumber gives the fewest digits that read back as x.
 func formatNumber(x float64) string {
-	switch size := math.Abs(x); {
+	switch {
 	case math.IsNaN(x):
 		return ""
 	case math.IsInf(x, 1):
 		return "inf"
 	case math.IsInf(x, -1):
 		return "-inf"
-	case size == 0:
+	case x == 0:
 		return "0"
-	case size < 1e-6 || size >= 1e21:
-		return strconv.FormatFloat(x, 'e', -1, 64)
 	}
-	return strconv.FormatFloat(x, 'f', -1, 64)
+	return string(exact.SpellFloat(nil, x, 64))
 }
 
 func parseNumber(cell string) (float64, error) {

@@ -36,13 +36,22 @@ type published string
 
 // read returns the figure, and the unit of its last digit.
 func (p published) read() (value, unit float64) {
-	digits, percent := strings.CutSuffix(strings.ReplaceAll(strings.TrimPrefix(string(p), "about "), ",", ""), "%")
-	value, _ = strconv.ParseFloat(digits, 64)
-	unit = math.Pow10(-p.decimals())
-	if percent {
-		return value / 100, unit / 100
+	value, _ = ReadFigure(string(p))
+	if unit = math.Pow10(-p.decimals()); strings.HasSuffix(string(p), "%") {
+		unit /= 100
 	}
 	return value, unit
+}
+
+// ReadFigure returns the number with which a finding's figure begins, if it does.
+func ReadFigure(figure string) (value float64, ok bool) {
+	first, _, _ := strings.Cut(strings.TrimPrefix(figure, "about "), " ")
+	digits, percent := strings.CutSuffix(strings.ReplaceAll(first, ",", ""), "%")
+	value, err := strconv.ParseFloat(digits, 64)
+	if percent {
+		value /= 100
+	}
+	return value, err == nil
 }
 
 func (p published) decimals() int {

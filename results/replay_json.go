@@ -94,7 +94,7 @@ func (r *Replay) heading() Fields {
 func settingField(name string, s setting.Setting) Field {
 	switch key, value := settingKey(name, s), s.Get(); s.Kind {
 	case setting.DurationKind:
-		seconds, _ := parseSeconds(value) // it reads what the setting wrote
+		seconds, _ := span.ParseSeconds(value) // it reads what the setting wrote
 		return field(key, seconds)
 	case setting.CountKind, setting.SwitchKind:
 		return Field{key, []byte(value)}

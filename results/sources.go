@@ -75,14 +75,15 @@ func (r *Run) costliestSource(s Summary, y yardstick) []string {
 	return []string{words}
 }
 
+// Mended returns a pipeline's summary with one source put right.
+func (s Summary) Mended(f SourceFigures) Summary {
+	s.RowsDiffer, s.Differ, s.MetricChange, s.Change = f.RowsDiffer, NoInterval(), f.MetricChange, f.Change
+	return s
+}
+
 func blameSource(s Summary, parts []SourceFigures, y yardstick) string {
-	mended := func(f SourceFigures) Summary {
-		whole := s
-		whole.RowsDiffer, whole.MetricChange, whole.Change = f.RowsDiffer, f.MetricChange, f.Change
-		return whole
-	}
-	slices.SortStableFunc(parts, func(a, b SourceFigures) int { return y.compare(mended(a), mended(b)) })
-	best, next := mended(parts[0]), mended(parts[1])
+	slices.SortStableFunc(parts, func(a, b SourceFigures) int { return y.compare(s.Mended(a), s.Mended(b)) })
+	best, next := s.Mended(parts[0]), s.Mended(parts[1])
 	switch {
 	case y.compare(best, s) >= 0:
 		return fmt.Sprintf("No one source is to blame: put any right alone, and %s costs no less.", s.phrase())

@@ -80,9 +80,9 @@ type StreamBudget struct {
 // The limit on loss comes last, so that a job file that is cut off lacks it.
 func (b *StreamBudget) Settings() setting.Table {
 	return setting.Table{
-		optional("max-wait", &b.MaxWaitS, "the budget: the longest `duration` that a result may wait", parseSeconds, spellSeconds),
+		optional("max-wait", &b.MaxWaitS, "the budget: the longest `duration` that a result may wait", span.ParseSeconds, spellSeconds),
 		optional("max-state", &b.MaxState, "the budget: the largest `number` of windows, rows or ids held at once", parseCount, strconv.Itoa),
-		optional("survive", &b.SurviveS, "the budget: the job must stay within it after a stop of this `duration`", parseSeconds, spellSeconds),
+		optional("survive", &b.SurviveS, "the budget: the job must stay within it after a stop of this `duration`", span.ParseSeconds, spellSeconds),
 		optional("max-lost", &b.MaxLost, "the budget: the largest `share` that may be lost, such as 0.1%", text.ParseLimit, spellShare),
 	}
 }
@@ -100,12 +100,6 @@ func optional[T int | float64](name string, field **T, help string, parse func(s
 			*field = &parsed
 			return err
 		}}
-}
-
-func parseSeconds(s string) (float64, error) {
-	var d span.Flag
-	err := d.Set(s)
-	return time.Duration(d).Seconds(), err
 }
 
 func spellSeconds(s float64) string { return span.Compact(span.FromSeconds(s)) }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -95,7 +94,7 @@ func parseLimit(kind results.Limit, s string) (float64, error) {
 	case results.LimitLoss:
 		return parseLoss(s)
 	case results.LimitWait:
-		return parseWait(s)
+		return span.ParseSeconds(s)
 	default:
 		return text.ParseLimit(s)
 	}
@@ -107,10 +106,4 @@ func parseLoss(s string) (float64, error) {
 		return 0, errors.New("write the loss in the metric's own unit, as a number from 0 up, such as 0.001")
 	}
 	return x, nil
-}
-
-func parseWait(s string) (float64, error) {
-	var d span.Flag
-	err := d.Set(s)
-	return float64(time.Duration(d).Microseconds()) / 1e6, err
 }

@@ -101,9 +101,7 @@ func (f *profileFlags) check(cmd *cobra.Command, paths []string) (err error) {
 	if c.Job.FixClocks && c.Job.Key == "" {
 		return usagef("--fix-clocks needs --key, the column that says whose clock stamped each event")
 	}
-	j := c.Job
-	o.EventTime, o.ArrivalTime, o.SentTime, o.Offset, o.Partition, o.Key, o.FixClocks = j.EventTime, j.ArrivalTime, j.SentTime, j.Offset, j.Partition, j.Key, j.FixClocks
-	o.Selection, o.TempDir, o.AlwaysTune = eventlog.Selection{Where: j.Where, From: c.From, To: c.To}, c.TempDir, f.save != ""
+	o.Columns, o.FixClocks, o.From, o.To, o.TempDir, o.AlwaysTune = c.Job.Columns, c.Job.FixClocks, c.From, c.To, c.TempDir, f.save != ""
 	if err := errors.Join(c.Reading.Validate(), c.Validate(), o.Rule.Validate(), f.bins.Validate()); err != nil {
 		return usageError{err}
 	}
@@ -171,7 +169,7 @@ func (f *profileFlags) run(ctx context.Context, a *app, paths []string, command 
 }
 
 func (f *profileFlags) profileLog(ctx context.Context, a *app, paths []string) (*results.Profile, eventlog.Tally, error) {
-	log, err := a.openLog(ctx, paths, f.config.Reading, f.options.Selection, f.options.TempDir)
+	log, err := a.openLog(ctx, paths, f.config.Reading, eventlog.Selection{Where: f.options.Where, From: f.options.From, To: f.options.To}, f.options.TempDir)
 	if err != nil {
 		return nil, eventlog.Tally{}, err
 	}

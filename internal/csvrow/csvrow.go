@@ -29,3 +29,12 @@ func AppendQuoted(dst []byte, cell string) []byte {
 	dst = append(append(dst, '"'), strings.ReplaceAll(cell, `"`, `""`)...)
 	return append(dst, '"')
 }
+
+// IsNullWord reports whether a cell with no quotes is read as null, even in a column of text.
+func IsNullWord(cell string) bool {
+	switch cell {
+	case "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "(null)", `\N`, "NaN":
+		return true
+	}
+	return false
+}

@@ -132,3 +132,10 @@ func (f *Flag) String() string { return Compact(time.Duration(*f)) }
 
 // Type names the value in --help.
 func (f *Flag) Type() string { return "duration" }
+
+// ParseSeconds reads a duration as a [Flag] does, and gives it in seconds.
+func ParseSeconds(s string) (float64, error) {
+	var d Flag
+	err := d.Set(s)
+	return float64(time.Duration(d).Microseconds()) / 1e6, err
+}

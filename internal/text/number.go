@@ -34,7 +34,11 @@ func Fixed(x float64, decimals int) string {
 	if x == 0 {
 		x = 0 // not "-0"
 	}
-	s := strconv.FormatFloat(x, 'f', decimals, 64)
+	return grouped(strconv.FormatFloat(x, 'f', decimals, 64))
+}
+
+// grouped puts thousands separators into a number.
+func grouped(s string) string {
 	whole, _, _ := strings.Cut(s, ".")
 	for i := len(whole) - 3; i > 0 && s[i-1] != '-' && s[i-1] != '+'; i -= 3 {
 		s = s[:i] + "," + s[i:]

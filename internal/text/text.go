@@ -69,13 +69,7 @@ func Lines(s string) string {
 }
 
 // Count spells n with thousands separators: 1,067,371.
-func Count[N ~int | ~int32 | ~int64](n N) string {
-	s := strconv.FormatInt(int64(n), 10)
-	for i := len(s) - 3; i > 0 && s[i-1] != '-'; i -= 3 {
-		s = s[:i] + "," + s[i:]
-	}
-	return s
-}
+func Count[N ~int | ~int32 | ~int64](n N) string { return grouped(strconv.FormatInt(int64(n), 10)) }
 
 // Plural spells a count with its noun: 1 row, 2,000 rows, 3 entities.
 func Plural[N ~int | ~int32 | ~int64](n N, noun string) string {
@@ -127,15 +121,20 @@ func ParseShare(s string) (float64, error) {
 
 // List joins names for a sentence, "a, b and c", and cuts a long list short.
 func List(names []string, conjunction string) string {
-	const most = 20
-	switch n := len(names); {
-	case n < 2:
+	names = Few(names, 20)
+	last := len(names) - 1
+	if last < 1 {
 		return strings.Join(names, "")
-	case n > most:
-		return fmt.Sprintf("%s %s %d more", strings.Join(names[:most], ", "), conjunction, n-most)
-	default:
-		return strings.Join(names[:n-1], ", ") + " " + conjunction + " " + names[n-1]
 	}
+	return strings.Join(names[:last], ", ") + " " + conjunction + " " + names[last]
+}
+
+// Few returns the first of some names, and then "3 more" for any others.
+func Few(names []string, most int) []string {
+	if len(names) <= most+1 {
+		return names
+	}
+	return append(names[:most:most], Count(len(names)-most)+" more")
 }
 
 // Suggest ends a message about an unknown name: it asks whether the nearest

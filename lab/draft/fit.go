@@ -15,7 +15,7 @@ const (
 	day    = 24 * hour
 )
 
-// round lists the spans that people pick.
+// round lists the windows and periods that people pick. Unlike the waits of [span.Ladder], they fit the clock and the calendar.
 var round = []int64{
 	milli, 2 * milli, 5 * milli, 10 * milli, 25 * milli, 50 * milli, 100 * milli, 250 * milli, 500 * milli,
 	second, 2 * second, 5 * second, 10 * second, 30 * second, minute, 2 * minute, 5 * minute, 10 * minute, 30 * minute,

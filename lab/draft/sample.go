@@ -22,9 +22,9 @@ type column struct {
 	words            []string
 	rows             int
 	filled, distinct int
-	numbers, whole   int // among the distinct values
-	epochs           int // likewise: numbers that would be a recent time
-	dates, clocks    int // likewise: values with no time of day, and with nothing else
+	numbers, whole   int  // among the distinct values
+	likely           bool // to be a time, by its values alone
+	dates, clocks    int  // likewise: values with no time of day, and with nothing else
 	long             bool
 	startsAtZero     bool    // it is named like a time and is 0 throughout the sample, but not after it
 	times            []int64 // by row, once it has been read as times
@@ -78,7 +78,9 @@ func sampleColumns(ctx context.Context, log *eventlog.Log) ([]*column, error) {
 	if rows == 0 {
 		return nil, fmt.Errorf("%s has no rows; check that it is the whole log", log.Name())
 	}
+	likely := log.LikelyTimes(ctx)
 	for i, c := range columns {
+		c.likely = slices.Contains(likely, c.Name)
 		c.describe(rows, keys[i].Values())
 		if slices.Equal(keys[i].Values(), []string{"0"}) && timeWords.weight(c.words) > 0 && rows >= limit {
 			c.startsAtZero = hasOtherNumbers(ctx, log, c.Name)
@@ -116,25 +118,13 @@ func (c *column) describe(rows int, values []string) {
 		if c.numbers++; x == math.Trunc(x) {
 			c.whole++
 		}
-		if isRecentEpoch(x) {
-			c.epochs++
-		}
 	}
-}
-
-// isRecentEpoch reports whether x is from 1990 to 2050 in any usual unit.
-func isRecentEpoch(x float64) bool {
-	for x > 1e11 && x < 1e19 {
-		x /= 1000
-	}
-	return x > 631e6 && x < 2525e6
 }
 
 // mayBeTime goes by the values, and by the name where they are small numbers.
 func (c *column) mayBeTime() bool {
-	mostly := func(n int) bool { return n > 0 && 10*n >= 9*c.distinct }
 	named := timeWords.weight(c.words[max(0, len(c.words)-1):]) > 0
-	return c.Kind == eventlog.Time || c.startsAtZero || mostly(c.epochs) && (named || idWords.weight(c.words) == 0) || mostly(c.numbers) && named
+	return c.Kind == eventlog.Time || c.startsAtZero || c.likely && idWords.weight(c.words) == 0 || named && c.numbers > 0 && 10*c.numbers >= 9*c.distinct
 }
 
 // readTimes reads the sampled rows of the column as times.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/rows/feed"
@@ -62,23 +63,16 @@ func (s studyFile) writeSource(p *page) {
 			p.line("    - "+scalar(path), "")
 		}
 	}
-	o, zone, eventZone := s.Reading, "", ""
-	if o.EventTimeZone != nil {
-		eventZone = o.EventTimeZone.String()
-	}
-	if o.TimeZone != nil && o.TimeZone.String() != "UTC" {
-		zone = o.TimeZone.String()
-	}
-	for _, option := range [][2]string{
-		{"snapshot", o.Snapshot}, {"format", o.Format}, {"separator", o.Separator}, {"decimal", o.Decimal}, {"encoding", o.Encoding}, {"sheet", o.Sheet},
-		{"time_zone", zone}, {"event_time_zone", eventZone}, {"epoch_unit", strings.ToLower(o.EpochUnit)}, {"date_order", strings.ToLower(o.DateOrder)},
-	} {
-		if option[1] != "" {
-			p.line("  "+option[0]+": "+scalar(option[1]), "")
+	o := s.Reading
+	o.EpochUnit, o.DateOrder = strings.ToLower(o.EpochUnit), strings.ToLower(o.DateOrder)
+	for _, option := range o.Settings() {
+		switch key, value := strings.ReplaceAll(option.Name, "-", "_"), option.Get(); {
+		case value == "" || key == "time_zone" && value == "UTC":
+		case option.Kind == setting.SwitchKind:
+			p.line("  "+key+": true", "")
+		default:
+			p.line("  "+key+": "+scalar(value), "")
 		}
-	}
-	if o.AllowBadRows {
-		p.line("  allow_bad_rows: true", "")
 	}
 }
 

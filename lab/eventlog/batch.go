@@ -3,11 +3,6 @@ package eventlog
 import (
 	"math"
 
-	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
-	"github.com/apache/arrow/go/v17/arrow/bitutil"
-	"github.com/apache/arrow/go/v17/arrow/memory"
-
 	"github.com/latelab/latelab/lab/eventlog/internal/source"
 )
 
@@ -65,48 +60,6 @@ func (b *Batch) Numbers(c int) []float64 { return b.columns[c].numbers }
 // share it, so it can hold texts that no row of this one has.
 func (b *Batch) Texts(c int) (codes []int32, values []string) {
 	return b.columns[c].codes, b.columns[c].values
-}
-
-// Record returns the batch as Arrow columns: UTC timestamps in microseconds,
-// float64s, booleans and dictionaries of strings. It shares the batch's memory.
-// It is not for Exact columns.
-func (b *Batch) Record() arrow.Record {
-	fields, arrays := make([]arrow.Field, len(b.columns)), make([]arrow.Array, len(b.columns))
-	for c := range b.columns {
-		arrays[c] = b.columns[c].array(b.readings[c].Kind)
-		fields[c] = arrow.Field{Name: b.readings[c].Name, Type: arrays[c].DataType(), Nullable: true}
-	}
-	return array.NewRecord(arrow.NewSchema(fields, nil), arrays, int64(b.n))
-}
-
-func (c *column) array(kind Kind) arrow.Array {
-	wrap := func(t arrow.DataType, n int, valid, values []byte) arrow.Array {
-		buffers := []*memory.Buffer{memory.NewBufferBytes(valid), memory.NewBufferBytes(values)}
-		return array.MakeFromData(array.NewData(t, n, buffers, nil, n-bitutil.CountSetBits(valid, 0, n), 0))
-	}
-	isNumber := func(x float64) bool { return !math.IsNaN(x) }
-	switch kind {
-	case Time:
-		valid := bitmap(c.times, func(t int64) bool { return t != NoTime })
-		return wrap(arrow.FixedWidthTypes.Timestamp_us, len(c.times), valid, arrow.GetBytes(c.times))
-	case Number:
-		return wrap(arrow.PrimitiveTypes.Float64, len(c.numbers), bitmap(c.numbers, isNumber), arrow.GetBytes(c.numbers))
-	case Bool:
-		truths := bitmap(c.numbers, func(x float64) bool { return x == 1 })
-		return wrap(arrow.FixedWidthTypes.Boolean, len(c.numbers), bitmap(c.numbers, isNumber), truths)
-	}
-	texts := array.NewStringBuilder(memory.DefaultAllocator)
-	texts.AppendValues(c.values, nil)
-	codes := wrap(arrow.PrimitiveTypes.Int32, len(c.codes), bitmap(c.codes, func(code int32) bool { return code >= 0 }), arrow.GetBytes(c.codes))
-	return array.NewDictionaryArray(&arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}, codes, texts.NewArray())
-}
-
-func bitmap[T any](values []T, set func(T) bool) []byte {
-	bits := make([]byte, (len(values)+7)/8)
-	for i, v := range values {
-		bitutil.SetBitTo(bits, i, set(v))
-	}
-	return bits
 }
 
 // dropBad closes the gaps that the bad rows leave.

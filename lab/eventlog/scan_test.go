@@ -206,7 +206,7 @@ func TestScanStopsWhenTold(t *testing.T) {
 	}
 }
 
-func TestRecordsInAndOut(t *testing.T) {
+func TestRecordsInMemory(t *testing.T) {
 	schema := arrow.NewSchema([]arrow.Field{
 		{Name: "id", Type: arrow.BinaryTypes.String}, {Name: "at", Type: arrow.FixedWidthTypes.Timestamp_s},
 		{Name: "n", Type: arrow.PrimitiveTypes.Int16}, {Name: "ok", Type: arrow.FixedWidthTypes.Boolean},
@@ -217,14 +217,7 @@ func TestRecordsInAndOut(t *testing.T) {
 	want := []string{"a|1970-01-01T00:01:00Z|-3|1", "∅|∅|∅|∅"}
 	log, err := eventlog.FromRecords("memory", []arrow.Record{record.NewSlice(1, 3)}, options{})
 	check(t, err)
-	var got []string
-	_, err = log.Scan(t.Context(), log.Columns(), func(b *eventlog.Batch) error {
-		again, err := eventlog.FromRecords("again", []arrow.Record{b.Record()}, options{})
-		if err == nil {
-			got, _, err = scan(t, again, "")
-		}
-		return err
-	})
+	got, _, err := scan(t, log, "")
 	if size, _, digestErr := log.Digest(t.Context()); !slices.Equal(got, want) || size == 0 {
 		t.Errorf("got %v, %v, %v", got, err, digestErr)
 	}

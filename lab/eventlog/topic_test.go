@@ -149,7 +149,7 @@ func figuresOf(t *testing.T, path string, way savedTopic) []string {
 	if sent == "" {
 		sent = way.payload + "sent"
 	}
-	p, _, err := profile.Run(t.Context(), log, profile.Options{EventTime: sent, ArrivalTime: way.arrival, By: device})
+	p, _, err := profile.Run(t.Context(), log, profile.Options{Columns: policies.Columns{EventTime: sent, ArrivalTime: way.arrival}, By: device})
 	check(t, err)
 	groups, err := json.MarshalIndent(p.Groups, "", "")
 	check(t, err)

@@ -8,6 +8,7 @@ import (
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/profile"
 	"github.com/latelab/latelab/lab/synth"
+	"github.com/latelab/latelab/policies"
 )
 
 // BenchmarkParquet profiles a log that is long enough for percentiles to come from histograms.
@@ -26,7 +27,7 @@ func BenchmarkParquet(b *testing.B) {
 		b.Fatal(err)
 	}
 	for b.Loop() {
-		if _, _, err := profile.Run(b.Context(), log, profile.Options{EventTime: "event_time", ArrivalTime: "arrival_time", By: "terminal"}); err != nil {
+		if _, _, err := profile.Run(b.Context(), log, profile.Options{Columns: policies.Columns{EventTime: "event_time", ArrivalTime: "arrival_time"}, By: "terminal"}); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -39,16 +39,12 @@ func (f *logFacts) clockWarnings(events int64) results.Doubts {
 			hours = append(hours, line)
 		}
 	}
-	const named = 10
-	if len(all) > named {
-		all = append(all[:named], text.Count(len(all)-named)+" more by less")
-	}
 	meaning := "No event arrives before it happens, so that is a clock. Set it, or take the offsets out with --fix-clocks."
 	if slices.ContainsFunc(far, func(c results.KeyClock) bool { return c.Offset > 0 }) {
 		meaning = "A steady lag may be either a clock that is behind or real lateness, as when a long flight is reported on landing: the log cannot tell which. If these are clocks, set them, or take the offsets out with --fix-clocks."
 	}
 	warnings := doubt(results.WarnWrongClocks, "wrong clocks: %s with %s of the events %s off by a steady amount: %s. %s",
-		text.Plural(len(far), "key"), text.Percent(float64(affected)/float64(events)), isOrAre(len(far)), text.List(all, "and"), meaning)
+		text.Plural(len(far), "key"), text.Percent(float64(affected)/float64(events)), isOrAre(len(far)), text.List(text.Few(all, 10), "and"), meaning)
 	if len(hours) > 0 {
 		warnings = append(warnings, doubt(results.WarnWholeHourOffset, "whole-hour offset: %s, as if stamped in another time zone.", text.List(hours, "and"))...)
 	}

@@ -19,14 +19,12 @@ import (
 // Options say which columns to profile, and how. By, Key and Partition may each
 // list several columns, with commas between them.
 type Options struct {
-	// Times that are left empty are inferred, as are a dump's own Partition and Offset.
-	EventTime, ArrivalTime string
-	// SentTime, if set, is when the sender sent each event, by the clock that stamped it.
-	SentTime string
-	// By, if set, splits the log into a group for each value of a column.
+	// Columns that are left empty are inferred. Key, if set, names the device or producer: what has a clock and a rate.
+	policies.Columns
+	// From and To, if set, bound the arrivals to use.
+	From, To time.Time
+	// By splits the log into a group for each value of a column. By default it is the partition.
 	By string
-	// Key, if set, names the device or producer: what has a clock and a rate.
-	Key string
 	// FixClocks takes each key's steady clock offset out first.
 	FixClocks bool
 	// Rule is the zero value for [DefaultRule].
@@ -39,11 +37,6 @@ type Options struct {
 	Period  time.Duration
 	// Progress, if set, is told how many rows of a pass are done. total is an estimate.
 	Progress func(stage string, done, total int64)
-
-	// Partition is the default of By.
-	// Offset gives each partition's order, whatever the times say.
-	Partition, Offset string
-	Selection         eventlog.Selection
 	// TempDir is where a long log that is out of order is sorted. It may be empty.
 	TempDir string
 }
@@ -69,11 +62,11 @@ func Run(ctx context.Context, log *eventlog.Log, o Options) (*results.Profile, e
 	o, set := s.Options, &p.Settings
 	named := func(column string) string { return strings.TrimPrefix(column, policies.None) }
 	set.Source, set.EventTime, set.ArrivalTime, set.SentTime = log.Name(), o.EventTime, named(o.ArrivalTime), o.SentTime
-	set.Partition, set.Offset, set.By, set.Key, set.FixClocks, set.Where = named(o.Partition), named(o.Offset), o.By, o.Key, o.FixClocks, o.Selection.Where
+	set.Partition, set.Offset, set.By, set.Key, set.FixClocks, set.Where = named(o.Partition), named(o.Offset), o.By, o.Key, o.FixClocks, o.Where
 	if zone := log.Options().EventTimeZone; zone != nil {
 		set.EventTimeZone = zone.String()
 	}
-	set.From, set.To = instant(o.Selection.From), instant(o.Selection.To)
+	set.From, set.To = instant(o.From), instant(o.To)
 	return p, s.tally(), nil
 }
 
@@ -90,9 +83,7 @@ func (s *source) run(ctx context.Context) (*results.Profile, error) {
 		p, err = s.fixClocks(ctx, p)
 	}
 	if err == nil {
-		err = s.remark(ctx, p)
-	}
-	if err == nil {
+		s.remark(p)
 		err = s.addWatermark(ctx, p)
 	}
 	if err == nil && s.Against != nil {

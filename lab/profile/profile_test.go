@@ -36,7 +36,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	defer func() { _ = events.Close() }()
-	p, _, err := profile.Run(ctx, events, profile.Options{EventTime: "sent", ArrivalTime: "received"})
+	p, _, err := profile.Run(ctx, events, profile.Options{Columns: policies.Columns{EventTime: "sent", ArrivalTime: "received"}})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -79,7 +79,7 @@ func TestTheOrderOfRowsDoesNotMatter(t *testing.T) {
 		time := arrival - int64(300*r.ExpFloat64()) - int64(device/4)*60_000
 		rows = append(rows, []string{fmt.Sprint(time), fmt.Sprint(arrival), fmt.Sprint("d", device), []string{"wifi", ""}[device%2]})
 	}
-	header, o := []string{"t", "a", "device", "link"}, profile.Options{EventTime: "t", ArrivalTime: "a", By: "link", Key: "device", FixClocks: true}
+	header, o := []string{"t", "a", "device", "link"}, profile.Options{Columns: policies.Columns{EventTime: "t", ArrivalTime: "a", Key: "device"}, By: "link", FixClocks: true}
 	want := run(t, writeCSV(t, header, rows), o)
 	if len(want.Clocks) != 1 || math.Abs(want.Clocks[0].Offset-60) > 0.1 || want.Whole().Lag.Max > 5 || want.Groups[0].Name != "(none)" {
 		t.Errorf("the clocks are %+v, and the groups %+v", want.Clocks, want.Groups)
@@ -103,13 +103,13 @@ func TestKnownValuesOfRealLogs(t *testing.T) {
 		o    profile.Options
 		want figures
 	}{
-		"umts-phones.csv": {profile.Options{EventTime: "S.Client.Detection.Time", ArrivalTime: "S.Message.received.time.ms", Key: "S.Device.ID"},
+		"umts-phones.csv": {profile.Options{Columns: policies.Columns{EventTime: "S.Client.Detection.Time", ArrivalTime: "S.Message.received.time.ms", Key: "S.Device.ID"}},
 			figures{9600, 0, 1544, map[string]float64{"mean": 0.1238479, "p50": 0.107, "p95": 0.264, "max": 4.673}, []string{"bursts"}}},
-		"seismic": {profile.Options{EventTime: "device_t", ArrivalTime: "cloud_t", Key: "device_id"},
+		"seismic": {profile.Options{Columns: policies.Columns{EventTime: "device_t", ArrivalTime: "cloud_t", Key: "device_id"}},
 			figures{7331, 5044, 4331, nil, []string{"wrong_clocks", "negative_lags"}}},
-		"lorawan.ndjson.gz": {profile.Options{EventTime: "reported_at", ArrivalTime: "_timestamp", Key: "dev_eui"},
+		"lorawan.ndjson.gz": {profile.Options{Columns: policies.Columns{EventTime: "reported_at", ArrivalTime: "_timestamp", Key: "dev_eui"}},
 			figures{8110, 0, 0, map[string]float64{"p50": 0.471, "max": 12.691}, []string{"outage"}}},
-		"dengue.csv": {profile.Options{EventTime: "onset_week", ArrivalTime: "report_week"},
+		"dengue.csv": {profile.Options{Columns: policies.Columns{EventTime: "onset_week", ArrivalTime: "report_week"}},
 			figures{52987, 0, 21448, map[string]float64{"p50": 7 * day, "p99": 42 * day, "max": 182 * day}, nil}},
 	} {
 		p := run(t, testenv.Shared(t, "arrivals", name), c.o)
@@ -147,7 +147,7 @@ func TestAdviceFromHalfOfARealLogHoldsForTheRest(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	o := profile.Options{EventTime: "S.Client.Detection.Time", ArrivalTime: "S.Message.received.time.ms", Rule: profile.Rule{Percentile: 99, Margin: 1.15}}
+	o := profile.Options{Columns: policies.Columns{EventTime: "S.Client.Detection.Time", ArrivalTime: "S.Message.received.time.ms"}, Rule: profile.Rule{Percentile: 99, Margin: 1.15}}
 	o.Against = run(t, writeCSV(t, rows[0], rows[1:4801]), o)
 	drift := run(t, writeCSV(t, rows[0], rows[4801:]), o).Drift
 	g := drift.Groups[0]
@@ -166,7 +166,7 @@ func TestTheWatermarkIsTunes(t *testing.T) {
 	}
 	rows[100][0] = "1701209600000" // 14 days ahead
 	path := writeCSV(t, []string{"t", "a"}, rows)
-	w := run(t, path, profile.Options{EventTime: "t", ArrivalTime: "a"}).Watermark()
+	w := run(t, path, profile.Options{Columns: policies.Columns{EventTime: "t", ArrivalTime: "a"}}).Watermark()
 	if w.Seconds > 20 || w.MaxAheadS == 0 || w.Covered < 0.99 {
 		t.Errorf("got %+v", w)
 	}
@@ -195,7 +195,7 @@ func TestProfilesOfEachReleaseStillHold(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		p := run(t, filepath.Join("testdata", "log.csv"), profile.Options{EventTime: saved.Settings.EventTime, ArrivalTime: saved.Settings.ArrivalTime, By: saved.Settings.By, Against: saved})
+		p := run(t, filepath.Join("testdata", "log.csv"), profile.Options{Columns: policies.Columns{EventTime: saved.Settings.EventTime, ArrivalTime: saved.Settings.ArrivalTime}, By: saved.Settings.By, Against: saved})
 		if d := p.Drift; !d.Holds || len(d.Groups) != 2 || d.Groups[0].Grace != 16.1 || d.Watermarks[0].Grace != watermark || len(saved.Doubts) == 0 {
 			t.Errorf("%s has the doubts %v, and gives %+v", name, saved.Doubts, d)
 		}

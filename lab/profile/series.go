@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/latelab/latelab/internal/span"
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // Blocks count lags in coarse buckets, four to a doubling.
@@ -206,6 +207,5 @@ func (s *lagSeries) evidence(share, lag float64) lagEvidence {
 	}
 	freedom := float64(len(stretches) - 1)
 	inflation := squares * (freedom + 1) / freedom / (count * tail * (1 - tail))
-	// Student's t at 97.5%, by the first terms of its series in 1/freedom.
-	return lagEvidence{count / max(inflation, 1), 1.959964 + 2.3723/freedom + 2.8225/(freedom*freedom)}
+	return lagEvidence{count / max(inflation, 1), distuv.StudentsT{Sigma: 1, Nu: freedom}.Quantile(0.975)}
 }

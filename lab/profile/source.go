@@ -29,16 +29,12 @@ type source struct {
 }
 
 func newSource(ctx context.Context, log *eventlog.Log, o Options) (*source, error) {
-	spec, err := feed.Infer(ctx, log, feed.Spec{
-		EventTime: o.EventTime, ArrivalTime: o.ArrivalTime, SentTime: o.SentTime, Offset: o.Offset, Partition: o.Partition, Selection: o.Selection,
-		SkipPlaceholders: true, TempDir: o.TempDir, Progress: o.Progress,
-	})
+	spec, err := feed.Infer(ctx, log, &o.Columns, feed.Spec{Selection: eventlog.Selection{From: o.From, To: o.To}, SkipPlaceholders: true, TempDir: o.TempDir, Progress: o.Progress})
 	if unclear, ok := errors.AsType[*eventlog.Unclear](err); ok && unclear.Flag == "arrival-time" || err == nil && spec.FileOrder {
 		return nil, &eventlog.Unclear{Problem: "name the column of arrival times with --arrival-time, or a topic's offsets with --offset"}
 	} else if err != nil {
 		return nil, err
 	}
-	o.EventTime, o.ArrivalTime, o.Offset, o.Partition = spec.EventTime, spec.ArrivalTime, spec.Offset, spec.Partition
 	o.By = cmp.Or(o.By, strings.TrimPrefix(o.Partition, policies.None))
 	s := &source{Options: o, inferred: spec.Inferred, account: feed.Account{Events: log.RowsHint()}}
 	s.Source, err = feed.New(log, spec)
@@ -68,7 +64,7 @@ func (s *source) groups() []string {
 func (s *source) each(ctx context.Context, start func() (func(Batch) error, error)) error {
 	_, account, err := feed.Run(ctx, s.Source, func() (*pass, error) {
 		add, err := start()
-		return &pass{source: s, add: add, noKey: -1}, err
+		return &pass{source: s, add: add}, err
 	})
 	s.account = account
 	return err
@@ -79,9 +75,8 @@ type pass struct {
 	*source
 	add func(Batch) error
 
-	keys      []int32
-	keysKnown int   // how many have been looked through for the empty one
-	noKey     int32 // its number, or -1
+	keys  []int32
+	noKey feed.EmptyCode
 }
 
 func (p *pass) Take(rows *feed.Rows) error {
@@ -99,16 +94,13 @@ func (p *pass) Take(rows *feed.Rows) error {
 
 // withoutEmpty gives rows with an empty key no key.
 func (p *pass) withoutEmpty(keys []int32) []int32 {
-	names := p.Texts(p.key)
-	if i := slices.Index(names[p.keysKnown:], ""); i >= 0 {
-		p.noKey = int32(p.keysKnown + i)
-	}
-	if p.keysKnown = len(names); p.noKey < 0 || keys == nil {
+	none := p.noKey.In(p.Texts(p.key))
+	if none == feed.Null || keys == nil {
 		return keys
 	}
 	p.keys = append(p.keys[:0], keys...)
 	for i, key := range keys {
-		if key == p.noKey {
+		if key == none {
 			p.keys[i] = -1
 		}
 	}
@@ -119,7 +111,7 @@ func (p *pass) Close() error { return nil }
 
 // remark puts the feed's doubts before the profile's own, since they bear on all of
 // it, and then counts the rows that the profile does not hold.
-func (s *source) remark(ctx context.Context, p *results.Profile) error {
+func (s *source) remark(p *results.Profile) {
 	a := &s.account
 	p.Doubts = append(append(results.Doubts{}, a.Doubts...), p.Doubts...)
 	for _, reason := range []feed.Reason{feed.Unreadable, feed.NoTime, feed.NoArrival, feed.Placeholder} {
@@ -144,17 +136,9 @@ func (s *source) remark(ctx context.Context, p *results.Profile) error {
 		p.Doubts[i].Sentence = "no true arrivals: " + p.Doubts[i].Sentence
 		p.Caveat = new(p.Doubts[i])
 	}
-	topics, err := s.Log.Topics(ctx)
-	for _, t := range topics {
-		if t.Compacted {
-			t.Incomplete = append(t.Incomplete, "the topic is compacted, which removes late events")
-		}
-		if t.Incomplete != nil {
-			p.Caveat = new(results.WarnIncompleteCopy.Doubt("incomplete copy of %s: %s.", t.Name, strings.Join(t.Incomplete, "; ")))
-			p.Doubts = append(p.Doubts, *p.Caveat)
-		}
+	if i := slices.IndexFunc(p.Doubts, results.WarnIncompleteCopy.Is); i >= 0 {
+		p.Caveat = new(p.Doubts[i])
 	}
-	return err
 }
 
 // tally is that of the last pass, with a note of the rows that were not picked.

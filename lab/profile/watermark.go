@@ -24,15 +24,13 @@ func (s *source) tune(ctx context.Context, fixClocks bool) (_ *results.Watermark
 	if s.account.Events > maxTunedEvents && !s.AlwaysTune && !s.Estimated() {
 		return nil, fmt.Sprintf("the log has over %s, so run latelab tune, or add --save", text.Plural(maxTunedEvents, "event")), nil
 	}
-	job := policies.Job{Engine: "flink", Window: policies.Window{Size: time.Millisecond}, FixClocks: fixClocks, Columns: policies.Columns{
-		EventTime: s.Options.EventTime, ArrivalTime: s.Options.ArrivalTime, Offset: s.Offset, Partition: s.Options.Partition, SentTime: s.SentTime, Where: s.Selection.Where,
-	}}
-	if fixClocks {
-		job.Key = s.Key
+	job := policies.Job{Engine: "flink", Window: policies.Window{Size: time.Millisecond}, FixClocks: fixClocks, Columns: s.Options.Columns}
+	if !fixClocks {
+		job.Key = ""
 	}
 	maxLost := math.Round((100-s.Rule.Percentile)*1e9) / 1e11
 	t, err := stream.Tune(ctx, s.Log, stream.Options{
-		Job: job, AdviceOnly: true, Budget: results.StreamBudget{MaxLost: &maxLost}, From: s.Selection.From, To: s.Selection.To, TempDir: s.TempDir, Progress: s.Progress,
+		Job: job, AdviceOnly: true, Budget: results.StreamBudget{MaxLost: &maxLost}, From: s.From, To: s.To, TempDir: s.TempDir, Progress: s.Progress,
 	})
 	switch {
 	case errors.Is(err, stream.ErrCannotTell):

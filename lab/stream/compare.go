@@ -34,8 +34,10 @@ func (c *Config) expand(adapt bool, given map[string]string) (jobs []policies.Jo
 		if adapt {
 			job = asked.On(asked.Engine)
 		}
-		if note := change(asked, job); note != "" && !slices.Contains(c.Notes, note) {
-			c.Notes = append(c.Notes, note)
+		for _, note := range job.Changes(asked) {
+			if !slices.Contains(c.Notes, note) {
+				c.Notes = append(c.Notes, note)
+			}
 		}
 		if !slices.Contains(jobs, job) {
 			jobs = append(jobs, job)
@@ -65,21 +67,6 @@ func mix(jobs []policies.Job, name string, values []string) (mixed []policies.Jo
 
 func tooManyJobs(n int) error {
 	return fmt.Errorf("a replay compares from 1 to %d jobs, not %d: change the lists of engines and watermarks", maxJobs, n)
-}
-
-// change says how an engine has had to bend the settings.
-func change(asked, job policies.Job) string {
-	switch {
-	case job.Watermark < asked.Watermark:
-		return job.Engine + " has no watermark delay, so the watermark is added to its grace period."
-	case job.Lateness < asked.Lateness:
-		return job.Engine + " cannot allow lateness here, so the lateness is added to its watermark."
-	case job.Idle < asked.Idle:
-		return job.Engine + " has no idle timeout, and runs without --idle " + span.Compact(asked.Idle) + "."
-	case job.Emit != asked.Emit && asked.Emit != "":
-		return job.Engine + " cannot send updates of sessions, and sends final results."
-	}
-	return ""
 }
 
 // folderNames names each of several jobs by its engine and how long it waits, as in

@@ -130,7 +130,7 @@ func TestSettingsBendOnlyAmongSeveralEngines(t *testing.T) {
 	for _, j := range c.Compare {
 		got = append(got, fmt.Sprint(j.Engine, " ", j.Watermark, j.Lateness, j.Idle, j.Trigger))
 	}
-	if want := []string{"flink 1m0s 1s 1h0m0s 0s", "spark 1m1s 0s 0s 1s", "kafka 0s 1m1s 0s 0s"}; !slices.Equal(got, want) || len(c.Notes) != 2 {
+	if want := []string{"flink 1m0s 1s 1h0m0s 0s", "spark 1m1s 0s 0s 1s", "kafka 0s 1m1s 0s 0s"}; !slices.Equal(got, want) || len(c.Notes) != 4 {
 		t.Errorf("got %q with notes %q, want %q", got, c.Notes, want)
 	}
 	if _, err := stream.Configure("", map[string]string{"engine": "spark,kafka", "idle": "1h"}); err == nil {

@@ -86,7 +86,7 @@ func TestTheSeedAndTheUploadDecideTheBytes(t *testing.T) {
 }
 
 func TestRecordsHoldTheSameRows(t *testing.T) {
-	o := Options{Events: recordRows + 1}
+	o := Options{Events: (1 << 16) + 1}
 	records, err := Records("shop", o)
 	if err != nil {
 		t.Fatal(err)

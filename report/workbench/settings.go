@@ -200,17 +200,7 @@ func (s *scenario) switchSuffix(name string) string {
 
 // adaptations says how a job had to change for its engine, and what no control shows.
 func (s *scenario) adaptations(asked, job policies.Job) string {
-	var notes []string
-	title := engineTitle(job.Engine)
-	switch {
-	case job.Watermark < asked.Watermark:
-		notes = append(notes, title+" has no watermark delay, so it runs with the sum as its grace: "+span.Exact(job.Lateness)+".")
-	case job.Lateness < asked.Lateness:
-		notes = append(notes, title+" has no allowed lateness here, so it runs with the sum as its watermark: "+span.Exact(job.Watermark)+".")
-	}
-	if job.Idle < asked.Idle {
-		notes = append(notes, "KafkaIO has no idle timeout.")
-	}
+	notes := job.Changes(asked)
 	if job.Traits().Timed && !s.excerpt.Timed {
 		notes = append(notes, "With no arrival times there is no timer: the watermark moves after every event, so a real job loses at most this many.")
 	}

@@ -17,7 +17,7 @@ from latelab._frames import StrPath, Workspace
 _NAMES = ("schedule", "delays", "policy", "feature", "segment", "source", "target", "key")
 _TIMES = ("cutoff", "start", "end", "event_time", "stamped_time", "arrival_time", "first_arrival", "last_arrival")
 # The apostrophe that keeps a spreadsheet from taking a name for a formula.
-_FORMULA_GUARD = re.compile(r"^'(?=[' ]*[=+\-@\t\r\n])(?![' ]*[+-][\d.]+$)")
+_FORMULA_GUARD = re.compile(r"^'(?=[' ]*[=+\-@\t\r\n])(?![' ]*[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\Z)")
 
 
 def frame(records: Iterable[Mapping[str, Any]]) -> pd.DataFrame:

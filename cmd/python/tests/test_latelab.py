@@ -63,6 +63,12 @@ class PackageTest(unittest.TestCase):
     def assert_as_plain(self, result: latelab.Run) -> None:
         pd.testing.assert_frame_equal(result.summary, self.plain.summary, check_exact=True)
 
+    def test_names_like_formulas_come_back_as_they_were(self) -> None:
+        names = ["-1.2.3", "=1+1", "-1e5", "'-1e5", "'=a", "+", "-1.5", "'a"]
+        log = self.events.assign(group=[names[c % len(names)] for c in pd.factorize(self.events.customer)[0]])
+        result = latelab.run({**STUDY, "segment": "group"}, log=log)
+        self.assertEqual(set(result.table("segments").segment), set(names))
+
     def test_retrain_fits_a_clone_on_the_served_rows(self) -> None:
         train = {"from": "2025-04-01", "to": "2025-07-01", "every": "1mo"}
         schedules = {"monthly": {"train": train, "test": {"from": "2025-08-01", "to": "2025-10-01", "every": "1mo"}}}

@@ -107,40 +107,16 @@ func (m *scorer) record(rows Rows) arrow.Record {
 	for _, in := range t.Inputs {
 		columns = append(columns, in.Pick(rows.Index))
 	}
-	types := map[eventlog.Kind]arrow.DataType{
-		eventlog.Text: arrow.BinaryTypes.String, eventlog.Number: arrow.PrimitiveTypes.Float64,
-		eventlog.Time: arrow.FixedWidthTypes.Timestamp_us, eventlog.Bool: arrow.FixedWidthTypes.Boolean,
-	}
-	fields := make([]arrow.Field, len(columns))
-	for c, column := range columns {
-		fields[c] = arrow.Field{Name: column.Name, Type: types[column.Kind], Nullable: true}
-	}
-	record := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))
-	defer record.Release()
-	for c := range columns {
-		appendColumn(record.Field(c), &columns[c], len(rows.Index))
-	}
-	return record.NewRecord()
-}
-
-// appendColumn copies n values. A missing number is NaN, as models expect.
-func appendColumn(builder array.Builder, c *Column, n int) {
-	if numbers, ok := builder.(*array.Float64Builder); ok {
-		numbers.AppendValues(c.Numbers, nil)
-		return
-	}
-	for i := range n {
-		if c.Null(i) {
-			builder.AppendNull()
-			continue
+	fields, arrays := make([]arrow.Field, len(columns)), make([]arrow.Array, len(columns))
+	for k, c := range columns {
+		if c.Kind == eventlog.Number { // a missing one is NaN, as models expect
+			numbers := array.NewFloat64Builder(memory.DefaultAllocator)
+			numbers.AppendValues(c.Numbers, nil)
+			arrays[k] = numbers.NewArray()
+		} else {
+			arrays[k] = c.Array()
 		}
-		switch b := builder.(type) {
-		case *array.StringBuilder:
-			b.Append(c.Texts[c.Codes[i]])
-		case *array.TimestampBuilder:
-			b.Append(arrow.Timestamp(c.Times[i]))
-		case *array.BooleanBuilder:
-			b.Append(c.Numbers[i] != 0)
-		}
+		fields[k] = arrow.Field{Name: c.Name, Type: arrays[k].DataType(), Nullable: true}
 	}
+	return array.NewRecord(arrow.NewSchema(fields, nil), arrays, int64(len(rows.Index)))
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/latelab/latelab/internal/span"
-	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/rows/feed"
 )
 
@@ -62,10 +61,9 @@ func (r *rule) partitions(by *index) (of []int32, count int) {
 	w := r.whole
 	of, count = make([]int32, len(w.time)), 1
 	if column, ok := w.texts[r.PartitionOf(r.policy)]; ok {
-		inOrder := slices.SortedFunc(slices.Values(column.Names), text.CompareNames)
+		inOrder := feed.InOrder(column.Names, r.feed.Recorded(r.PartitionOf(r.policy)))
 		for i, code := range column.Of {
-			place, _ := slices.BinarySearchFunc(inOrder, column.Names[code], text.CompareNames)
-			of[i] = int32(place)
+			of[i] = inOrder.Number(column.Names[code])
 		}
 		count = len(inOrder)
 	}

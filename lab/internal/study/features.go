@@ -99,12 +99,10 @@ func (f Feature) Reads() (value, taken Aggregate) {
 }
 
 // Picks reports whether the aggregate gives one of its events' values, which may then be text.
-func (a Aggregate) Picks() bool { return a.Agg == "first" || a.Agg == "last" || a.Agg == "mode" }
+func (a Aggregate) Picks() bool { return features.TraitsOf(a.Agg).Picks }
 
 // Counts reports whether the aggregate uses only which events there are, not their values.
-func (a Aggregate) Counts() bool {
-	return a.Agg == "" || a.Agg == "count" || strings.HasPrefix(a.Agg, "since_")
-}
+func (a Aggregate) Counts() bool { return !features.TraitsOf(a.Agg).Valued }
 
 func (s *Study) checkAggregate(key string, a Aggregate) error {
 	switch known := features.Aggregates(); {

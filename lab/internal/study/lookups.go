@@ -128,7 +128,7 @@ func (s *Study) checkKeys() error {
 	for _, scope := range s.scopes() {
 		l := s.lookup(scope.Value)
 		log := s.Logs()[l.Source]
-		sampled := log.Value.Sample > 0 && log.Value.Sample < 1
+		sampled := log.Value.Sampled()
 		switch {
 		case (len(l.Ours) == 0) != (len(l.Theirs) == 0):
 			return s.Errorf("rows", "rows are matched to events by entity: give both rows.entity and %s.entity, or neither", log.Name)
@@ -145,4 +145,18 @@ func (s *Study) checkKeys() error {
 		}
 	}
 	return nil
+}
+
+// AllLookups lists those of the features, and then that of a label from the future.
+func (s *Study) AllLookups() []Lookup {
+	if s.Labelled() && s.LabelKind() == FromFuture {
+		return append(s.Lookups(), s.LabelLookup())
+	}
+	return s.Lookups()
+}
+
+// SharesEntity reports whether the rows' entities are those of the source at a place.
+func (s *Study) SharesEntity(place int) bool {
+	ours, theirs := s.RowEntity(), s.Logs()[place].Value.EntityColumns
+	return slices.Equal(ours, theirs) || s.Primary() != nil && len(ours) == len(theirs)
 }

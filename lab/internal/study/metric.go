@@ -1,7 +1,6 @@
 package study
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,19 +21,6 @@ type Metric struct {
 type Threshold struct {
 	Score     *float64 `key:"score,short,signed" doc:"The score itself."`
 	AlertRate Share    `key:"alert_rate,positive" doc:"In place of score: the one that this share of the true test rows reach."`
-}
-
-// A Budget is the most that a team will pay.
-type Budget struct {
-	MaxLoss        *float64  `key:"max_loss" doc:"In the metric."`
-	MaxDiffer      *Share    `key:"max_differ" doc:"As a share of rows."`
-	MaxWorstLoss   *float64  `key:"max_worst_loss" doc:"In the metric, at the worst cutoff, or day if rows are pooled."`
-	MaxP95Loss     *float64  `key:"max_p95_loss" doc:"In the metric, at the 95th percentile of the cutoffs."`
-	MaxWorstDiffer *Share    `key:"max_worst_differ" doc:"As a share of rows, at the worst cutoff."`
-	MaxP95Differ   *Share    `key:"max_p95_differ" doc:"As a share of rows, at the 95th percentile of the cutoffs."`
-	MaxWait        *Duration `key:"max_wait" doc:"For a result."`
-	MaxFlips       *Share    `key:"max_flips" doc:"As a share of rows: those whose decision differs from the true one."`
-	MaxAlerts      *Share    `key:"max_alerts" doc:"As a share of rows: those that raise an alert."`
 }
 
 // The remedies that a study can ask for.
@@ -64,9 +50,6 @@ func SegmentName(values []string) string {
 }
 
 func (s *Study) resolveMetric() error {
-	if s.Budget != nil && cmp.Or(s.Budget.MaxFlips, s.Budget.MaxAlerts) != nil && (s.Metric == nil || s.Metric.Threshold == nil && s.Metric.AlertRate == 0) {
-		return s.Errorf("budget", "max_flips and max_alerts need a metric with alerts, as in metric: {kind: recall, threshold: 0.5}")
-	}
 	if !s.Labelled() {
 		return nil
 	}

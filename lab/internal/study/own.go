@@ -31,9 +31,9 @@ func (s *Study) NameOwnFeatures(names []string) error {
 // the rows' entity if the source shares that, and otherwise of all its events.
 func (s *Study) ownLookups() (all []Lookup) {
 	for place, log := range s.Logs() {
-		l, ours, theirs := Lookup{Source: place, Own: true}, s.RowEntity(), log.Value.EntityColumns
-		if slices.Equal(ours, theirs) || s.Primary() != nil && len(ours) == len(theirs) {
-			l.Ours, l.Theirs = ours, theirs
+		l := Lookup{Source: place, Own: true}
+		if s.SharesEntity(place) {
+			l.Ours, l.Theirs = s.RowEntity(), log.Value.EntityColumns
 		}
 		all = append(all, l)
 	}
@@ -49,7 +49,7 @@ func (s *Study) checkOwnFeatures() error {
 		switch {
 		case log.Value.Changes != nil:
 			return s.Errorf(log.Name+".changes", "this does not work with your own features: take it out, and have your code pick each event's newest version with known_at <= cutoff")
-		case log.Value.Sample > 0 && log.Value.Sample < 1:
+		case log.Value.Sampled():
 			return s.Errorf(log.Name+".sample", "a sample does not work with your own features, which may take the events of any entity: use a shorter log")
 		}
 	}

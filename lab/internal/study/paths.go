@@ -2,6 +2,7 @@ package study
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/latelab/latelab/internal/text"
 )
@@ -37,4 +38,9 @@ func (s *Source) setPaths(paths []string) {
 	if len(paths) > 0 && filepath.Ext(paths[0]) == ".arrow" {
 		s.Format, s.Separator, s.Encoding, s.Sheet, s.Snapshot = "", "", "", "", ""
 	}
+}
+
+// Piped reports whether a log comes from standard input, which cannot be read again.
+func (s *Study) Piped() bool {
+	return slices.ContainsFunc(s.Logs(), func(log Named[*Log]) bool { return slices.Contains(log.Value.Path, "-") })
 }

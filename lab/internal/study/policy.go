@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/latelab/latelab/internal/setting"
+	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/policies"
 )
 
@@ -34,6 +36,10 @@ func settingFields() (fields []field) {
 	}
 	for _, s := range new(policies.Job).StudySettings(nil) {
 		doc := strings.ReplaceAll(s.Help, "`", "")
+		if s.Name == "trigger" {
+			doc, _, _ = strings.Cut(doc, "(default")
+			doc += "(default: " + span.Compact(defaultTrigger) + ")"
+		}
 		doc = strings.ToUpper(doc[:1]) + doc[1:] + "."
 		fields = append(fields, field{key: s.StudyKey, doc: doc, index: stated.Index, typ: types[s.Kind], enum: s.Choices, setting: s.Name})
 	}
@@ -105,7 +111,7 @@ func (s *Study) resolvePolicy(key string, p *Policy, custom []string) error {
 	if !p.Builtin() && !slices.Contains(custom, p.Kind) {
 		return s.Errorf(key, "%q is not a policy: %s", p.Kind, text.Suggest(p.Kind, append(builtinKinds(), custom...)))
 	}
-	table := p.StudySettings(s.parseTime)
+	table := p.StudySettings(eventlog.Options{TimeZone: s.zone}.ParseTime)
 	if err := table.Set(p.Stated); err != nil {
 		return s.PolicyError(key, err)
 	}
@@ -137,12 +143,6 @@ func (s *Study) resolvePolicy(key string, p *Policy, custom []string) error {
 	}
 	p.Stated = table.Values() // with the defaults, so that a run is checked by those that it had
 	return nil
-}
-
-func (s *Study) parseTime(value string) (time.Time, error) {
-	var at Instant
-	err := at.UnmarshalText([]byte(value))
-	return time.UnixMicro(at.In(s.zone)), err
 }
 
 // PolicyError words an error of the policy at a key, with its settings spelled as a study's keys.

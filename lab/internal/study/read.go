@@ -83,7 +83,7 @@ func Absolute(dir, path string) string {
 // document returns the one mapping that source holds, however an editor saved it.
 func document(source []byte) (*yaml.Node, error) {
 	source, err := small.Text(source)
-	if err == nil && !utf8.Valid(source) {
+	if err == nil && !utf8.Valid(source) { // format 1 allows it, and a study file has no place to state its encoding
 		source, err = charmap.Windows1252.NewDecoder().Bytes(source)
 	}
 	if err != nil {

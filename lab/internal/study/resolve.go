@@ -43,13 +43,8 @@ func (s *Study) resolveFiles() (err error) {
 	}
 	for i, file := range s.files() {
 		file.Value.TimeZone = cmp.Or(file.Value.TimeZone, s.TimeZone)
-		if file.Value.zone, err = span.Zone(file.Value.TimeZone); err != nil {
-			return s.Errorf(file.Name+".time_zone", "%w", err)
-		}
-		if name := file.Value.EventTimeZone; name != "" {
-			if file.Value.eventZone, err = span.Zone(name); err != nil {
-				return s.Errorf(file.Name+".event_time_zone", "%w", err)
-			}
+		if key, err := file.Value.resolve(); err != nil {
+			return s.Errorf(file.Name+"."+key, "%w", err)
 		}
 		if isLog := i < len(s.Logs()); !isLog && file.Value.Path == nil {
 			return s.Errorf(file.Name, "the key path is missing: name the file")
@@ -106,16 +101,7 @@ func (s *Study) resolveGrid() error {
 	if s.Sources != nil && len(s.Watermarks) > 1 && !slices.ContainsFunc(s.EventSources(), EventSource.Swept) {
 		return s.Errorf("watermarks", "every source states its own watermark, so these would all give one result: take watermark out of the source that is to be tried")
 	}
-	if s.Budget == nil || s.Labelled() {
-		return nil
-	}
-	losses := Ordered[*float64]{{"max_loss", s.Budget.MaxLoss}, {"max_worst_loss", s.Budget.MaxWorstLoss}, {"max_p95_loss", s.Budget.MaxP95Loss}}
-	for _, limit := range losses {
-		if limit.Value != nil {
-			return s.Errorf("budget."+limit.Name, "with no label there is no metric to lose: add a label, or use max_differ")
-		}
-	}
-	return nil
+	return s.checkBudget()
 }
 
 // RedrawStated reports whether the file says what is redrawn.

@@ -1,19 +1,36 @@
 package study
 
 import (
-	"cmp"
+	"fmt"
+	"reflect"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/rows/feed"
 )
 
 // Options returns how to read a source of a resolved study.
-func (s Source) Options() eventlog.Options {
-	return eventlog.Options{
-		Format: s.Format, Separator: s.Separator, Decimal: s.Decimal, Encoding: s.Encoding, Sheet: s.Sheet, TimeZone: s.zone, EventTimeZone: s.eventZone,
-		Snapshot: s.Snapshot, EpochUnit: s.EpochUnit, DateOrder: s.DateOrder, AllowBadRows: s.AllowBadRows,
+func (s Source) Options() eventlog.Options { return s.reading }
+
+// option returns the field that holds a setting of [eventlog.Options], whose key is spelled like its name.
+func (s *Source) option(name string) (key string, value reflect.Value) {
+	fields := fieldsOf(reflect.TypeFor[Source]())
+	f := fields[slices.IndexFunc(fields, func(f field) bool { return f.key == strings.ReplaceAll(name, "-", "_") })]
+	return f.key, reflect.ValueOf(s).Elem().FieldByIndex(f.index)
+}
+
+// resolve reads the options. With an error, it names the key to blame.
+func (s *Source) resolve() (key string, err error) {
+	s.reading = eventlog.Options{}
+	for _, option := range s.reading.Settings() {
+		key, value := s.option(option.Name)
+		if err := option.Set(fmt.Sprint(value)); err != nil {
+			return key, err
+		}
 	}
+	return "", nil
 }
 
 // Spec returns how a source's rows are made into events.
@@ -39,14 +56,13 @@ func IsFrameIndex(column string) bool { return frameIndex.MatchString(column) }
 
 // Overrule replaces each reading option that o sets.
 func (s *Source) Overrule(o eventlog.Options) {
-	s.Format, s.Separator, s.Decimal = cmp.Or(o.Format, s.Format), cmp.Or(o.Separator, s.Separator), cmp.Or(o.Decimal, s.Decimal)
-	s.Encoding, s.Sheet, s.EpochUnit = cmp.Or(o.Encoding, s.Encoding), cmp.Or(o.Sheet, s.Sheet), cmp.Or(o.EpochUnit, s.EpochUnit)
-	s.DateOrder, s.AllowBadRows = cmp.Or(o.DateOrder, s.DateOrder), o.AllowBadRows || s.AllowBadRows
-	s.Snapshot = cmp.Or(o.Snapshot, s.Snapshot)
-	if o.EventTimeZone != nil {
-		s.EventTimeZone = o.EventTimeZone.String()
-	}
-	if o.TimeZone != nil {
-		s.TimeZone = o.TimeZone.String()
+	for _, option := range o.Settings() {
+		switch _, value := s.option(option.Name); {
+		case option.Get() == "":
+		case value.Kind() == reflect.Bool:
+			value.SetBool(true)
+		default:
+			value.SetString(option.Get())
+		}
 	}
 }

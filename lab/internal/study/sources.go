@@ -217,7 +217,7 @@ func (s *Study) resolveSources() error {
 }
 
 func (s *Study) checkLog(key string, log *Log) error {
-	sampled := log.Sample > 0 && log.Sample < 1
+	sampled := log.Sampled()
 	switch {
 	case log.Builtin != "" && log.Path != nil:
 		return s.Errorf(key, "it has both path and builtin: keep one")

@@ -5,7 +5,11 @@
 // written in place of its whole mapping, and so can one marked "list".
 package study
 
-import "time"
+import (
+	"time"
+
+	"github.com/latelab/latelab/lab/eventlog"
+)
 
 // A Study is a study file with its defaults filled in.
 type Study struct {
@@ -55,7 +59,7 @@ type Source struct {
 	DateOrder     string   `key:"date_order" enum:"dmy mdy ymd" doc:"How to read a date such as 01/02/2025."`
 	AllowBadRows  bool     `key:"allow_bad_rows" doc:"Leave out and list rows with a value that cannot be read."`
 
-	zone, eventZone *time.Location
+	reading eventlog.Options
 }
 
 // Log says what the event log's columns mean.
@@ -97,6 +101,9 @@ type SourceLog struct {
 
 // HasArrivals reports whether the log itself says when its events arrived.
 func (l Log) HasArrivals() bool { return l.ArrivalTime != "" || l.Offset != "" }
+
+// Sampled reports whether some entities are left out.
+func (l Log) Sampled() bool { return l.Sample > 0 && l.Sample < 1 }
 
 // Synthetic reports whether the log is one that latelab makes up.
 func (l Log) Synthetic() bool { return l.Builtin != "" && l.Builtin != "retail" }

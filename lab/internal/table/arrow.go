@@ -13,12 +13,29 @@ import (
 const recordRows = 64 << 10
 
 type arrowFile struct {
-	writer  *ipc.FileWriter
+	write   func(arrow.Record) error
+	end     func() error
 	builder *array.RecordBuilder
 	rows    int
 }
 
 func newArrow(w io.Writer, columns []Column) (encoder, error) {
+	builder := newBuilder(columns)
+	writer, err := ipc.NewFileWriter(&counted{w: w}, ipc.WithSchema(builder.Schema()))
+	return &arrowFile{write: writer.Write, end: writer.Close, builder: builder}, err
+}
+
+// NewRecords starts a table whose Arrow records are appended to a list in memory.
+func NewRecords(records *[]arrow.Record, columns []Column) *Writer {
+	keep := func(record arrow.Record) error {
+		record.Retain()
+		*records = append(*records, record)
+		return nil
+	}
+	return &Writer{columns: columns, encoder: &arrowFile{write: keep, end: func() error { return nil }, builder: newBuilder(columns)}}
+}
+
+func newBuilder(columns []Column) *array.RecordBuilder {
 	types := map[Kind]arrow.DataType{
 		Text:   arrow.BinaryTypes.String,
 		Int:    arrow.PrimitiveTypes.Int64,
@@ -30,9 +47,7 @@ func newArrow(w io.Writer, columns []Column) (encoder, error) {
 	for i, c := range columns {
 		fields[i] = arrow.Field{Name: c.Name, Type: types[c.Kind], Nullable: true}
 	}
-	schema := arrow.NewSchema(fields, nil)
-	writer, err := ipc.NewFileWriter(&counted{w: w}, ipc.WithSchema(schema))
-	return &arrowFile{writer: writer, builder: array.NewRecordBuilder(memory.DefaultAllocator, schema)}, err
+	return array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema(fields, nil))
 }
 
 // counted lets the file writer ask where it is, which is all that it seeks for.
@@ -86,7 +101,7 @@ func (a *arrowFile) flush() error {
 	record := a.builder.NewRecord()
 	defer record.Release()
 	a.rows = 0
-	return a.writer.Write(record)
+	return a.write(record)
 }
 
 func (a *arrowFile) close() error {
@@ -95,5 +110,5 @@ func (a *arrowFile) close() error {
 			return err
 		}
 	}
-	return a.writer.Close()
+	return a.end()
 }

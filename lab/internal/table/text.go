@@ -83,11 +83,7 @@ func (d *delimited) text(column int, s string) {
 // readersWouldClean reports whether a text with no quotes would lose the space
 // at its end, or be taken for null.
 func readersWouldClean(s string) bool {
-	switch s {
-	case "NA", "N/A", "n/a", "NULL", "null", "NaN", "#N/A", "<NA>", "(null)", `\N`:
-		return true
-	}
-	return s != "" && s[len(s)-1] <= ' '
+	return csvrow.IsNullWord(s) || s != "" && s[len(s)-1] <= ' '
 }
 
 func (d *delimited) whole(column int, n int64) {

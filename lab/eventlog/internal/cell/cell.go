@@ -8,6 +8,8 @@ package cell
 import (
 	"bytes"
 	"unsafe"
+
+	"github.com/latelab/latelab/internal/csvrow"
 )
 
 // Trim removes white space from both ends, no-break spaces and the zero bytes
@@ -21,16 +23,7 @@ func Trim(b []byte) []byte {
 
 // NullInText reports whether b is what a program writes for a missing value
 // and is unlikely to be anybody's name.
-func NullInText(b []byte) bool {
-	if len(b) > 6 {
-		return false
-	}
-	switch string(b) {
-	case "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "(null)", `\N`, "NaN":
-		return true
-	}
-	return false
-}
+func NullInText(b []byte) bool { return len(b) <= 6 && csvrow.IsNullWord(string(b)) }
 
 // Null reports whether b stands for a missing value among numbers or times.
 func Null(b []byte) bool {

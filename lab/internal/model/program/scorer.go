@@ -5,14 +5,13 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"math"
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 
 	"github.com/latelab/latelab/internal/text"
+	"github.com/latelab/latelab/lab/internal/model"
 )
 
 // A Scorer gets one stream of rows, and gives one of scores, with a batch for each batch.
@@ -72,24 +71,13 @@ func (s *Scorer) receive(rows int) (scores []float64, err error) {
 }
 
 func numbers(column arrow.Array) ([]float64, error) {
-	var value func(int) float64
-	switch c := column.(type) {
-	case *array.Float64:
-		value = c.Value
-	case *array.Float32:
-		value = func(i int) float64 { return float64(c.Value(i)) }
-	case *array.Int64:
-		value = func(i int) float64 { return float64(c.Value(i)) }
-	case *array.Int32:
-		value = func(i int) float64 { return float64(c.Value(i)) }
-	default:
+	value := model.NumberReader(column)
+	if id := column.DataType().ID(); value == nil || id == arrow.TIMESTAMP || id == arrow.BOOL {
 		return nil, fmt.Errorf("answered with scores of type %s: give float64", column.DataType())
 	}
 	scores := make([]float64, column.Len())
 	for i := range scores {
-		if scores[i] = math.NaN(); column.IsValid(i) {
-			scores[i] = value(i)
-		}
+		scores[i] = value(i)
 	}
 	return scores, nil
 }

@@ -72,18 +72,31 @@ func (s *Source) Reason(r Reason) string {
 	}[r]
 }
 
-// LeftOut returns a sentence that counts the rows left out, or "" if none was.
-func (s *Source) LeftOut(a Account) string {
-	var parts []string
+// Omitted lists the rows that were left out, by reason. A study may have left out more, as not in its sample.
+func (s *Source) Omitted(a Account, unsampled int64) (all []results.LeftOut) {
 	for reason, o := range a.LeftOut {
-		if o.Rows > 0 {
-			parts = append(parts, fmt.Sprintf("%s (%s)", text.Count(o.Rows), s.Reason(Reason(reason))))
+		if Reason(reason) == Repeated {
+			all = append(all, results.LeftOut{Reason: "not in the sample", Rows: unsampled})
 		}
+		all = append(all, results.LeftOut{Reason: s.Reason(Reason(reason)), Rows: o.Rows})
+	}
+	return append([]results.LeftOut(nil), slices.DeleteFunc(all, func(o results.LeftOut) bool { return o.Rows == 0 })...)
+}
+
+// LeftOut returns a sentence that counts the rows left out, or "" if none was.
+func (s *Source) LeftOut(a Account) string { return LeftOutWords(s.Omitted(a, 0), a.Rows, "") }
+
+// LeftOutWords is [Source.LeftOut] for any list. of is as for [ClockNote].
+func LeftOutWords(omitted []results.LeftOut, rows int64, of string) string {
+	var parts []string
+	var all int64
+	for _, o := range omitted {
+		parts, all = append(parts, fmt.Sprintf("%s (%s)", text.Count(o.Rows), o.Reason)), all+o.Rows
 	}
 	if parts == nil {
 		return ""
 	}
-	return fmt.Sprintf("%s of %s left out: %s", text.Count(a.Rows-a.Events), text.Plural(a.Rows, "row"), text.List(parts, "and"))
+	return fmt.Sprintf("%s of %s%s left out: %s", text.Count(all), text.Plural(rows, "row"), of, text.List(parts, "and"))
 }
 
 // settle completes the account of a finished pass.

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/latelab/latelab/internal/clocks"
 	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/lab/internal/rows/spill"
 )
@@ -79,7 +81,7 @@ func (s *Source) sortForClocks(ctx context.Context) (finder clocks.Finder, err e
 	for reader.Next() && ctx.Err() == nil {
 		finder.Add(int32(spill.Int(reader.Value()[8:])), spill.Int(reader.Value()), spill.Int(reader.Key()))
 	}
-	return finder, First(reader.Err(), ctx.Err())
+	return finder, cmp.Or(reader.Err(), ctx.Err())
 }
 
 // SetClocks has later passes fix clocks that the caller has found, by a column that [Columns.Key] gave.
@@ -142,4 +144,16 @@ func (s *Source) fixedClocks() (fixed []Clock) {
 	}
 	slices.SortFunc(fixed, func(a, b Clock) int { return strings.Compare(a.Key, b.Key) })
 	return fixed
+}
+
+// ClockNote says which clocks were fixed. of may say in which log, as in " of orders".
+func ClockNote(clocks []Clock, of string) string {
+	if len(clocks) == 0 {
+		return "No key's clock" + of + " is off by a steady amount, so no event time was moved."
+	}
+	var moved []string
+	for _, c := range clocks {
+		moved = append(moved, c.Key+" by "+span.Words(span.Duration(c.Offset)))
+	}
+	return "Steady clock offsets" + of + " were taken out, moving the event times of " + text.List(text.Few(moved, 5), "and") + "."
 }

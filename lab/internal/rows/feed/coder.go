@@ -81,3 +81,16 @@ func (k *Coder) appendAll(dst []int32) []int32 {
 
 // Values returns the texts by their numbers. The caller must not change it.
 func (k *Coder) Values() []string { return k.keys.Values() }
+
+// An EmptyCode finds the number of the empty text in a column whose texts only grow. Its zero value is ready for use.
+type EmptyCode struct{ before int }
+
+// In returns that number, or Null.
+func (e *EmptyCode) In(texts []string) int32 {
+	for ; e.before < len(texts); e.before++ {
+		if texts[e.before] == "" {
+			return int32(e.before)
+		}
+	}
+	return Null
+}

@@ -15,38 +15,6 @@ import (
 // Dump returns the log's own columns as a dump. It is right once a pass has begun.
 func (s *Source) Dump() eventlog.Dump { return s.dump }
 
-// OwnPartition lists the columns that tell a dump's partitions apart, or is empty.
-func OwnPartition(d eventlog.Dump) string {
-	return strings.TrimPrefix(d.Topic+","+d.Partition, ",")
-}
-
-func (s *Source) namesPartition(list string) bool {
-	return slices.ContainsFunc(s.Split(list), func(name string) bool { return strings.EqualFold(name, s.dump.Partition) })
-}
-
-// OwnPartitions reports whether the partitions are a dump's own, each spelled with its topic.
-func (s *Source) OwnPartitions() bool {
-	return s.dump.Topic != "" && s.spec.Partition == OwnPartition(s.dump)
-}
-
-// PartitionNames spells the partitions that have been numbered so far. Where all are of one topic, its name is left out.
-func (s *Source) PartitionNames() []string { return s.WithoutTopic(s.Texts(s.Partition)) }
-
-// WithoutTopic is [Source.PartitionNames] for any partitions of the log.
-func (s *Source) WithoutTopic(names []string) []string {
-	if !s.OwnPartitions() || len(names) == 0 {
-		return names
-	}
-	topic, short := names[0][:strings.LastIndexByte(names[0], ',')+1], make([]string, len(names))
-	for i, name := range names {
-		var shared bool
-		if short[i], shared = strings.CutPrefix(name, topic); !shared {
-			return names
-		}
-	}
-	return short
-}
-
 // stamper returns who stamped the arrival times.
 func (s *Source) stamper() eventlog.Stamper {
 	if s.ArrivalTime == None || s.want[s.ArrivalTime].Name != s.dump.Time {
@@ -69,8 +37,14 @@ func (s *Source) Blind() string {
 }
 
 // inspectDump holds the settings against what a dump's own columns say.
-func (s *Source) inspectDump(ctx context.Context) error {
+func (s *Source) inspectDump(ctx context.Context) (err error) {
 	s.dump = s.Log.Dump(ctx)
+	if s.topics, err = s.Log.Topics(ctx); err != nil {
+		return err
+	}
+	if why := s.Incomplete(); why != "" {
+		s.doubts = append(s.doubts, results.WarnIncompleteCopy.Doubt("%s.", why))
+	}
 	if s.ArrivalTime != None && s.want[s.ArrivalTime].Name == s.dump.Offset {
 		return s.blame(s.setting("arrival_time"), fmt.Errorf("the column %q holds offsets, which are not times: name it with %s", s.dump.Offset, s.setting("offset")))
 	}

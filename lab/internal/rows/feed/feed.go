@@ -92,6 +92,7 @@ type Source struct {
 	records         int64   // with an offset of their own
 	offsets         float64 // between each partition's first and last
 	dump            eventlog.Dump
+	topics          []eventlog.Topic // what a recording knows of them
 	clockOffsets    []int64
 	repeats         *spill.Sorter // their rows
 	doubts          results.Doubts

@@ -10,13 +10,15 @@ import (
 	"github.com/latelab/latelab/internal/setting"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
+	"github.com/latelab/latelab/policies"
 )
 
-// Infer fills in the columns that a spec leaves empty, from what the log shows:
+// Infer gives a spec a job's columns, and in both fills in those that are left empty, from what the log shows:
 // a dump's own partitions, offsets and timestamp, and its one plausible event time.
 // [setting.None] keeps a column out. Where there are several choices, the error is an [*eventlog.Unclear].
-func Infer(ctx context.Context, log *eventlog.Log, spec Spec) (Spec, error) {
-	d, given := log.Dump(ctx), spec
+func Infer(ctx context.Context, log *eventlog.Log, c *policies.Columns, spec Spec) (Spec, error) {
+	d, given := log.Dump(ctx), *c
+	spec.EventTime, spec.ArrivalTime, spec.Offset, spec.Partition, spec.SentTime, spec.Selection.Where = c.EventTime, c.ArrivalTime, c.Offset, c.Partition, c.SentTime, c.Where
 	if d.Partition != "" && (spec.Partition == "" || strings.EqualFold(spec.Partition, d.Partition)) {
 		spec.Partition = OwnPartition(d)
 	}
@@ -27,6 +29,7 @@ func Infer(ctx context.Context, log *eventlog.Log, spec Spec) (Spec, error) {
 			return spec, err
 		}
 	}
+	c.EventTime, c.ArrivalTime, c.Offset, c.Partition = spec.EventTime, spec.ArrivalTime, spec.Offset, spec.Partition
 	named := func(column string) bool { return column != "" && column != setting.None }
 	spec.FileOrder = !named(spec.ArrivalTime) && !named(spec.Offset)
 	var parts []string

@@ -76,13 +76,3 @@ func (s *Source) stream(ctx context.Context, job Job) (Account, error) {
 		return job.Take(rows)
 	})
 }
-
-// First returns the first error that is not nil: after a full disk, the rest only repeat it.
-func First(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}

@@ -57,9 +57,7 @@ func figuresOf(t *testing.T, rows []string, seed uint64) (f figures) {
 	fix, offset := seed%2 == 0, []string{policies.None, policies.None, "offset"}[seed%3]
 	selection := eventlog.Selection{Where: []string{"", "amount > 4"}[seed/2%2]}
 	var err error
-	f.Profile, _, err = profile.Run(t.Context(), log, profile.Options{
-		EventTime: "t", ArrivalTime: "a", Key: "device", FixClocks: fix, Partition: "partition", Offset: offset, Selection: selection,
-	})
+	f.Profile, _, err = profile.Run(t.Context(), log, profile.Options{Columns: policies.Columns{EventTime: "t", ArrivalTime: "a", Key: "device", Partition: "partition", Offset: offset, Where: selection.Where}, FixClocks: fix})
 	if err != nil {
 		t.Fatal(err)
 	}

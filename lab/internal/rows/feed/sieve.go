@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -119,7 +120,7 @@ func (v *sieve) sift(r *reader) (err error) {
 	if v.repeated != nil {
 		v.keepIf(Repeated, func(i int) bool { return !v.repeated.Reach(r.Row(i)) })
 	}
-	if err := First(v.fromOffsets.Err(), v.repeated.Err(), v.addTransit(), v.fixClocks()); err != nil {
+	if err := cmp.Or(v.fromOffsets.Err(), v.repeated.Err(), v.addTransit(), v.fixClocks()); err != nil {
 		return err
 	}
 	v.timeEras.add(&r.Rows, r.Times)

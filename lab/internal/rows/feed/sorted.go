@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"math"
@@ -109,7 +110,7 @@ func (s *Source) feedSorted(ctx context.Context, job Job) (Account, error) {
 	c.columns = slices.DeleteFunc(slices.Clone(s.asked), s.repeatsTimes)
 	for done := int64(0); c.fill(reader); done += int64(c.rows.Len) {
 		s.report("reading", done, account.Events)
-		if err := First(ctx.Err(), reader.Err(), job.Take(&c.rows)); err != nil {
+		if err := cmp.Or(ctx.Err(), reader.Err(), job.Take(&c.rows)); err != nil {
 			return account, err
 		}
 	}

@@ -1,11 +1,11 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
-	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/results"
@@ -34,7 +34,11 @@ func (l *loader) account(ctx context.Context, g *gatherer, a feed.Account) (err 
 	}
 	l.doubt(source, a.Doubts...)
 	l.noteClocks(source, a.Clocks)
-	source.Blind = g.feed.Blind()
+	source.Blind = cmp.Or(g.feed.Blind(), g.feed.Incomplete())
+	source.Layout.Recorded = map[string][]string{}
+	for _, p := range source.Policies {
+		source.Layout.Recorded[source.PartitionOf(p)] = g.feed.Recorded(source.PartitionOf(p))
+	}
 	meanings := map[string]string{"never": "never arriving", "on_time": "arriving as they happen"}
 	switch choice := source.MissingArrival; {
 	case a.Undated.Rows == 0 || choice == "skip" || source.ArrivalTime == "":
@@ -45,25 +49,14 @@ func (l *loader) account(ctx context.Context, g *gatherer, a feed.Account) (err 
 		l.notef("The events%s with no arrival time (%s) are taken as %s.", l.of(source), text.Count(a.Undated.Rows), meanings[choice])
 	}
 	log.Rows, log.Events, log.Sample = a.Rows, a.Events-g.omitted.Unsampled, g.sample
-	var parts []string
-	leaveOut := func(reason string, rows int64) {
-		if rows > 0 {
-			log.LeftOut, parts = append(log.LeftOut, results.LeftOut{Reason: reason, Rows: rows}), append(parts, fmt.Sprintf("%s (%s)", text.Count(rows), reason))
-		}
-	}
-	for reason, omission := range a.LeftOut {
-		if feed.Reason(reason) == feed.Repeated {
-			leaveOut("not in the sample", g.omitted.Unsampled)
-		}
-		leaveOut(g.feed.Reason(feed.Reason(reason)), omission.Rows)
-	}
+	log.LeftOut = g.feed.Omitted(a, g.omitted.Unsampled)
 	switch name := g.feed.Log.Name(); {
-	case log.Events == 0 && parts == nil:
+	case log.Events == 0 && log.LeftOut == nil:
 		return fmt.Errorf("%s has no rows: check that it is the whole log", name)
 	case log.Events == 0:
-		return fmt.Errorf("no row of %s is left to study; left out: %s", name, text.List(parts, "and"))
-	case parts != nil:
-		l.notef("%s of %s%s left out: %s.", text.Count(log.Rows-log.Events), text.Plural(log.Rows, "row"), l.of(source), text.List(parts, "and"))
+		return fmt.Errorf("no row of %s is left to study; %s", name, feed.LeftOutWords(log.LeftOut, log.Rows, ""))
+	case log.LeftOut != nil:
+		l.notef("%s.", feed.LeftOutWords(log.LeftOut, log.Rows, l.of(source)))
 	}
 	if source.Changes == nil { // else a deletion may well lack one
 		source.Untimed = a.LeftOut[feed.NoTime].Rows
@@ -73,15 +66,11 @@ func (l *loader) account(ctx context.Context, g *gatherer, a feed.Account) (err 
 }
 
 func (l *loader) noteClocks(source *Source, clocks []feed.Clock) {
-	var moved []string
 	for _, clock := range clocks {
 		source.Report.Log.FixedClocks = append(source.Report.Log.FixedClocks, clock.Key)
-		moved = append(moved, fmt.Sprintf("%s by %s", clock.Key, span.Words(span.Duration(clock.Offset))))
 	}
-	if moved != nil {
-		l.notef("Steady clock offsets%s were taken out, moving the event times of %s.", l.of(source), text.List(moved, "and"))
-	} else if source.FixClocks != "" {
-		l.notef("No clock in %s%s is off by a steady amount, so no event time was moved.", source.FixClocks, l.of(source))
+	if source.FixClocks != "" {
+		l.notef("%s", feed.ClockNote(clocks, l.of(source)))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/latelab/latelab/features"
 	"github.com/latelab/latelab/internal/memory"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/study"
@@ -61,7 +62,6 @@ func (x *Index) perEvent() Footprint {
 // scratch returns the bytes that a core keeps for each event of the longest key whose features it has built.
 func (x *Index) scratch(s *study.Study) (bytes float64) {
 	const sweep, window, versions, newest = 44, 16, 32, 12
-	kept := map[string]float64{"distinct": 8, "percentile": 12, "min": 24, "max": 24, "mode": 64}
 	for _, l := range s.Lookups() {
 		if l.Source != x.Source.Place || x.Source.Index(l.Theirs) != x {
 			continue
@@ -69,7 +69,7 @@ func (x *Index) scratch(s *study.Study) (bytes float64) {
 		sliding := 0.0
 		for _, k := range l.Features {
 			f := s.Features[k].Value
-			if bytes += kept[f.Agg]; f.Last > 0 {
+			if bytes += features.TraitsOf(f.Agg).Bytes; f.Last > 0 {
 				bytes += newest
 			}
 			if f.Over > 0 {

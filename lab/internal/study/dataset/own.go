@@ -70,7 +70,7 @@ func (l *loader) planOwn(columns *feed.Columns, derived []string) (err error) {
 	for _, name := range l.o.Also {
 		own.Numbered = own.add("", KeyField(name)).Name != "" && columns.KindOf(name) == eventlog.Number
 	}
-	for _, lookup := range l.lookups() {
+	for _, lookup := range l.o.Study.AllLookups() {
 		if !s.IsEntity(lookup) {
 			own.add(s.LookupKey(lookup), KeyField(lookup.Ours...))
 		}
@@ -124,20 +124,4 @@ func (l *loader) otherColumns(table *eventlog.Log) (names []string) {
 		}
 	}
 	return names
-}
-
-// lookups lists those of the features, and then that of a label from the future.
-func (l *loader) lookups() []study.Lookup {
-	lookups := l.o.Study.Lookups()
-	if l.o.Study.Labelled() && l.o.Study.LabelKind() == study.FromFuture {
-		lookups = append(lookups, l.o.Study.LabelLookup())
-	}
-	return lookups
-}
-
-// sharesEntity reports whether the rows' entities are those of the scored source.
-func (l *loader) sharesEntity() bool {
-	s := l.o.Study
-	theirs := s.EventSources()[s.ScoredSource()].EntityColumns
-	return slices.Equal(theirs, s.RowEntity()) || s.Primary() != nil && len(theirs) == len(s.RowEntity())
 }

@@ -11,7 +11,7 @@ import (
 // plan notes every key and column that the study needs of the source.
 func (l *loader) plan(ctx context.Context, g *gatherer, delayColumns study.Ordered[string]) error {
 	s, source := l.o.Study, g.source
-	for _, lookup := range l.lookups() {
+	for _, lookup := range l.o.Study.AllLookups() {
 		if lookup.Source != source.Place {
 			continue
 		}
@@ -95,7 +95,7 @@ func (l *loader) planScored(g *gatherer) error {
 			c.want(l.data.Own.roles[f], f)
 		}
 	}
-	if l.sharesEntity() {
+	if l.o.Study.SharesEntity(l.o.Study.ScoredSource()) {
 		l.data.Scored = g.source.Index(g.source.EntityColumns)
 	}
 	return nil

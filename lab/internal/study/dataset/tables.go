@@ -61,7 +61,7 @@ func (l *loader) rowFields(columns *feed.Columns) (fields []Field, roles []strin
 			_, err := columns.Log.Find(name)
 			return err != nil
 		})
-		if !lacking || f == l.data.Own.ID || f.Kind() != eventlog.Text || !l.sharesEntity() {
+		if !lacking || f == l.data.Own.ID || f.Kind() != eventlog.Text || !l.o.Study.SharesEntity(l.o.Study.ScoredSource()) {
 			fields, roles = append(fields, f), append(roles, l.data.Own.roles[f])
 		}
 	}

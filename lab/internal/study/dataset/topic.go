@@ -20,6 +20,8 @@ type Layout struct {
 	RecordBytes int
 	// DumpKey is the column of a dump's own key, if it has one.
 	DumpKey string
+	// Recorded holds the partitions that a recording knows of, by the columns that tell them apart.
+	Recorded map[string][]string
 	// GroupBys lists the keys for which Kafka Streams repartitions.
 	GroupBys []GroupBy
 }
@@ -37,10 +39,15 @@ type GroupBy struct {
 // TaskOf returns the place of a key's task.
 func (g *GroupBy) TaskOf(key string) int32 { return g.Places[policies.TaskOf(key, len(g.Places))] }
 
+// Partitions lists those that some columns tell apart.
+func (s *Source) Partitions(column string) feed.Partitions {
+	return feed.InOrder(s.Names(TextField(column)), s.Layout.Recorded[column])
+}
+
 // Fit returns a policy's job as it runs on the source for the features that go by a key, with its groupBy if it has one.
 func (s *Source) Fit(p study.Policy, key study.Columns) (policies.Job, *GroupBy) {
 	job, column := p.Job, s.PartitionOf(p)
-	job.Partitions, job.RecordBytes = max(len(s.Names(TextField(column))), 1), cmp.Or(job.RecordBytes, s.Layout.RecordBytes)
+	job.Partitions, job.RecordBytes = max(len(s.Partitions(column)), 1), cmp.Or(job.RecordBytes, s.Layout.RecordBytes)
 	for i, g := range s.Layout.GroupBys {
 		if s.MayRegroup(p) && g.Partition == column && slices.Equal(g.Key, key) && g.Stated == p.Tasks {
 			job.Repartitions, job.Tasks = true, g.Used
@@ -88,17 +95,21 @@ type spreadOfKeys struct {
 var keysWalk = Walk[GroupBy, spreadOfKeys]{Name: "place keys", Do: func(e *Events, g GroupBy) (found spreadOfKeys, err error) {
 	keys := e.Texts(KeyField(g.Key...))
 	found.Used = make([]bool, len(g.Places))
-	homes := make([]int32, len(keys.Names)) // each key's partition, plus 1
+	var homes feed.Homes
+	seen := make([]bool, len(keys.Names))
 	partitions := make([]int32, len(keys.Of))
 	if g.Partition != "" {
 		partitions = e.Texts(TextField(g.Partition)).Of
 	}
 	for i, key := range keys.Of {
-		if homes[key] == 0 {
-			homes[key], found.Used[policies.TaskOf(keys.Names[key], len(g.Places))] = partitions[i]+1, true
+		if !seen[key] {
+			seen[key], found.Used[policies.TaskOf(keys.Names[key], len(g.Places))] = true, true
 		}
-		found.Split = found.Split || homes[key] != partitions[i]+1 && keys.Names[key] != ""
+		if keys.Names[key] != "" {
+			homes.See(key, partitions[i])
+		}
 	}
+	found.Split = homes.Split
 	return found, nil
 }}
 

@@ -149,9 +149,7 @@ type labelAsk struct {
 }
 
 // counts reports whether the label is 0 where there is no event.
-func (ask labelAsk) counts() bool {
-	return slices.Contains([]string{"", "count", "sum", "distinct"}, ask.Aggregate.Agg)
-}
+func (ask labelAsk) counts() bool { return features.TraitsOf(ask.Aggregate.Agg).Totals }
 
 type labels struct {
 	Rows   []int32

@@ -14,17 +14,7 @@ import (
 // Run turns the ledgers into a run, which says nothing yet of its inputs. Call it once.
 func (j *Judge) Run() *results.Run {
 	s := j.study
-	run := &results.Run{Format: results.Format, Version: version.String(), Name: s.Name, Study: s.JSON(), Method: j.method(), Doubts: j.doubts()}
-	if b := s.Budget; b != nil {
-		run.Budget = results.Budget{
-			MaxLoss: b.MaxLoss, MaxWorstLoss: b.MaxWorstLoss, MaxP95Loss: b.MaxP95Loss,
-			MaxDiffer: (*float64)(b.MaxDiffer), MaxWorstDiffer: (*float64)(b.MaxWorstDiffer), MaxP95Differ: (*float64)(b.MaxP95Differ),
-			MaxFlips: (*float64)(b.MaxFlips), MaxAlerts: (*float64)(b.MaxAlerts),
-		}
-		if b.MaxWait != nil {
-			run.Budget.MaxWaitS = new(b.MaxWait.D().Seconds())
-		}
-	}
+	run := &results.Run{Format: results.Format, Version: version.String(), Name: s.Name, Study: s.JSON(), Method: j.method(), Budget: s.Budget.Limits(), Doubts: j.doubts()}
 	var truths []trueFigures
 	for k, sc := range j.schedules {
 		if truths = append(truths, sc.trueFigures()); isNumber(truths[k].threshold) {

@@ -6,15 +6,14 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/eventlog"
+	"github.com/latelab/latelab/lab/internal/model"
 )
 
 // An answer holds the features of a request's rows, in the order of those.
@@ -95,7 +94,7 @@ func (r request) order(record arrow.Record) ([]int32, error) {
 	if at == nil {
 		return nil, errors.New("gave no column row: return that of the rows, which says whose features are whose")
 	}
-	number := numberReader(record.Column(at[0]))
+	number := model.NumberReader(record.Column(at[0]))
 	if number == nil {
 		return nil, fmt.Errorf("gave a column row of type %s: return the numbers that it was given", record.Column(at[0]).DataType())
 	}
@@ -139,7 +138,7 @@ func readFeature(name string, values arrow.Array, order []int32) (feature, error
 		}
 		return f, nil
 	}
-	number := numberReader(values)
+	number := model.NumberReader(values)
 	if number == nil {
 		return f, fmt.Errorf("gave the feature %s as %s: give a number, a truth value, a time or a text", name, values.DataType())
 	}
@@ -150,45 +149,6 @@ func readFeature(name string, values arrow.Array, order []int32) (feature, error
 		}
 	}
 	return f, nil
-}
-
-// numberReader returns what reads an array as numbers, with times and durations in seconds, or nil if it has none.
-func numberReader(values arrow.Array) func(int) float64 {
-	var read func(int) float64
-	switch a := values.(type) {
-	case *array.Null:
-		return func(int) float64 { return math.NaN() }
-	case *array.Float64:
-		read = a.Value
-	case *array.Float32:
-		read = func(i int) float64 { return float64(a.Value(i)) }
-	case *array.Int64:
-		read = func(i int) float64 { return float64(a.Value(i)) }
-	case *array.Boolean:
-		read = func(i int) float64 { return map[bool]float64{true: 1}[a.Value(i)] }
-	case *array.Timestamp:
-		perSecond := float64(time.Second / a.DataType().(*arrow.TimestampType).Unit.Multiplier())
-		read = func(i int) float64 { return float64(a.Value(i)) / perSecond }
-	case *array.Duration:
-		perSecond := float64(time.Second / a.DataType().(*arrow.DurationType).Unit.Multiplier())
-		read = func(i int) float64 { return float64(a.Value(i)) / perSecond }
-	case *array.Decimal128:
-		read = func(i int) float64 { return a.Value(i).ToFloat64(a.DataType().(*arrow.Decimal128Type).Scale) }
-	default:
-		if !arrow.IsInteger(values.DataType().ID()) {
-			return nil
-		}
-		read = func(i int) float64 {
-			number, _ := strconv.ParseFloat(values.ValueStr(i), 64) // it is digits
-			return number
-		}
-	}
-	return func(i int) float64 {
-		if values.IsNull(i) {
-			return math.NaN()
-		}
-		return read(i)
-	}
 }
 
 // repeats reports whether the feature has just the values of a column of the rows.

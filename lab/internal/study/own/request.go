@@ -42,37 +42,13 @@ func (c column) pick(rows []int32) column {
 }
 
 func (c column) array() arrow.Array {
-	switch c.Kind {
-	case eventlog.Time:
-		return fill(c, len(c.Times), array.NewTimestampBuilder(memory.DefaultAllocator, &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"}),
-			func(i int) arrow.Timestamp { return arrow.Timestamp(c.Times[i]) })
-	case eventlog.Text:
-		return fill(c, len(c.Codes), array.NewLargeStringBuilder(memory.DefaultAllocator), func(i int) string { return c.Texts[c.Codes[i]] })
-	case eventlog.Bool:
-		return fill(c, len(c.Numbers), array.NewBooleanBuilder(memory.DefaultAllocator), func(i int) bool { return c.Numbers[i] != 0 })
+	switch {
+	case c.whole:
+		return model.Fill(&c.Column, array.NewInt64Builder(memory.DefaultAllocator), func(i int) int64 { return int64(c.Numbers[i]) })
+	case c.Kind == eventlog.Text: // a whole log's may pass 2 GB
+		return model.Fill(&c.Column, array.NewLargeStringBuilder(memory.DefaultAllocator), func(i int) string { return c.Texts[c.Codes[i]] })
 	}
-	if c.whole {
-		return fill(c, len(c.Numbers), array.NewInt64Builder(memory.DefaultAllocator), func(i int) int64 { return int64(c.Numbers[i]) })
-	}
-	return fill(c, len(c.Numbers), array.NewFloat64Builder(memory.DefaultAllocator), func(i int) float64 { return c.Numbers[i] })
-}
-
-type appender[T any] interface {
-	array.Builder
-	Append(T)
-}
-
-func fill[T any](c column, n int, b appender[T], value func(int) T) arrow.Array {
-	defer b.Release()
-	b.Reserve(n)
-	for i := range n {
-		if c.Null(i) {
-			b.AppendNull()
-		} else {
-			b.Append(value(i))
-		}
-	}
-	return b.NewArray()
+	return c.Array()
 }
 
 // arrays are named columns on their way into a record.

@@ -45,7 +45,7 @@ func checkCustom(s *study.Study, sharded bool) error {
 			return s.Errorf(source.DelayKey(k), why, "this model", "the log is in shards: allow more memory, or take a sample")
 		case slices.ContainsFunc(lookups, func(l study.Lookup) bool { return !slices.Equal(l.Theirs, lookups[0].Theirs) }):
 			return s.Errorf(source.DelayKey(k), why, "this model", "they are arranged once for each key: let the source's features share one")
-		case source.HasEngine() && source.Sample > 0 && source.Sample < 1:
+		case source.HasEngine() && source.Sampled():
 			return s.Errorf(source.DelayKey(k), why, "this model", "an engine's watermark needs those outside the sample too: take the sample out")
 		}
 	}
@@ -79,7 +79,7 @@ func (r *Runner) fits(sizes []frame.Size) error {
 		all += rows
 	}
 	o, events := r.options, r.Data.Working()
-	maySpill := r.Data.Resident() && o.Shards == 0 && !o.Spill && !r.piped()
+	maySpill := r.Data.Resident() && o.Shards == 0 && !o.Spill && !r.Study.Piped()
 	for cores := o.Pool.Size(); cores > 0; cores-- {
 		switch need := r.need(sizes, 0, cores); {
 		case need+events.On(cores) <= o.Memory:
@@ -93,11 +93,6 @@ func (r *Runner) fits(sizes []frame.Size) error {
 	}
 	return fmt.Errorf("judging %s would need about %s of memory, and there is %s: %s",
 		text.Plural(int64(all), "row"), memory.SpellLimit(r.need(sizes, 0, 1)+events.On(1)), memory.SpellLimit(o.Memory), r.wayOut(sizes))
-}
-
-// piped reports whether a log comes from standard input, which cannot be read again.
-func (r *Runner) piped() bool {
-	return slices.ContainsFunc(r.Study.EventSources(), func(source study.EventSource) bool { return slices.Contains(source.Path, "-") })
 }
 
 func (r *Runner) checkLimits(rows float64, size frame.Size) error {

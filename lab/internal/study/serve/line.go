@@ -8,6 +8,7 @@ import (
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/timeline"
 	"github.com/latelab/latelab/lab/internal/study"
+	"github.com/latelab/latelab/policies"
 )
 
 // A Result is what one pipeline makes of one shard, in one world.
@@ -172,13 +173,12 @@ func (t *table) inFrame(o *outcome) Rows {
 	return rows
 }
 
-// waits returns the waits of a [Part]. A result is stalled if it was still held when
-// the log ended, more than one window plus twice the watermark after its cutoff.
+// waits returns the waits of a [Part].
 func (a *Arrived) waits(sc study.Schedule, p plan, cutoffs []int64) (waits, overdue []int64) {
 	if refreshed := a.described(sc, false, p, cutoffs); refreshed != nil {
 		cutoffs = refreshed
 	}
-	patience := span.Add(a.Source.Window.Size.Micros(), span.Add(p.wait, p.wait))
+	patience := policies.Patience(a.Source.Window.Size.Micros(), p.wait)
 	waits = make([]int64, len(cutoffs))
 	for i, cutoff := range cutoffs {
 		waits[i] = span.Add(p.sent(cutoff), -cutoff)

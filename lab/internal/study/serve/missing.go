@@ -36,14 +36,7 @@ func addTotal(sum []float64, counts []Count) {
 		}
 		shared = append(shared, c.Shared...)
 	}
-	slices.SortFunc(shared, func(a, b Stretch) int { return cmp.Or(cmp.Compare(a.Unit, b.Unit), cmp.Compare(a.From, b.From)) })
-	covered := int32(0)
-	for k, s := range shared {
-		if k > 0 && s.Unit != shared[k-1].Unit {
-			covered = 0
-		}
-		cover(steps, &covered, s.From, s.To)
-	}
+	eachOnce(shared, func(from, to int32) { steps[from], steps[to] = steps[from]+1, steps[to]-1 })
 	running := int32(0)
 	for period := range sum {
 		running += steps[period]
@@ -191,7 +184,7 @@ func (t *table) countLacking(o *outcome) []int32 {
 func (t *table) countCorrections(a *Arrived, p plan, described []int64) (count int) {
 	var (
 		first, last, cutoffs []int64
-		revisions            []revision
+		revisions            []Stretch
 	)
 	if described == nil {
 		described = t.frame.Cutoffs
@@ -217,31 +210,26 @@ func (t *table) countCorrections(a *Arrived, p plan, described []int64) (count i
 				stamp := a.stream.Time[from+i]
 				start, end := max(last[i], span.Add(stamp, held.from)), min(first[i], span.Add(stamp, held.to))
 				if start < end {
-					revisions = append(revisions, revision{a.At[from+i], span.Search(cutoffs, start), span.Search(cutoffs, end)})
+					revisions = append(revisions, Stretch{a.At[from+i], int32(span.Search(cutoffs, start)), int32(span.Search(cutoffs, end))})
 				}
 			}
 		}
-		count += countRevised(revisions)
+		eachOnce(revisions, func(from, to int32) { count += int(to - from) }) // a row is revised once for each arrival time
 	}
 	return count
 }
 
-// A revision is an arrival that changes the rows from … to of one key.
-type revision struct {
-	arrival  int64
-	from, to int
-}
-
-// countRevised counts each row once for each arrival time that changes it.
-func countRevised(revisions []revision) (count int) {
-	slices.SortFunc(revisions, func(a, b revision) int { return cmp.Or(cmp.Compare(a.arrival, b.arrival), cmp.Compare(a.from, b.from)) })
-	covered := 0
-	for k, r := range revisions {
-		if k > 0 && r.arrival != revisions[k-1].arrival {
+// eachOnce sorts stretches, and visits the parts of them that no other of the same unit has covered.
+func eachOnce(stretches []Stretch, visit func(from, to int32)) {
+	slices.SortFunc(stretches, func(a, b Stretch) int { return cmp.Or(cmp.Compare(a.Unit, b.Unit), cmp.Compare(a.From, b.From)) })
+	covered := int32(0)
+	for k, s := range stretches {
+		if k > 0 && s.Unit != stretches[k-1].Unit {
 			covered = 0
 		}
-		count += max(0, r.to-max(r.from, covered))
-		covered = max(covered, r.to)
+		if from := max(s.From, covered); from < s.To {
+			visit(from, s.To)
+			covered = s.To
+		}
 	}
-	return count
 }

@@ -158,10 +158,10 @@ func customPlan(given policies.Plan, wait int64) plan {
 		out.final = &view{given.Final, given.Final}
 	}
 	if out.sent == nil {
-		out.sent = func(cutoff int64) int64 { return span.Add(cutoff, wait) }
+		out.sent = policies.FixedWait(wait).Sent
 	}
 	if out.newest == nil {
-		out.newest = func(moment int64) int64 { return span.Add(moment, -wait) }
+		out.newest = policies.FixedWait(wait).Newest
 	}
 	if given.State != nil {
 		out.held = func() timeline.Held { return timeline.Held{{By: int32(given.State())}} }

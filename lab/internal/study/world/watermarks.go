@@ -8,7 +8,6 @@ import (
 
 	"github.com/latelab/latelab/internal/rank"
 	"github.com/latelab/latelab/internal/span"
-	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/internal/timeline"
 	"github.com/latelab/latelab/lab/internal/rows/spill"
 	"github.com/latelab/latelab/lab/internal/study"
@@ -35,15 +34,9 @@ func (s *Shard) Timeline(w *World, k, i int) *timeline.Timeline {
 }
 
 // Places returns each event's partition, and its task in a policy's job that goes by a key. Nil means that there is only one.
-// Partitions are numbered in their own order, in which 2 comes before 10.
 func (s *Shard) Places(p study.Policy, key study.Columns) (partitions, tasks []int32) {
 	if column := s.Source.PartitionOf(p); column != "" {
-		texts := s.Texts(dataset.TextField(column))
-		inOrder := slices.SortedFunc(slices.Values(texts.Names), text.CompareNames)
-		partitions = numbered(texts, func(name string) int32 {
-			place, _ := slices.BinarySearchFunc(inOrder, name, text.CompareNames)
-			return int32(place)
-		})
+		partitions = numbered(s.Texts(dataset.TextField(column)), s.Index.Source.Partitions(column).Number)
 	}
 	switch _, g := s.Index.Source.Fit(p, key); {
 	case g == nil:

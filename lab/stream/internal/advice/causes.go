@@ -144,16 +144,12 @@ func (b blame) few() int { return min(max(3, len(b.keys)/10), 20) }
 
 // name returns a cause that names some keys, and those keys in words.
 func (b blame) name(kind string, keys []int32) (s *suspect, words string) {
-	const spelled = 3
 	s = &suspect{LossCause: results.LossCause{Kind: kind}, keys: keys}
 	var quoted []string
 	for _, key := range keys {
 		s.Keys, quoted = append(s.Keys, b.in.Keys()[key]), append(quoted, strconv.Quote(b.in.Keys()[key]))
 	}
-	if len(quoted) > spelled+1 {
-		quoted = append(quoted[:spelled], text.Count(len(keys)-spelled)+" more")
-	}
-	return s, fmt.Sprintf("%s of %s (%s)", text.Count(len(keys)), text.Plural(len(b.keys), "key"), text.List(quoted, "and"))
+	return s, fmt.Sprintf("%s of %s (%s)", text.Count(len(keys)), text.Plural(len(b.keys), "key"), text.List(text.Few(quoted, 3), "and"))
 }
 
 // fastClocks names the event times that run so far ahead of their arrivals that they make other events late.

@@ -74,14 +74,8 @@ func (t *tuner) measureWaits(job policies.Job) ([]*float64, error) {
 
 // sampledEnds returns the end of a window for each sampled event, once each.
 func (t *tuner) sampledEnds(job policies.Job) (ends []int64) {
-	w := job.Window
-	grid := span.Grid{Size: cmp.Or(w.Slide, w.Size)}
-	grid.Offset = (w.Offset + w.Size) % grid.Size
-	if w.Size%span.Day == 0 {
-		grid.Zone = job.Zone
-	}
 	for _, e := range t.Survey().Sample {
-		_, end := grid.Cell(e.Time)
+		_, end := job.WindowOf(e.Time)
 		ends = append(ends, end)
 	}
 	slices.Sort(ends)

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/latelab/latelab/internal/span"
-	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/results"
 )
@@ -30,7 +29,7 @@ func (in *Input) Doubts() results.Doubts {
 	doubts := results.Doubts{}
 	for _, s := range in.sides() {
 		for _, d := range s.account.Doubts {
-			if d.Sentence = in.sign(s, d.Sentence); !results.WarnHidesLateness.Is(d) { // which Unsure has
+			if d.Sentence = in.sign(s, d.Sentence); !results.WarnHidesLateness.Is(d) && !results.WarnIncompleteCopy.Is(d) { // which Unsure has
 				doubts = append(doubts, d)
 			}
 		}
@@ -47,7 +46,7 @@ func (in *Input) Notes() []string {
 			own = append(own, leftOut+".")
 		}
 		if in.Job.FixClocks {
-			own = append(own, clockNote(s.account.Clocks))
+			own = append(own, feed.ClockNote(s.account.Clocks, ""))
 		}
 		for _, note := range own {
 			notes = append(notes, in.sign(s, note))
@@ -62,21 +61,6 @@ func (in *Input) sign(s *side, sentence string) string {
 		return "the right log: " + sentence
 	}
 	return sentence
-}
-
-func clockNote(clocks []feed.Clock) string {
-	const named = 5
-	if len(clocks) == 0 {
-		return "No key's clock is off by a steady amount, so no event time was moved."
-	}
-	var moved []string
-	for _, c := range clocks[:min(len(clocks), named)] {
-		moved = append(moved, fmt.Sprintf("%s by %s", c.Key, span.Words(span.Duration(c.Offset))))
-	}
-	if more := len(clocks) - named; more > 0 {
-		moved = append(moved, text.Count(more)+" more")
-	}
-	return fmt.Sprintf("The event times of %s were moved.", text.List(moved, "and"))
 }
 
 // Empty says why the job had no event, or returns "".
@@ -116,13 +100,8 @@ func (in *Input) Unsure() string {
 }
 
 func (s *side) unsure() string {
-	for _, topic := range s.topics {
-		if topic.Compacted {
-			return "the topic is compacted, which removes late events from it. Copy it with 'latelab record --live'"
-		}
-		if len(topic.Incomplete) > 0 {
-			return topic.Incomplete[0]
-		}
+	if why := s.Incomplete(); why != "" {
+		return why
 	}
 	if watch := s.survey.watch; watch != nil {
 		return watch.Blind()

@@ -2,8 +2,6 @@ package events
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/latelab/latelab/lab/eventlog"
 	"github.com/latelab/latelab/policies"
@@ -29,14 +27,9 @@ func (in *Input) Code(ctx context.Context, job policies.Job) ([]settings.Code, e
 
 // topic says where the records of a log's topic hold what the job reads.
 func (s *side) topic(ctx context.Context) (t settings.Topic, err error) {
-	t = settings.Topic{Layout: s.Log.Layout(ctx), Keys: [][]string{s.spell(s.columns.Key)}, Numbers: map[string]bool{}}
+	t = settings.Topic{Names: s.Topics(), Layout: s.Log.Layout(ctx), Keys: [][]string{s.spell(s.columns.Key)}, Numbers: map[string]bool{}}
 	for _, c := range s.Log.Columns() {
 		t.Numbers[c.Name] = c.Kind == eventlog.Number
-	}
-	for _, partition := range s.partitions() {
-		if comma := strings.LastIndexByte(partition, ','); s.OwnPartitions() && comma > 0 && !slices.Contains(t.Names, partition[:comma]) {
-			t.Names = append(t.Names, partition[:comma])
-		}
 	}
 	for column, name := range map[*settings.TimeColumn]string{&t.EventTime: s.columns.EventTime, &t.Arrival: s.columns.ArrivalTime, &t.Sent: s.columns.SentTime} {
 		if name == "" || name == policies.None {

@@ -46,7 +46,6 @@ type side struct {
 	columns                          policies.Columns
 	inferred                         string
 	key, group, value, batch, filter int
-	topics                           []eventlog.Topic // what a recording knows of them
 	recordBytes                      int
 	prepared                         bool // all its partitions are known
 
@@ -89,22 +88,17 @@ func (in *Input) openLeft(ctx context.Context) (err error) {
 }
 
 func (in *Input) openSide(ctx context.Context, log *eventlog.Log, c policies.Columns, blame func(string, error) error) (*side, error) {
-	spec := feed.Spec{
-		EventTime: c.EventTime, ArrivalTime: c.ArrivalTime, Offset: c.Offset, Partition: c.Partition, SentTime: c.SentTime,
-		Selection: eventlog.Selection{Where: c.Where, From: in.From, To: in.To}, KeepUntimed: true, Fail: blame, TempDir: in.TempDir, Progress: in.Progress,
-	}
+	spec := feed.Spec{Selection: eventlog.Selection{From: in.From, To: in.To}, KeepUntimed: true, Fail: blame, TempDir: in.TempDir, Progress: in.Progress}
 	if in.Job.FixClocks {
 		spec.Clock = c.Key
 	}
-	spec, err := feed.Infer(ctx, log, spec)
+	spec, err := feed.Infer(ctx, log, &c, spec)
 	if err != nil {
 		return nil, err
 	}
-	c.EventTime, c.ArrivalTime, c.Offset, c.Partition = spec.EventTime, spec.ArrivalTime, spec.Offset, spec.Partition
 	s := &side{columns: c, inferred: spec.Inferred, group: feed.None, value: feed.None, filter: feed.None}
 	if s.Source, err = feed.New(log, spec); err == nil {
 		s.batch = s.Named("--batch", c.Batch, eventlog.Number)
-		s.topics, err = log.Topics(ctx)
 	}
 	if err != nil {
 		s.Close()

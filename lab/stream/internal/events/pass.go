@@ -45,7 +45,7 @@ func Feed[S Sink](ctx context.Context, in *Input, start func() (S, error)) (S, e
 
 func feedSide[S Sink](ctx context.Context, in *Input, s *side, start func() (S, error)) (sink S, err error) {
 	_, s.account, err = feed.Run(ctx, s.Source, func() (_ *assembler, err error) {
-		a := &assembler{side: s, which: policies.Left, clock: span.Always, batches: math.Inf(-1), nullKey: nullCode{code: -1}, nullGroup: nullCode{code: -1}}
+		a := &assembler{side: s, which: policies.Left, clock: span.Always, batches: math.Inf(-1)}
 		if s == in.right {
 			a.which = policies.Right
 		}
@@ -71,20 +71,7 @@ type assembler struct {
 	batches float64 // the latest batch number
 	numbers []int32 // of the partitions, by their codes; nil until all are known
 
-	nullKey, nullGroup nullCode
-}
-
-// A nullCode finds the code of the empty text among a column's.
-type nullCode struct {
-	code int32 // or −1
-	seen int
-}
-
-func (n *nullCode) find(texts []string) {
-	if i := slices.Index(texts[n.seen:], ""); i >= 0 {
-		n.code = int32(n.seen + i)
-	}
-	n.seen = len(texts)
+	nullKey, nullGroup feed.EmptyCode
 }
 
 func (a *assembler) Close() error { return a.sink.Close() }
@@ -95,8 +82,7 @@ func (a *assembler) Take(rows *feed.Rows) error {
 	a.chunk = Chunk{events, origins}
 	values, keys, groups := column(rows, a.value).Numbers, column(rows, a.key).Codes, column(rows, a.group).Codes
 	partitions, kept := column(rows, a.Partition).Codes, column(rows, a.filter).Numbers
-	a.nullKey.find(a.Texts(a.key))
-	a.nullGroup.find(a.Texts(a.group))
+	nullKey, nullGroup := a.nullKey.In(a.Texts(a.key)), a.nullGroup.In(a.Texts(a.group))
 	for i := range events {
 		e := &events[i]
 		e.Time, e.Value, e.Filtered = rows.Times[i], math.NaN(), kept != nil && !(kept[i] > 0)
@@ -115,10 +101,10 @@ func (a *assembler) Take(rows *feed.Rows) error {
 			e.Value = values[i]
 		}
 		if keys != nil {
-			e.Key, e.NullKey = keys[i], keys[i] == a.nullKey.code
+			e.Key, e.NullKey = keys[i], keys[i] == nullKey
 		}
 		if groups != nil {
-			e.Group, e.NullGroup = groups[i], groups[i] == a.nullGroup.code
+			e.Group, e.NullGroup = groups[i], groups[i] == nullGroup
 		}
 		if partitions != nil {
 			e.Partition = partitions[i]

@@ -22,10 +22,8 @@ type Survey struct {
 	Sample []policies.Event
 
 	partitions []partitionFacts
-	// homes holds each key's first partition, counted from 1, and split says that one has another too.
-	homes []int32
-	split bool
-	watch *feed.Watch // nil if the log has arrival times
+	homes      feed.Homes
+	watch      *feed.Watch // nil if the log has arrival times
 
 	side         *side
 	ladder       []time.Duration
@@ -76,8 +74,10 @@ func (s *Survey) see(rows *feed.Rows, events []policies.Event) {
 			s.Ahead[rung]++
 		}
 	}
-	if len(s.partitions) > 1 || s.side.Partition != feed.None {
-		s.findHomes(events)
+	for i := 0; i < len(events) && s.side.Partition != feed.None && !s.homes.Split; i++ {
+		if e := &events[i]; !e.NullKey {
+			s.homes.See(e.Key, e.Partition)
+		}
 	}
 	for i := 0; i < len(events) && s.watch != nil; i++ {
 		if e := &events[i]; e.Time != eventlog.NoTime {
@@ -85,20 +85,6 @@ func (s *Survey) see(rows *feed.Rows, events []policies.Event) {
 		}
 	}
 	s.sample(events)
-}
-
-func (s *Survey) findHomes(events []policies.Event) {
-	s.homes = append(s.homes, make([]int32, len(s.Keys)-len(s.homes))...)
-	for i := 0; i < len(events) && !s.split; i++ {
-		e := &events[i]
-		if home := &s.homes[e.Key]; e.NullKey {
-			continue
-		} else if *home == 0 {
-			*home = e.Partition + 1
-		} else {
-			s.split = *home != e.Partition+1
-		}
-	}
 }
 
 func (s *Survey) sample(events []policies.Event) {
@@ -127,7 +113,7 @@ type Silence struct {
 func (in *Input) Silences() (longest, atEnd Silence) {
 	whole := in.Arrivals()
 	for _, s := range in.sides() {
-		names, numbers := s.WithoutTopic(s.partitions()), s.partitionNumbers()
+		names, numbers := s.WithoutTopic(s.Partitions()), s.partitionNumbers()
 		facts := slices.Repeat([]partitionFacts{{first: whole.First, last: whole.First}}, len(names))
 		for code, p := range s.survey.partitions {
 			if p.events > 0 {

@@ -4,51 +4,27 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/latelab/latelab/internal/setting"
-	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/rows/feed"
 	"github.com/latelab/latelab/policies"
 )
 
-// partitions lists a log's partitions in their own order, with those that a recording knows to be empty.
-func (s *side) partitions() []string {
-	names := slices.Clone(s.Texts(s.Partition))
-	for _, topic := range s.topics {
-		for p := 0; p < topic.Partitions && s.OwnPartitions(); p++ {
-			names = append(names, topic.Name+","+strconv.Itoa(p))
-		}
-	}
-	slices.SortFunc(names, text.CompareNames)
-	return slices.Compact(names)
-}
-
-// partitionNumbers gives each partition's place in that order, by its code.
+// partitionNumbers gives each partition's number, by its code.
 func (s *side) partitionNumbers() (numbers []int32) {
-	names := s.partitions()
+	all := s.Partitions()
 	for _, name := range s.Texts(s.Partition) {
-		i, _ := slices.BinarySearchFunc(names, name, text.CompareNames)
-		numbers = append(numbers, int32(i))
+		numbers = append(numbers, all.Number(name))
 	}
 	return numbers
 }
 
 // Partitions spells those of the left log, by their numbers.
-func (in *Input) Partitions() []string { return in.left.WithoutTopic(in.left.partitions()) }
+func (in *Input) Partitions() []string { return in.left.WithoutTopic(in.left.Partitions()) }
 
 // Topics names those of the left log, with commas between them. It is empty unless the log is a dump.
-func (in *Input) Topics() string {
-	if !in.left.OwnPartitions() {
-		return ""
-	}
-	var topics []string
-	for _, name := range in.left.partitions() {
-		topics = append(topics, name[:max(strings.LastIndexByte(name, ','), 0)])
-	}
-	return strings.Join(slices.Compact(topics), ",")
-}
+func (in *Input) Topics() string { return strings.Join(in.left.Topics(), ",") }
 
 // NeedsSurvey reports whether a job cannot be fitted before a pass has shown where its keys lie.
 func (in *Input) NeedsSurvey(job policies.Job) bool {
@@ -68,44 +44,36 @@ func (in *Input) repartitions() bool {
 func (in *Input) keysScattered() bool {
 	homes := map[string]string{}
 	for _, s := range in.sides() {
-		if s.survey.split {
-			return true
+		if s.survey.homes.Split || in.right == nil {
+			return s.survey.homes.Split
 		}
-		for key := 0; in.right != nil && key < len(s.survey.homes); key++ {
-			name, partitions := s.Texts(s.key)[key], s.PartitionNames()
-			if s.survey.homes[key] == 0 {
-				continue
-			}
-			home := partitions[s.survey.homes[key]-1]
+		names, partitions := s.Texts(s.key), s.WithoutTopic(s.Texts(s.Partition))
+		for key, partition := range s.survey.homes.All {
+			name, home := names[key], partitions[partition]
 			if homes[name] = cmp.Or(homes[name], home); homes[name] != home {
 				return true
 			}
 		}
 	}
-	return in.right != nil && !slices.Equal(in.Partitions(), in.right.WithoutTopic(in.right.partitions()))
+	return !slices.Equal(in.Partitions(), in.right.WithoutTopic(in.right.Partitions()))
 }
 
 // Fit returns a job as it runs on this input, whose partitions must be known.
 func (in *Input) Fit(ctx context.Context, job policies.Job) (policies.Job, error) {
 	batch := job.Batch // which only some of the engines in a comparison have
-	job.Columns, job.Dedup, job.Partitions = in.left.columns, in.Job.Dedup, len(in.left.partitions())
+	job.Columns, job.Dedup, job.Partitions = in.left.columns, in.Job.Dedup, len(in.left.Partitions())
 	job.Batch, job.Zone = batch, cmp.Or(job.Zone, in.left.Log.Options().TimeZone)
 	if in.right != nil {
-		job.Join.Right, job.Join.RightPartitions = in.right.columns, len(in.right.partitions())
+		job.Join.Right, job.Join.RightPartitions = in.right.columns, len(in.right.Partitions())
 	}
 	job = job.WithDefaults()
 	if job.Repartitions = job.Traits().Tasks() && in.repartitions(); !in.Timed() && job.Traits().Timed {
 		job.Interval = policies.Zero
 	}
 	if in.left.recordBytes == 0 && in.Timed() {
-		in.left.recordBytes = in.left.measureRecords(ctx)
+		in.left.recordBytes = cmp.Or(in.left.RecordBytes(ctx), policies.DefaultRecordBytes)
 	}
 	return job, in.check(job)
-}
-
-func (s *side) measureRecords(ctx context.Context) int {
-	const usual = 500
-	return cmp.Or(s.RecordBytes(ctx), usual)
 }
 
 // check refuses a setting that this input gives no meaning.

@@ -56,10 +56,7 @@ func Run(ctx context.Context, log *eventlog.Log, o Options) (*results.Reordering
 	if err := o.Validate(); err != nil {
 		return nil, err
 	}
-	spec, err := feed.Infer(ctx, log, feed.Spec{
-		EventTime: o.EventTime, ArrivalTime: o.ArrivalTime, Offset: o.Offset, Partition: o.Partition, SentTime: o.SentTime,
-		Selection: eventlog.Selection{Where: o.Where, From: o.From, To: o.To}, KeepUntimed: true, TempDir: o.TempDir, Progress: o.Progress,
-	})
+	spec, err := feed.Infer(ctx, log, &o.Columns, feed.Spec{Selection: eventlog.Selection{From: o.From, To: o.To}, KeepUntimed: true, TempDir: o.TempDir, Progress: o.Progress})
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +68,7 @@ func Run(ctx context.Context, log *eventlog.Log, o Options) (*results.Reordering
 		return nil, err
 	}
 	defer source.Close()
-	o.EventTime, o.ArrivalTime, o.Offset, o.Partition = spec.EventTime, strings.TrimPrefix(spec.ArrivalTime, policies.None), strings.TrimPrefix(spec.Offset, policies.None), strings.TrimPrefix(spec.Partition, policies.None)
+	o.ArrivalTime, o.Offset, o.Partition = strings.TrimPrefix(spec.ArrivalTime, policies.None), strings.TrimPrefix(spec.Offset, policies.None), strings.TrimPrefix(spec.Partition, policies.None)
 	in, err := newInput(ctx, source, o)
 	if err != nil {
 		return nil, err
