@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/latelab/latelab/features"
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/report/internal/grid"
@@ -165,7 +164,7 @@ func storyValue(r, truth results.StoryRow, i int) grid.Cell {
 	}
 	x, want := r.Values[i], truth.Values[i]
 	cell := grid.Cell{Text: cmp.Or(text.Number(x, 6), "NaN"), Numeric: true}
-	same := features.Same(x, want)
+	same := cmp.Compare(x, want) == 0
 	if i < min(len(r.Texts), len(truth.Texts)) && r.Texts[i]+truth.Texts[i] != "" {
 		cell.Text, same = cmp.Or(r.Texts[i], "null"), r.Texts[i] == truth.Texts[i]
 	}

@@ -88,7 +88,7 @@ func (p *pass) Take(rows *feed.Rows) error {
 	}
 	return p.add(Batch{
 		Times: rows.Times, Arrivals: rows.Arrivals, Place: rows.Where,
-		Groups: codes(p.by), Partitions: codes(p.Source.Partition), Keys: p.withoutEmpty(codes(p.key)),
+		Groups: codes(p.by), Partitions: codes(p.Partition), Keys: p.withoutEmpty(codes(p.key)),
 	})
 }
 
