@@ -180,3 +180,23 @@ func TestStudiesOfDecisionsThatAreRefused(t *testing.T) {
 		t.Errorf("a budget that comes later gives %v", err)
 	}
 }
+
+func TestTheVerdictIsAboutTheDeployedPipeline(t *testing.T) {
+	const study = `
+log: {path: dump.jsonl, entity: key, event_time: payload.at, arrival_time: ts}
+features: {events: {agg: count, over: 1m}}
+schedules: {s: {test: {from: 2026-02-25T06:15:00Z, to: 2026-02-25T06:20:00Z, every: 10s}, answer: wait}}
+window: 10s
+watermarks: [0, 5s, 2m]
+deployed: `
+	for deployed, words := range map[string]string{"dropped@5s": "wrong for dropped at watermark 5 s.", "kept@2m": "cost nothing for kept at watermark 2 min"} {
+		run := must(write(t, t.TempDir(), study+deployed, "dump.jsonl", dump()).Run(t.Context(), lab.Options{}))(t)
+		if got := run.Verdict().Headline; !strings.Contains(got, words) {
+			t.Errorf("%s: the verdict is %q", deployed, got)
+		}
+	}
+	for deployed, words := range map[string]string{"dropped": "line 7: deployed: dropped fits 3 pipelines: name one, such as dropped@0", "kept@6s": "no watermark 6s"} {
+		_, err := write(t, t.TempDir(), study+deployed, "dump.jsonl", dump()).Run(t.Context(), lab.Options{})
+		refused(t, err, words)
+	}
+}

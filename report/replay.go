@@ -118,6 +118,9 @@ func (r replayView) reasons(j results.Replayed) (lines []string) {
 		lines = append(lines, r.windowReasons(j, w)...)
 	}
 	for _, cause := range j.Causes {
+		if passed := !r.Budget.IsZero() && len(j.Breaches) == 0; passed && cause.Kind != "fast_clocks" {
+			continue // a loss within the budget needs no explaining
+		}
 		if cause.Kind == "fast_clocks" && j.Job.MaxAhead == 0 {
 			cause.Sentence += " --max-ahead sets them aside."
 		}
@@ -142,7 +145,8 @@ func (r replayView) windowReasons(j results.Replayed, w *policies.Summary) (line
 	if _, stall := j.Waits(); j.Stalls {
 		lines = append(lines, fmt.Sprintf("When the log ended, %s had not been sent, and the oldest had waited %s.", text.Plural(stall.Held, "window"), span.Words(stall.Oldest)))
 	}
-	if passed := !r.Budget.IsZero() && len(j.Breaches) == 0; !passed && len(w.Holdbacks) > 0 && w.Holdbacks[0].Total > 0 {
+	waitsMatter := r.Budget.IsZero() || j.Stalls || slices.ContainsFunc(j.Breaches, func(b results.Breach) bool { return b.Limit != "max_lost" })
+	if waitsMatter && !j.Job.ColdStart && len(w.Holdbacks) > 0 && w.Holdbacks[0].Total > 0 {
 		h := w.Holdbacks[0]
 		line := fmt.Sprintf("Partition %q held the watermark back for %s from %s.", r.PartitionName(h.Partition), span.Words(h.Longest), span.Stamp(h.Since))
 		if j.Job.Idle == 0 {

@@ -187,7 +187,7 @@ func (r replayView) compare(p *page.Page) {
 func (r replayView) comparisonChart() chart.Chart {
 	jobs := r.Jobs
 	c := chart.Chart{
-		Name: "comparison", Title: "Events lost, by how long results waited", Note: "Each point is a job. From " + clockWordsOf(r.Timed) + ".",
+		Name: "comparison", Title: "Events lost, by how long results waited", Note: "Each point is a job. From " + clockWordsOf(r.Timed, r.Doubts) + ".",
 		Y: chart.Axis{Label: jobs[0].Unit + "s lost", Unit: chart.Percent},
 	}
 	label, wait := "median wait after a window's end", func(j results.Replayed) time.Duration { return waitsOf(j).Median }

@@ -10,6 +10,7 @@ import (
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/report/internal/page"
+	"github.com/latelab/latelab/results"
 )
 
 // This file words a job of replay or tune.
@@ -115,7 +116,10 @@ func jobTerms(j policies.Job) page.Terms {
 	}
 }
 
-func clockWordsOf(timed bool) string {
+func clockWordsOf(timed bool, doubts results.Doubts) string {
+	if slices.ContainsFunc(doubts, results.WarnEstimatedArrivals.Is) {
+		return "arrivals estimated from offsets"
+	}
 	if timed {
 		return "logged arrivals"
 	}

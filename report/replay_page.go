@@ -23,7 +23,7 @@ func WriteReplay(dir string, replay *results.Replay, command string) error {
 	} else {
 		r.compare(&p)
 	}
-	p.Tags = append(p.Tags, clockWordsOf(r.Timed))
+	p.Tags = append(p.Tags, clockWordsOf(r.Timed, r.Doubts))
 	p.Add("Method", streamMethod(j.Job, r.Inferred, r.Notes, command)...)
 	return p.Write(dir)
 }
@@ -47,7 +47,7 @@ func (r replayView) describe(p *page.Page, j results.Replayed) {
 	}
 	p.Add("Accounts", accounts...)
 	if run != nil && run.Errors.Wrong > 0 {
-		p.Add("The windows that miss most", page.Table{Note: "Each window's last result, beside a batch job's. Times are UTC.", Table: r.worst(j, len(run.Errors.Worst))})
+		p.Add("The windows that miss most", page.Table{Note: "Each window's last result, beside a batch job's. They go by the sum that they lack, or else by the count. Times are UTC.", Table: r.worst(j, len(run.Errors.Worst))})
 	}
 }
 
@@ -78,11 +78,11 @@ func (r replayView) overTime(run policies.Summary) (lateness, watermark, state c
 		if !r.Timed {
 			x.Label = "newest event time (UTC)"
 		}
-		return chart.Chart{Name: name, Title: title, Note: note + " From " + clockWordsOf(r.Timed) + ".", X: x, Y: y, Panels: []chart.Panel{{Series: []chart.Series{s}}}}
+		return chart.Chart{Name: name, Title: title, Note: note + " From " + clockWordsOf(r.Timed, r.Doubts) + ".", X: x, Y: y, Panels: []chart.Panel{{Series: []chart.Series{s}}}}
 	}
 	lateness = over("lost", "Events that missed a window", "A running total: a jump is a burst, such as a backlog after an outage.",
 		chart.Axis{Label: "events so far"}, func(s policies.Sample) float64 { return float64(policies.Summary{Fates: s.Fates}.Lost()) })
-	watermark = over("watermark", "How far the watermark trails the clock", "Results wait this long. A ramp is a quiet spell or a silent partition; below zero, a clock is fast.",
+	watermark = over("watermark", "How far the watermark trails the clock", "Results wait about this long, though the samples can miss a peak. A ramp is a quiet spell or a silent partition; below zero, a clock is fast.",
 		chart.Axis{Label: "behind by", Unit: chart.Seconds}, func(s policies.Sample) float64 {
 			if s.Watermark == span.Always {
 				return math.NaN()

@@ -192,7 +192,7 @@ func (v *runView) waitChart() page.Figure {
 	cost, y := v.cost()
 	note := "How long after its cutoff a result really left, against what it cost."
 	if slices.ContainsFunc(v.Method.Schedules, func(s results.Schedule) bool { return s.OnTime }) {
-		note += " Where answers go out on time, the wait is the age of the row that they are given."
+		note += " Where answers go out on time, the wait makes the row that they are given that much older."
 	}
 	return v.perScenario(chart.Chart{Name: "wait_against_cost", Title: "What each wait buys", Note: note + v.barsNote(cost),
 		X: spreadAxis("median wait", chart.Seconds, waits), Y: y}, wait, cost)

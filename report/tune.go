@@ -1,8 +1,10 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -76,7 +78,7 @@ func (u tuningView) verdict() (c page.Callout) {
 	for _, cause := range u.Causes {
 		line := cause.Sentence
 		if cause.Kind == "outage" && cause.WithoutS != nil && u.Deploy != nil {
-			line += fmt.Sprintf(" The advice and the job file have %s.", exactSeconds(u.Deploy.WatermarkS))
+			line += fmt.Sprintf(" The advice stays %s.", exactSeconds(u.Deploy.WatermarkS))
 		}
 		c.Lines = append(c.Lines, line)
 	}
@@ -112,6 +114,9 @@ func (u tuningView) advice() page.Callout {
 	if u.Job.FixClocks {
 		headline = "Only in a job that corrects clocks as --fix-clocks does, use " + text.List(parts, "and")
 	}
+	if u.OutgrownWaitS != nil {
+		headline += fmt.Sprintf(", if results may wait %s in place of the job file's %s", span.SecondsWords(a.LongestWaitS), exactSeconds(*u.OutgrownWaitS))
+	}
 	switch periods := u.periodWords(); {
 	case a.NeedsS != nil:
 		headline += fmt.Sprintf(" for now: it takes %s more of log to tell whether that holds.", exactSeconds(*a.NeedsS))
@@ -126,6 +131,10 @@ func (u tuningView) advice() page.Callout {
 	if a.MedianWaitS != nil {
 		cost += fmt.Sprintf(", and results wait %s (at most %s)", span.SecondsWords(*a.MedianWaitS), span.SecondsWords(a.LongestWaitS))
 	}
+	if over := slices.DeleteFunc(slices.Clone(u.Periods), func(p results.Period) bool { return p.DeployedLostShare <= *u.Budget.MaxLost }); len(over) > 0 {
+		worst := slices.MaxFunc(over, func(a, b results.Period) int { return cmp.Compare(a.DeployedLostShare, b.DeployedLostShare) })
+		headline += fmt.Sprintf(" It would have failed on %d of these %d, losing %s at worst.", len(over), len(u.Periods), text.Percent(worst.DeployedLostShare))
+	}
 	shortest := fmt.Sprintf("The shortest within the budget of %s on this log is %s", u.Budget.Words(), millisecondWords(*u.WatermarkS))
 	if u.Replays > 0 {
 		shortest += ", to within 1%"
@@ -136,6 +145,8 @@ func (u tuningView) advice() page.Callout {
 // periodWords names the periods that the budget is for, in the plural.
 func (u tuningView) periodWords() string {
 	switch period := span.FromSeconds(u.PeriodS); {
+	case (period-span.Day).Abs() < time.Hour && len(u.Periods) <= 1:
+		return "such days"
 	case (period - span.Day).Abs() < time.Hour:
 		return "days"
 	case len(u.Periods) > 1:

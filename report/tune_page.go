@@ -18,7 +18,7 @@ import (
 // command, which may be empty, is the command line that runs it again.
 func WriteTuning(dir string, tuning *results.Tuning, command string) error {
 	u := tuningView{tuning}
-	p := page.Page{Kind: "Tuning", Title: jobTitle(u.Job, u.Log), Tags: append(jobWords(u.Job), clockWordsOf(u.Timed))}
+	p := page.Page{Kind: "Tuning", Title: jobTitle(u.Job, u.Log), Tags: append(jobWords(u.Job), clockWordsOf(u.Timed, u.Doubts))}
 	p.Add("", slices.Concat([]page.Block{u.verdict()}, doubtBlocks(u.Doubts), []page.Block{u.facts(), page.Figure(u.curveChart())})...)
 
 	holding := []page.Block{page.List(u.holding())}
@@ -69,7 +69,7 @@ func (u tuningView) stopsChart() chart.Chart {
 func (u tuningView) curveChart() chart.Chart {
 	job, style := u.shown(), chart.Styles([]string{u.Engine})[u.Engine]
 	c := chart.Chart{
-		Name: "curve", Title: "Loss against wait", Note: "Each point is a round " + u.knob() + ". From " + clockWordsOf(u.Timed) + ".",
+		Name: "curve", Title: "Loss against wait", Note: "Each point is a round " + u.knob() + ". From " + clockWordsOf(u.Timed, u.Doubts) + ".",
 		Y: chart.Axis{Label: job.Unit + "s lost", Unit: chart.Percent, Log: true, Zero: true},
 	}
 	label, along := "median wait after a window's end", func(p results.LossPoint) float64 { return *cmp.Or(p.MedianWaitS, new(math.NaN())) }

@@ -88,7 +88,7 @@ func (j chooser) headline(d *Decision, scope []Summary) string {
 		}
 	}
 	// Nor must a budget that one segment decides hide what the choice costs all the others.
-	if best.onTime && best.cost > max(2*best.leastCost, 0) {
+	if best.onTime && best.cost > max(1.2*best.leastCost, 0) {
 		kind := LimitLoss
 		if j.run.Method.Metric == "" {
 			kind = LimitDiffer
@@ -229,7 +229,8 @@ func (j chooser) next(c Choice, all []Candidate, tooLong bool) []string {
 	if !slices.ContainsFunc(failed, func(k Check) bool { return k.Figure > k.Allowed || !k.FromInterval }) {
 		next = append(next, "Test on more entities or cutoffs: the figure itself is within budget, but its interval is too wide to prove it.")
 	}
-	if !waitFails && policy.Job.Backfill == 0 && policy.Kind != "kept" && policy.Kind != "custom" {
+	looksFarBack := j.run.Method.RecentS == 0 || j.run.Method.RecentS > 2*span.Day.Seconds() // or else a daily batch job comes too late
+	if !waitFails && looksFarBack && policy.Job.Backfill == 0 && policy.Kind != "kept" && policy.Kind != "custom" {
 		next = append(next, fmt.Sprintf("Put the dropped events back with a batch job: give the policy a backfill, as in {kind: %s, backfill: 24h}.", policy.Kind))
 	}
 	var flags []string

@@ -79,7 +79,7 @@ func (s Summary) DifferShare() float64 { return s.RowsDiffer / float64(s.Rows) }
 
 // path names a pipeline as [Run.CompareNamed] reads it.
 func (p Pipeline) path() string {
-	return fmt.Sprintf("%s/%s/%s@%s", p.Schedule, p.Delays, p.Policy, span.Compact(p.Watermark))
+	return strings.TrimPrefix(fmt.Sprintf("%s/%s/%s@%s", p.Schedule, p.Delays, p.Policy, span.Compact(p.Watermark)), "//")
 }
 
 // phrase names a pipeline's policy and watermark in a sentence.

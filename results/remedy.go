@@ -146,7 +146,8 @@ func (r *Run) move(from, to Summary, kind RemedyKind, target string, y yardstick
 // bestRemedy names the first of a pipeline's remedies whose gain is sure, if that is at least half of
 // the greatest. Otherwise it names the one with the greatest, so that a sure trifle does not hide it.
 func (y yardstick) bestRemedy(s Summary, remedies []Remedy) string {
-	if len(remedies) == 0 {
+	// Mending a feature shows where the loss lies, but is nothing that one can deploy.
+	if remedies = where(remedies, func(m Remedy) bool { return m.Kind != MendFeature }); len(remedies) == 0 {
 		return ""
 	}
 	m := remedies[max(0, slices.IndexFunc(remedies, func(m Remedy) bool { return m.Interval.Low > 0 && m.Gain >= remedies[0].Gain/2 }))]

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/results/settings"
 )
 
@@ -122,6 +123,18 @@ type Method struct {
 	Intervals []string   `json:"intervals,omitempty"`
 	Schedules []Schedule `json:"schedules"`
 	Policies  []Policy   `json:"policies"`
+	Deployed  *Deployed  `json:"deployed,omitempty"`
+}
+
+// Deployed names the policy and the watermark that run today.
+type Deployed struct {
+	Policy     string  `json:"policy"`
+	WatermarkS float64 `json:"watermark_s"`
+}
+
+// Takes reports whether a pipeline has that policy and watermark. A nil one takes all.
+func (d *Deployed) Takes(policy string, watermark time.Duration) bool {
+	return d == nil || d.Policy == policy && span.FromSeconds(d.WatermarkS) == watermark
 }
 
 // A Schedule is a set of cutoffs, and how they are served.

@@ -146,8 +146,11 @@ func (b StreamBudget) Breaches(c StreamCost) []Breach {
 		breaches = append(breaches, Breach{"stalled", 0, float64(c.Stalled), fmt.Sprintf("It stalls: %s overdue and unsent when the log ended.", text.Plural(c.Stalled, "result"))})
 	}
 	if b.MaxWaitS != nil && c.LongestWaitS > *b.MaxWaitS {
-		breaches = append(breaches, Breach{"max_wait_s", *b.MaxWaitS, c.LongestWaitS,
-			fmt.Sprintf("A result waits %s, and --max-wait is %s.", span.Exact(span.FromSeconds(c.LongestWaitS)), span.Exact(span.FromSeconds(*b.MaxWaitS)))})
+		wait := span.SecondsWords(c.LongestWaitS)
+		if c.LongestWaitS < 1.1**b.MaxWaitS { // rounding could hide that it is over
+			wait = span.Exact(span.FromSeconds(c.LongestWaitS))
+		}
+		breaches = append(breaches, Breach{"max_wait_s", *b.MaxWaitS, c.LongestWaitS, fmt.Sprintf("A result waits %s, and --max-wait is %s.", wait, span.Exact(span.FromSeconds(*b.MaxWaitS)))})
 	}
 	if b.MaxState != nil && c.PeakState > *b.MaxState {
 		breaches = append(breaches, Breach{"max_state", float64(*b.MaxState), float64(c.PeakState),

@@ -35,6 +35,8 @@ type Tuning struct {
 
 	// Deploy is the advice, which Settings set up.
 	Deploy *Advice `json:"deploy"`
+	// OutgrownWaitS is the limit that a job file was given for its own watermark, if the advice waits longer.
+	OutgrownWaitS *float64 `json:"outgrown_max_wait_s,omitempty"`
 	// Nearest and its Breaches stand in for Deploy if no watermark will do.
 	Nearest  *TunedJob `json:"nearest"`
 	Breaches []Breach  `json:"breaches"`

@@ -39,7 +39,7 @@ func (r *Run) Verdict() Verdict {
 	if r.Log.Sample > 0 {
 		caveats = append(caveats, fmt.Sprintf("They come from a sample of %s of the entities.", text.Percent(r.Log.Sample)))
 	}
-	judged := where(r.Summary, func(s Summary) bool { return s.EdgeCutoffs == 0 })
+	judged := where(r.Summary, func(s Summary) bool { return s.EdgeCutoffs == 0 && r.Method.Deployed.Takes(s.Policy, s.Watermark) })
 	v := r.lossAndRemedy(judged)
 	if !r.Budget.IsZero() {
 		d, err := r.Choose(r.Budget, "")
@@ -50,7 +50,11 @@ func (r *Run) Verdict() Verdict {
 	}
 	v.Doubts = r.DoubtsOn()
 	if len(judged) > 0 {
-		v.Headline += butStalled(judged) + r.provisos(v.Doubts)
+		bearing := slices.Clone(v.Doubts)
+		if v.costly && !r.Method.policy(v.Subject.Policy).Engine().Real {
+			bearing = slices.DeleteFunc(bearing, WarnCutoffsBetweenWindows.Is)
+		}
+		v.Headline += butStalled(judged) + r.provisos(bearing)
 	}
 	schedules := distinct(r.Summary, func(s Summary) string { return s.Schedule })
 	v.Caveats = slices.Concat(caveats, r.Method.Intervals, r.withoutIntervals(schedules), r.unpriced(schedules))
@@ -59,7 +63,7 @@ func (r *Run) Verdict() Verdict {
 
 // decided puts a decision ahead of a verdict. If nothing qualifies, the verdict is about the nearest miss.
 func (r *Run) decided(v Verdict, d *Decision, caveats []string) Verdict {
-	if misses := where(d.Choices, func(c Choice) bool { return len(c.Checks) > 0 }); !d.Qualifies() && len(misses) > 0 {
+	if misses := where(d.Choices, func(c Choice) bool { return len(c.Checks) > 0 }); !d.Qualifies() && len(misses) > 0 && r.Method.Deployed == nil {
 		nearest := slices.MinFunc(misses, func(a, b Choice) int { return cmp.Compare(a.overrun(), b.overrun()) })
 		if own := r.lossAndRemedy(where(r.Summary, nearest.names)); own.Subject != nil {
 			v = own
@@ -104,9 +108,12 @@ func worthRunning(pipelines []Summary, y yardstick) (worth []Summary) {
 func (r *Run) lossAndRemedy(judged []Summary) Verdict {
 	switch {
 	case len(judged) == 0:
-		return Verdict{Headline: "The log is too short to judge any of these watermarks.",
+		return Verdict{Headline: "The log is too short to judge " + map[bool]string{true: "any of these watermarks.", false: "the deployed watermark."}[r.Method.Deployed == nil],
 			Reasons: []string{"It ends before the last cutoff's result is due. Use a longer log, or end the test cutoffs earlier."}}
 	case !slices.ContainsFunc(judged, func(s Summary) bool { return s.RowsDiffer > 0 || r.Method.Loss(s.MetricChange) > 0 }):
+		if r.Method.Deployed != nil {
+			return Verdict{Headline: "Late events cost nothing for " + judged[0].phrase() + ": it gets no row wrong."}
+		}
 		return Verdict{Headline: "Late events cost nothing here: no pipeline gets a single row wrong."}
 	}
 	y := yardstick{r.Method, true}
@@ -143,6 +150,9 @@ func (r *Run) noLossSeen(judged []Summary, y yardstick) string {
 	if harmed := where(judged, y.harmed); len(harmed) > 0 {
 		worst := slices.MaxFunc(harmed, y.compare)
 		return fmt.Sprintf("At the shortest watermark there is no loss in %s that can be told from zero%s. Yet %s %s.", name, bound, worst.phrase(), y.spell(worst))
+	}
+	if r.Method.Deployed != nil {
+		return fmt.Sprintf("For %s there is no loss in %s that can be told from zero%s.", judged[0].phrase(), name, bound)
 	}
 	return fmt.Sprintf("No pipeline has a loss in %s that can be told from zero%s.", name, bound)
 }
@@ -214,11 +224,11 @@ func (r *Run) whatMatters(s Summary, y yardstick) []string {
 	case !(policyGain > 0 && y.apart(r, s, byPolicy)) && !(watermarkGain > 0 && y.apart(r, s, byWatermark)):
 		return nil
 	case min(policyGain, watermarkGain) >= alike*max(policyGain, watermarkGain):
-		return []string{"The policy and the watermark matter about as much as each other here."}
+		return []string{"Another policy and a longer watermark win back about as much as each other."}
 	case !y.apart(r, byPolicy, byWatermark):
-		return []string{"The run cannot tell whether the policy or the watermark matters more."}
+		return []string{"The run cannot tell whether another policy or a longer watermark wins back more."}
 	case policyGain > watermarkGain:
-		return []string{"The policy matters more than the watermark here."}
+		return []string{"Another policy wins back more than a longer watermark."}
 	}
-	return []string{"The watermark matters more than the policy here."}
+	return []string{"A longer watermark wins back more than another policy."}
 }

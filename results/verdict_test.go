@@ -18,8 +18,8 @@ func TestVerdict(t *testing.T) {
 		says []string
 	}{
 		"policy": {square(0.001, 0.06), []string{"^Late events cost 0.1 of average precision (0.09 to 0.11) for dropped at watermark 0, under the simulated d delays. " +
-			"The best remedy is to keep late events, as kept does, which wins back 0.099 (0.091 to 0.11), or 99%.\n", "The policy matters more", "rest on simulated delays", "Waiting was not priced"}},
-		"watermark":                              {square(0.08, 0.04), []string{"The best remedy is to wait 1 h", "The watermark matters more"}},
+			"The best remedy is to keep late events, as kept does, which wins back 0.099 (0.091 to 0.11), or 99%.\n", "Another policy wins back more", "rest on simulated delays", "Waiting was not priced"}},
+		"watermark":                              {square(0.08, 0.04), []string{"The best remedy is to wait 1 h", "A longer watermark wins back more"}},
 		"alike":                                  {square(0.01, 0.02), []string{"about as much"}},
 		"unsure":                                 {square(0.04, 0.06), []string{"cannot tell whether"}},
 		"neither":                                {square(0.099, 0.099), []string{"No remedy that was tried has a gain"}},
@@ -31,8 +31,11 @@ func TestVerdict(t *testing.T) {
 		}), []string{"move the threshold to 0.25, which wins back 0.07 (0.06 to 0.08), or 70%, with 31 alerts in place of 20."}},
 		"a sure trifle does not hide a large gain": {runOf(pipeline("kept", 0, -0.1, 0.01, 0.5, 0)).with(func(r *Run) {
 			p := r.Summary[0].Pipeline
-			r.Remedies = []Remedy{{Pipeline: p, Kind: Retrain, Gain: 0.07, Interval: Interval{-0.01, 0.2}}, {Pipeline: p, Kind: MendFeature, Gain: 0.001, Interval: Interval{0.0005, 0.002}}}
+			r.Remedies = []Remedy{{Pipeline: p, Kind: Retrain, Gain: 0.07, Interval: Interval{-0.01, 0.2}}, {Pipeline: p, Kind: MendSource, Gain: 0.001, Interval: Interval{0.0005, 0.002}}}
 		}), []string{"retrain on served rows, which wins back 0.07 (-0.01 to 0.2), or 70%, though that gain cannot be told from zero."}},
+		"a mended feature cannot be deployed": {square(0.05, 0.06).with(func(r *Run) {
+			r.Remedies = []Remedy{{Pipeline: r.Summary[2].Pipeline, Kind: MendFeature, Gain: 0.099, Interval: Interval{0.09, 0.1}}}
+		}), []string{"The best remedy is to keep late events"}},
 		"one that was not tried": {square(0.05, 0.06).with(func(r *Run) { r.Method.Model = "boosted" }), []string{"list retrain under remedies"}},
 		"no harm shown": {runOf(pipeline("kept", 0, -0.01, 0.02, 0.3, 0), pipeline("kept", hour, 0, 0.01, 0.1, 0)),
 			[]string{"^No pipeline has a loss in average precision that can be told from zero, but the intervals allow one of up to 0.03.", "30% of rows wrong"}},
@@ -62,7 +65,7 @@ func TestVerdict(t *testing.T) {
 		"one pipeline":    {runOf(pipeline("kept", 0, -0.1, 0, 0.1, 0)), []string{"^Late events cost 0.1 of average precision (0.1 to 0.1), under"}},
 		"short log":       {runOf(pipeline("kept", 0, 0, 0, 0, 0).with(func(s *Summary) { s.EdgeCutoffs = 1 })), []string{"too short to judge"}},
 		"budget":          {square(0.001, 0.06).with(func(r *Run) { r.Budget.MaxLoss = new(0.01) }), []string{"Use kept at watermark 0", "No watermark keeps dropped within the budget", "rest on simulated"}},
-		"budget unusable": {square(0.001, 0.06).with(func(r *Run) { r.Budget.MaxLoss = new(-1.0) }), []string{"The policy matters more", "^The study's budget was not checked"}},
+		"budget unusable": {square(0.001, 0.06).with(func(r *Run) { r.Budget.MaxLoss = new(-1.0) }), []string{"Another policy wins back more", "^The study's budget was not checked"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			v := c.run.Verdict()

@@ -26,6 +26,8 @@ type Config struct {
 	Notes []string
 	// File is the job file, if there was one.
 	File string
+
+	waitGiven bool // and not only in that file
 }
 
 // Settings returns the one table of all that a job file and flags can say.
@@ -75,7 +77,7 @@ func rivals(name string) []string {
 // Configure reads a job file, which may be empty, and then the given settings, which
 // overrule it. They go by the names of their flags, as in {"watermark": "30s"}.
 func Configure(jobFile string, given map[string]string) (*Config, error) {
-	c := &Config{Values: map[string]string{}, File: jobFile}
+	c := &Config{Values: map[string]string{}, File: jobFile, waitGiven: given["max-wait"] != ""}
 	var file jobFileContents
 	if jobFile != "" {
 		var err error
@@ -141,9 +143,9 @@ func (c *Config) set(adapt bool, given map[string]string) error {
 	return c.Validate()
 }
 
-// ForTuning takes away the limit on waits that [Config.Save] added, since it was for the saved watermark.
+// ForTuning takes away the limit on waits that [Config.Save] added to the job file, since it was for the saved watermark.
 func (c *Config) ForTuning() {
-	if wait := c.Budget.MaxWaitS; wait != nil && c.Normal.Wait > 0 && span.FromSeconds(*wait) == c.Normal.WaitLimit() {
-		c.Budget.MaxWaitS = nil
+	if wait := c.Budget.MaxWaitS; wait != nil && !c.waitGiven && c.Normal.Wait > 0 && span.FromSeconds(*wait) == c.Normal.WaitLimit() {
+		c.Budget.MaxWaitS, c.savedWaitS = nil, wait
 	}
 }

@@ -47,7 +47,7 @@ func abnormal(in *events.Input, o Options) string {
 	case in.Heard() < n.Partitions && n.Partitions > 1:
 		return fmt.Sprintf("the dump has events in %d of the topic's %d partitions, which are %s (partitions)", in.Heard(), n.Partitions, text.List(in.Partitions(), "and"))
 	case n.Gapless && o.Budget.MaxLost != nil && in.Source().OffsetGaps() > *o.Budget.MaxLost: // enough to hide a loss that is over the budget
-		return fmt.Sprintf("%s lacks %s of its offsets, and a normal dump none. It may have been sampled, or the topic compacted (normal-gapless)", in.Name(), text.Percent(in.Source().OffsetGaps()))
+		return fmt.Sprintf("%s lacks %s of its offsets, and a normal dump none. A part may be missing, or the topic compacted (normal-gapless)", in.Name(), text.Percent(in.Source().OffsetGaps()))
 	case tooSilent(last.Length):
 		return fmt.Sprintf("%s is silent for the last %s, and normally for at most %s (normal-silence)", last.Partition, span.Words(last.Length), span.Words(n.Silence))
 	case !o.To.IsZero() && tooSilent(asked):

@@ -38,6 +38,8 @@ type Options struct {
 	Period time.Duration
 	// Current says that the job's own watermark is in use today. Tune then shows its cost too.
 	Current bool
+	// savedWaitS is a job file's limit on waits, which Tune may pass.
+	savedWaitS *float64
 	// AdviceOnly spares Tune all that stands beside its advice: the curve, the backtest, causes and restarts.
 	AdviceOnly bool
 

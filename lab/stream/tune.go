@@ -56,8 +56,13 @@ func Tune(ctx context.Context, log *eventlog.Log, o Options) (*results.Tuning, e
 	if err != nil {
 		return nil, err
 	}
-	if why := unsure(in, Options{}, []results.Replayed{deployed}); why != "" {
+	// A log to tune on may be of any length, but it must be a whole copy of the job's topic.
+	whole := Options{Budget: o.Budget, Normal: results.Normal{Topics: o.Normal.Topics, Keyed: o.Normal.Keyed, Gapless: o.Normal.Gapless}}
+	if why := unsure(in, whole, []results.Replayed{deployed}); why != "" {
 		return nil, cannotTell(why)
+	}
+	if o.savedWaitS != nil && deployed.LongestWaitS > *o.savedWaitS {
+		t.OutgrownWaitS = o.savedWaitS
 	}
 	t.Inferred, t.Doubts, t.Notes, t.Settings = in.Inferred(), in.Doubts(), in.Notes(), []settings.Code{}
 	if n := in.Timeless(); n > 0 {

@@ -101,7 +101,26 @@ func (s *Study) resolveGrid() error {
 	if s.Sources != nil && len(s.Watermarks) > 1 && !slices.ContainsFunc(s.EventSources(), EventSource.Swept) {
 		return s.Errorf("watermarks", "every source states its own watermark, so these would all give one result: take watermark out of the source that is to be tried")
 	}
-	return s.checkBudget()
+	_, err := s.DeployedPipeline()
+	return cmp.Or(err, s.checkBudget())
+}
+
+// DeployedPipeline returns the policy and the watermark that the study calls deployed, or nil.
+func (s *Study) DeployedPipeline() (*results.Deployed, error) {
+	if s.Deployed == "" {
+		return nil, nil
+	}
+	var all []results.Pipeline
+	for _, policy := range s.Policies {
+		for _, watermark := range s.Watermarks {
+			all = append(all, results.Pipeline{Policy: policy.Name, Watermark: watermark.D()})
+		}
+	}
+	p, err := results.Named(all, s.Deployed)
+	if err != nil {
+		return nil, s.Errorf("deployed", "%w", err)
+	}
+	return &results.Deployed{Policy: p.Policy, WatermarkS: p.Watermark.Seconds()}, nil
 }
 
 // RedrawStated reports whether the file says what is redrawn.

@@ -29,6 +29,7 @@ type Study struct {
 	Policies   []Policy           `key:"policies" doc:"What pipelines do with late events. Default: kept and dropped."`
 	Window     *Window            `key:"window" doc:"The pipeline's tumbling window, which decides what is dropped. 7d+4d starts 4 days after the epoch's. Default: 1d."`
 	Watermarks []Duration         `key:"watermarks,required" doc:"How long pipelines wait."`
+	Deployed   string             `key:"deployed" doc:"The pipeline that you run today, such as dropped@30s. The verdict, the page and explain are then about it."`
 	Recent     Duration           `key:"recent,positive" doc:"The span before each cutoff that missing_recent covers. Default: the longest over."`
 	Seeds      *int               `key:"seeds,positive" doc:"How many seeds to run, from 0. Default: 20."`
 	Draws      *int               `key:"draws" doc:"Redraws behind each interval; 0 gives none. Default: 1000."`

@@ -17,7 +17,7 @@ import (
 func (a *auditor) narrowed() *study.Study {
 	s := new(*a.study)
 	s.Policies, s.Watermarks = s.Policies[a.nearest.policy:][:1], s.Watermarks[a.nearest.watermark:][:1]
-	s.Budget, s.Repair, s.Segment, s.Remedies = nil, false, nil, nil
+	s.Budget, s.Repair, s.Segment, s.Remedies, s.Deployed = nil, false, nil, nil, ""
 	return s
 }
 

@@ -24,6 +24,9 @@ func MostHurt(ctx context.Context, r *runner.Runner, run *results.Run, n int, f 
 			if truePlaces == nil {
 				truePlaces = places(sc.Test, v.trueScores)
 			}
+			if !run.Method.Deployed.Takes(v.pipeline.Policy, v.pipeline.Watermark) {
+				return nil
+			}
 			servedPlaces, simulated := places(sc.Test, v.scores), r.Study.InventedAt(v.delays)
 			for k, row := range v.changed.Index {
 				h := v.hurt(k)

@@ -52,7 +52,7 @@ func Story(ctx context.Context, r *runner.Runner, run *results.Run, id string, f
 	if err != nil {
 		return nil, err
 	}
-	k := mostChanged(served)
+	k := mostChanged(truths, served, run.Method.Deployed)
 	row := rows[k]
 	story := &results.Story{
 		Entity: id, Schedule: sc.Name, Delays: r.Study.Delays[delays].Name, Simulated: r.Study.InventedAt(delays), Seed: f.Seed,
@@ -79,18 +79,18 @@ func spellTexts(t *serve.Table, row []float64) (values []float64, texts []string
 	return values, texts
 }
 
-// mostChanged returns the latest of the rows that differ in the most pipelines.
-func mostChanged(served [][]results.StoryRow) (best int) {
-	most := 0
+// mostChanged returns the row whose rank moves furthest, as in [MostHurt]. Of several, it is the latest of those that differ in the most pipelines.
+func mostChanged(truths []results.StoryRow, served [][]results.StoryRow, deployed *results.Deployed) (best int) {
+	var most [2]int
 	for k, pipelines := range served {
-		differs := 0
+		var harm [2]int
 		for _, row := range pipelines {
-			if row.Differs {
-				differs++
+			if row.Differs && deployed.Takes(row.Policy, row.Watermark) {
+				harm = [2]int{max(harm[0], row.Rank-truths[k].Rank, truths[k].Rank-row.Rank), harm[1] + 1}
 			}
 		}
-		if differs >= most {
-			best, most = k, differs
+		if slices.Compare(harm[:], most[:]) >= 0 {
+			best, most = k, harm
 		}
 	}
 	return best

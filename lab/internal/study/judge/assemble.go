@@ -47,6 +47,7 @@ func (j *Judge) method() results.Method {
 		WindowS: s.Window.D().Seconds(), WindowOffsetS: s.Window.Offset.D().Seconds(), TimeZone: s.TimeZone,
 		RecentS: s.RecentSpan().D().Seconds(), Segment: study.SegmentName(s.Segment),
 	}
+	m.Deployed, _ = s.DeployedPipeline() // which has been checked
 	if s.Labelled() {
 		m.Model, m.Inputs, m.Weight, m.AlertRate = s.Model.Kind, s.Features.Names(), s.Metric.Weight, float64(s.Metric.AlertRate)
 		for _, input := range j.schedules[0].test.Inputs {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/stream/internal/events"
 	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/results"
@@ -257,7 +258,7 @@ func (t *tuner) normal(found answer, period time.Duration) results.Normal {
 		Wait: roundUp(span.FromSeconds(found.deployed.LongestWaitS)+1, time.Second), Keyed: found.deployed.Job.Key != "" && t.Keyless() == 0, Topics: t.Topics(),
 	}
 	p := found.losses.atMost(found.deployed.Job.Delay())
-	n.Loss = new(max(t.newRedraws(t.timeline.allBlocks()).unlucky(p), *t.budget.MaxLost))
+	n.Loss = new(max(text.Round(t.newRedraws(t.timeline.allBlocks()).unlucky(p), 2), *t.budget.MaxLost))
 	quietest := float64(t.Survey().Events)
 	for i := 0; i < t.timeline.periods && t.timeline.periods > 1; i++ {
 		from, to := t.timeline.slicesOf(i)

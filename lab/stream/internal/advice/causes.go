@@ -204,7 +204,7 @@ func (b blame) oneOutage() *suspect {
 	const fewest = 5 // an event or two is no burst
 	worst, from, to := worstBurst(b.slices)
 	all := sum(b.slices)
-	if !b.in.Timed() || 2*worst.lost <= all.lost || worst.lost < fewest || 3*worst.outOf > all.outOf {
+	if !b.in.Timed() || 2*worst.lost <= all.lost || worst.lost < fewest || 3*worst.outOf > all.outOf && worst.share() < 2*all.share() {
 		return nil
 	}
 	s := &suspect{LossCause: results.LossCause{Kind: "outage", From: b.start(from), To: b.start(to)}, from: from, to: to}
