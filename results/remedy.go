@@ -19,7 +19,7 @@ const (
 	Rethreshold RemedyKind = "rethreshold"  // set the threshold on them, to raise as many alerts as was meant
 	MendSource  RemedyKind = "mend_source"  // one source is never late
 	MendFeature RemedyKind = "mend_feature" // one feature is always right
-	WaitLonger  RemedyKind = "wait"         // a longer watermark
+	WaitLonger  RemedyKind = "wait"         // a longer watermark, or a shorter one where that costs less
 	KeepLate    RemedyKind = "keep"         // a policy that keeps late events
 	OtherPolicy RemedyKind = "policy"       // any other policy
 )
@@ -62,6 +62,9 @@ func (m Remedy) Action() string {
 		return "mend the feature " + m.Target
 	case WaitLonger:
 		watermark, _ := span.Parse(m.Target) // it was written from one
+		if watermark < m.Watermark {
+			return "cut the watermark to " + span.Exact(watermark)
+		}
 		return "wait " + span.Exact(watermark)
 	case KeepLate:
 		return "keep late events, as " + m.Target + " does"
@@ -93,31 +96,36 @@ func (r *Run) remediesOf(s Summary, y yardstick) []Remedy {
 }
 
 // peers holds the pipelines that could be run, by all but their watermark and by all but their policy.
-type peers struct{ watermarks, policies map[Pipeline][]Summary }
+type peers struct {
+	watermarks, policies map[Pipeline][]Summary
+	method               *Method
+}
 
 func (p Pipeline) anyWatermark() Pipeline { return Pipeline{p.Schedule, p.Delays, p.Policy, 0} }
 func (p Pipeline) anyPolicy() Pipeline    { return Pipeline{p.Schedule, p.Delays, "", p.Watermark} }
 
 func (r *Run) peers() peers {
 	sound := where(r.Summary, func(s Summary) bool { return s.EdgeCutoffs == 0 && !r.holdsResults(s) })
-	return peers{groupBy(sound, Summary.anyWatermark), groupBy(sound, Summary.anyPolicy)}
+	return peers{groupBy(sound, Summary.anyWatermark), groupBy(sound, Summary.anyPolicy), &r.Method}
 }
 
-// others returns the pipelines that differ from one only by a longer watermark, and only by their policy.
-func (p peers) others(s Summary, y yardstick) (longer, policies []Summary) {
+// others returns the pipelines that differ from one only by their watermark, and only by their policy.
+// A shorter watermark counts only where answers go out on time, and it costs less.
+func (p peers) others(s Summary, y yardstick) (watermarks, policies []Summary) {
 	known := func(o Summary) bool { return !math.IsNaN(y.cost(o)) }
-	return where(p.watermarks[s.anyWatermark()], func(o Summary) bool { return o.Watermark > s.Watermark && known(o) }),
+	fresher := func(o Summary) bool { return p.method.schedule(s.Schedule).OnTime && y.cost(o) < y.cost(s) }
+	return where(p.watermarks[s.anyWatermark()], func(o Summary) bool { return (o.Watermark > s.Watermark || fresher(o)) && known(o) }),
 		where(p.policies[s.anyPolicy()], func(o Summary) bool { return o.Policy != s.Policy && known(o) })
 }
 
 // moves returns the best change of a pipeline's policy alone, and of its watermark alone. Where waiting holds the
 // answer up, the longest wait is nearly always the cheapest, so the shortest that gains nine tenths as much is taken.
 func (r *Run) moves(s Summary, p peers, y yardstick) (moves []Remedy) {
-	longer, policies := p.others(s, y)
-	if len(longer) > 0 {
-		to := slices.MinFunc(longer, y.compare)
+	watermarks, policies := p.others(s, y)
+	if len(watermarks) > 0 {
+		to := slices.MinFunc(watermarks, y.compare)
 		if most := y.cost(s) - y.cost(to); most > 0 && !r.Method.schedule(s.Schedule).OnTime {
-			to = longer[slices.IndexFunc(longer, func(o Summary) bool { return y.cost(s)-y.cost(o) >= 0.9*most })]
+			to = watermarks[slices.IndexFunc(watermarks, func(o Summary) bool { return y.cost(s)-y.cost(o) >= 0.9*most })]
 		}
 		moves = append(moves, r.move(s, to, WaitLonger, span.Compact(to.Watermark), y))
 	}

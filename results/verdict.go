@@ -213,22 +213,22 @@ func (r *Run) costliestSegment(s Summary) []string {
 
 // whatMatters weighs the best change of a pipeline's policy alone against that of its watermark alone.
 func (r *Run) whatMatters(s Summary, y yardstick) []string {
-	longer, policies := r.peers().others(s, y)
-	if len(longer) == 0 || len(policies) == 0 {
+	watermarks, policies := r.peers().others(s, y)
+	if len(watermarks) == 0 || len(policies) == 0 {
 		return nil
 	}
-	byPolicy, byWatermark := slices.MinFunc(policies, y.compare), slices.MinFunc(longer, y.compare)
+	byPolicy, byWatermark := slices.MinFunc(policies, y.compare), slices.MinFunc(watermarks, y.compare)
 	policyGain, watermarkGain := y.cost(s)-y.cost(byPolicy), y.cost(s)-y.cost(byWatermark)
 	const alike = 0.8 // of the larger gain
 	switch {
 	case !(policyGain > 0 && y.apart(r, s, byPolicy)) && !(watermarkGain > 0 && y.apart(r, s, byWatermark)):
 		return nil
 	case min(policyGain, watermarkGain) >= alike*max(policyGain, watermarkGain):
-		return []string{"Another policy and a longer watermark win back about as much as each other."}
+		return []string{"Another policy and another watermark win back about as much as each other."}
 	case !y.apart(r, byPolicy, byWatermark):
-		return []string{"The run cannot tell whether another policy or a longer watermark wins back more."}
+		return []string{"The run cannot tell whether another policy or another watermark wins back more."}
 	case policyGain > watermarkGain:
-		return []string{"Another policy wins back more than a longer watermark."}
+		return []string{"Another policy wins back more than another watermark."}
 	}
-	return []string{"A longer watermark wins back more than another policy."}
+	return []string{"Another watermark wins back more than another policy."}
 }

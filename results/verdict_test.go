@@ -19,7 +19,7 @@ func TestVerdict(t *testing.T) {
 	}{
 		"policy": {square(0.001, 0.06), []string{"^Late events cost 0.1 of average precision (0.09 to 0.11) for dropped at watermark 0, under the simulated d delays. " +
 			"The best remedy is to keep late events, as kept does, which wins back 0.099 (0.091 to 0.11), or 99%.\n", "Another policy wins back more", "rest on simulated delays", "Waiting was not priced"}},
-		"watermark":                              {square(0.08, 0.04), []string{"The best remedy is to wait 1 h", "A longer watermark wins back more"}},
+		"watermark":                              {square(0.08, 0.04), []string{"The best remedy is to wait 1 h", "Another watermark wins back more"}},
 		"alike":                                  {square(0.01, 0.02), []string{"about as much"}},
 		"unsure":                                 {square(0.04, 0.06), []string{"cannot tell whether"}},
 		"neither":                                {square(0.099, 0.099), []string{"No remedy that was tried has a gain"}},
@@ -46,6 +46,8 @@ func TestVerdict(t *testing.T) {
 		}), []string{"^Late events make 30% of rows wrong for dropped at watermark 0. The best remedy is to keep late events, as kept does, which leaves 10%.", "rest on logged arrivals."}},
 		"nobody waits longer to lose more": {runOf(pipeline("kept", 0, -0.05, 0, 0.1, 0), pipeline("kept", hour, -0.02, 0, 0.9, 0), pipeline("kept", 6*hour, -0.2, 0, 0.9, 0)).with(onTime),
 			[]string{"^Late events cost 0.05 of average precision (0.05 to 0.05) for kept at watermark 0,", "wait 1 h"}},
+		"the deployed job waits too long": {runOf(pipeline("kept", 0, -0.05, 0, 0.1, 0), pipeline("kept", hour, -0.2, 0, 0.9, 0)).with(onTime).with(func(r *Run) { r.Method.Deployed = &Deployed{"kept", 3600} }),
+			[]string{"^Late events cost 0.2 ", "cut the watermark to 0, which wins back 0.15"}},
 		"only waiting costs":            {runOf(pipeline("kept", 0, 0, 0, 0, 0), pipeline("kept", hour, -0.2, 0, 0.9, 0)).with(onTime), []string{"^At the shortest watermark there is no loss", "1 h loses 0.2"}},
 		"nobody runs a job that stalls": {runOf(pipeline("kept", 0, -0.05, 0, 0.1, 0), pipeline("flink", 0, -0.5, 0, 0.9, 0).with(stalled(0.5))), []string{"for kept at watermark 0", "stall under flink"}},
 		"stalled":                       {runOf(pipeline("flink", 0, 0, 0, 0, 0).with(stalled(0.9))), []string{"a single row wrong. But results stall under flink."}},

@@ -99,7 +99,7 @@ func (p *Planner) explainLogged(k int, widened, plain []Settled) string {
 	case covered == 0 || shared && p.study.RedrawStated():
 		return ""
 	case !shared || outages == 0 && len(widened) == 0:
-		return fmt.Sprintf("In %s, %s, which would make many entities late together; the intervals say nothing of one that the log has not had.", p.arrivals(k), redraw.NoneSeen(covered))
+		return fmt.Sprintf("In %s, %s; the intervals say nothing of one that the log has not had. An outage makes many entities late together.", p.arrivals(k), redraw.NoneSeen(covered))
 	}
 	note := fmt.Sprintf("In %s, many entities are late together", p.arrivals(k))
 	if outages > 0 {
