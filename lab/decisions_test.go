@@ -200,3 +200,13 @@ deployed: `
 		refused(t, err, words)
 	}
 }
+
+func TestExplainStartsWithADecisionThatFlips(t *testing.T) {
+	// At the till, 130 falls to 30 and 110 to 10. The second moves further, but never raised an alert.
+	run := must(paymentStudy(t, "metric: {kind: recall, threshold: 115}").Run(t.Context(), lab.Options{}))(t)
+	worst := must(lab.MostHurt(t.Context(), run, 1, lab.Focus{}, lab.Options{}))(t)[0]
+	story := must(lab.Explain(t.Context(), run, worst.Entity, lab.Focus{}, lab.Options{}))(t)
+	if worst.TrueScore != 130 || worst.Score != 30 || !story.Cutoff.Equal(worst.Cutoff) {
+		t.Errorf("the worst is %+v, and its story is of %v", worst, story.Cutoff)
+	}
+}

@@ -87,6 +87,9 @@ func (r replayView) qualified(c page.Callout) page.Callout {
 	if r.ShortSpan > 0 && r.Unsure == "" {
 		c.Headline += ", in the " + span.Words(r.ShortSpan) + " that this short dump spans"
 	}
+	if j := r.Jobs[0]; j.WorstPeriod != nil && len(j.Breaches) == 0 && len(r.Jobs) == 1 {
+		c.Tone, c.Headline = grid.Warn, c.Headline+", but only on average: it loses "+j.WorstPeriod.Words()
+	}
 	if r.Unsure != "" {
 		c.Headline += ". But this log cannot show the real loss"
 		c.Lines = slices.Insert(c.Lines, 0, sentence(r.Unsure))
@@ -128,7 +131,7 @@ func (r replayView) reasons(j results.Replayed) (lines []string) {
 	}
 	switch j.Luck {
 	case "unlucky":
-		lines = append(lines, "This may be only bad luck: an ordinary period loses as much now and then.")
+		lines = append(lines, "A loss of this size cannot tell a change from bad luck, so look at its cause.")
 	case "changed":
 		lines = append(lines, "Something has changed: no ordinary period is like this.")
 	}

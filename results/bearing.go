@@ -60,7 +60,7 @@ func (r *Run) provisos(doubts Doubts) (words string) {
 		words += " That holds only if answers can wait for the watermark, which the study does not say."
 	}
 	if slices.ContainsFunc(doubts, WarnCutoffsBetweenWindows.Is) {
-		words += " An engine's figures are not those of a job that sends rows only as windows end: to price that, give the schedule refresh."
+		words += fmt.Sprintf(" If your job sends rows only as its windows end, they are older than that: add refresh: %s to the schedule.", span.Compact(span.FromSeconds(r.Method.WindowS)))
 	}
 	if slices.ContainsFunc(doubts, func(d Doubt) bool { return WarnRedrawStated.Is(d) || WarnDaysOverlap.Is(d) }) {
 		words += fmt.Sprintf(" As the study states redraw: %s, that holds for this run's late events, and maybe not in the long run.", r.Method.Redraw)

@@ -67,6 +67,12 @@ func (m Method) schedule(name string) Schedule {
 	return Schedule{Name: name}
 }
 
+// Flips reports whether two scores lie on either side of a schedule's threshold, if it has one.
+func (m Method) Flips(schedule string, a, b float64) bool {
+	threshold := m.schedule(schedule).Threshold
+	return threshold != nil && a >= *threshold != (b >= *threshold)
+}
+
 func (m Method) policy(name string) Policy {
 	if i := slices.IndexFunc(m.Policies, func(p Policy) bool { return p.Name == name }); i >= 0 {
 		return m.Policies[i]

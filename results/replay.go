@@ -1,9 +1,12 @@
 package results
 
 import (
+	"fmt"
 	"slices"
 	"time"
 
+	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/policies"
 )
 
@@ -48,6 +51,20 @@ type Replayed struct {
 	Causes []LossCause
 	// Luck says whether a loss that is over the budget is more than an ordinary dump has: "unlucky", "changed", or empty.
 	Luck string
+	// WorstPeriod is set if a long dump is within the limit on loss, and one of its periods is not.
+	WorstPeriod *LostPeriod
+}
+
+// A LostPeriod is a part of a dump that is about as long as a normal one.
+type LostPeriod struct {
+	Start     time.Time `json:"start"`
+	End       time.Time `json:"end"`
+	LostShare float64   `json:"lost_share"`
+}
+
+// Words says what the period loses.
+func (p LostPeriod) Words() string {
+	return fmt.Sprintf("about %s in the %s from %s", text.Percent(text.Round(p.LostShare, 2)), span.Words(p.End.Sub(p.Start)), p.Start.Format(time.RFC3339))
 }
 
 // A Rival is the same job at another parallelism.

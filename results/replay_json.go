@@ -166,7 +166,7 @@ func (r *Replay) Fields(j Replayed) (f Fields) {
 	return slices.Concat(f, fieldsOf(j.StreamCost), Fields{
 		delay, field("held_at_end", stall.Held), field("oldest_stalled_s", stall.Oldest.Seconds()), field("stages", j.Stages()),
 		field("other_parallelism", j.Rival), field("causes", append([]LossCause{}, j.Causes...)),
-		field("within_budget", len(j.Breaches) == 0), field("breaches", append([]Breach{}, j.Breaches...)), field("luck", j.Luck),
+		field("within_budget", len(j.Breaches) == 0), field("breaches", append([]Breach{}, j.Breaches...)), field("luck", j.Luck), field("worst_period", j.WorstPeriod),
 	}, settingFields(job))
 }
 

@@ -65,4 +65,6 @@ type Hurt struct {
 	// With no model, scores are NaN and ranks 0.
 	TrueScore, Score float64
 	TrueRank, Rank   int
+	// Flips says that only one of the two scores raises an alert.
+	Flips bool
 }

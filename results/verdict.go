@@ -50,10 +50,9 @@ func (r *Run) Verdict() Verdict {
 	}
 	v.Doubts = r.DoubtsOn()
 	if len(judged) > 0 {
-		bearing := slices.Clone(v.Doubts)
-		if v.costly && !r.Method.policy(v.Subject.Policy).Engine().Real {
-			bearing = slices.DeleteFunc(bearing, WarnCutoffsBetweenWindows.Is)
-		}
+		bearing := where(v.Doubts, func(d Doubt) bool {
+			return !v.costly || !WarnCutoffsBetweenWindows.Is(d) || d.bearsOn(v.Subject.Pipeline)
+		})
 		v.Headline += butStalled(judged) + r.provisos(bearing)
 	}
 	schedules := distinct(r.Summary, func(s Summary) string { return s.Schedule })
@@ -171,7 +170,11 @@ func (r *Run) about(s Summary, y yardstick) Verdict {
 	if s.Simulated || len(distinct(r.Summary, func(s Summary) Pipeline { return Pipeline{Schedule: s.Schedule, Delays: s.Delays} })) > 1 {
 		cost += ", " + r.setting(s)
 	}
-	if v.Headline = "Late events " + cost + "."; !v.costly {
+	culprit := "Late events "
+	if sc := r.Method.schedule(s.Schedule); sc.OnTime && (s.Watermark > 0 || sc.RefreshS > 0) { // such rows are old even if no event is late
+		culprit += "and stale rows "
+	}
+	if v.Headline = culprit + cost + "."; !v.costly {
 		return v
 	}
 	if s.CannotTell != "" {

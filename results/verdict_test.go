@@ -47,7 +47,7 @@ func TestVerdict(t *testing.T) {
 		"nobody waits longer to lose more": {runOf(pipeline("kept", 0, -0.05, 0, 0.1, 0), pipeline("kept", hour, -0.02, 0, 0.9, 0), pipeline("kept", 6*hour, -0.2, 0, 0.9, 0)).with(onTime),
 			[]string{"^Late events cost 0.05 of average precision (0.05 to 0.05) for kept at watermark 0,", "wait 1 h"}},
 		"the deployed job waits too long": {runOf(pipeline("kept", 0, -0.05, 0, 0.1, 0), pipeline("kept", hour, -0.2, 0, 0.9, 0)).with(onTime).with(func(r *Run) { r.Method.Deployed = &Deployed{"kept", 3600} }),
-			[]string{"^Late events cost 0.2 ", "cut the watermark to 0, which wins back 0.15"}},
+			[]string{"^Late events and stale rows cost 0.2 ", "cut the watermark to 0, which wins back 0.15"}},
 		"only waiting costs":            {runOf(pipeline("kept", 0, 0, 0, 0, 0), pipeline("kept", hour, -0.2, 0, 0.9, 0)).with(onTime), []string{"^At the shortest watermark there is no loss", "1 h loses 0.2"}},
 		"nobody runs a job that stalls": {runOf(pipeline("kept", 0, -0.05, 0, 0.1, 0), pipeline("flink", 0, -0.5, 0, 0.9, 0).with(stalled(0.5))), []string{"for kept at watermark 0", "stall under flink"}},
 		"stalled":                       {runOf(pipeline("flink", 0, 0, 0, 0, 0).with(stalled(0.9))), []string{"a single row wrong. But results stall under flink."}},

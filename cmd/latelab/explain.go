@@ -34,7 +34,7 @@ each. Without it, it lists the entities whose rows were served worst.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.entity, "entity", "", "the `id` of the entity to follow")
-	flags.StringVar(&f.focus.Cutoff, "cutoff", "", "the test cutoff, as a date or `time` (default: where the entity's row differs most)")
+	flags.StringVar(&f.focus.Cutoff, "cutoff", "", "the test cutoff, as a date or `time` (default: where the entity is hurt most)")
 	flags.StringVar(&f.focus.Schedule, "schedule", "", "the schedule's `name` (default: the first that fits)")
 	flags.StringVar(&f.focus.Delays, "delays", "", "the delay model's `name` (default: the first; all in a list)")
 	flags.IntVar(&f.focus.Seed, "seed", 0, "the seed of the delays and the model")

@@ -96,7 +96,7 @@ func Configure(jobFile string, given map[string]string) (*Config, error) {
 	}
 	maps.Copy(c.Values, given)
 	for name := range given {
-		if _, changesJob := c.Job.Settings(nil).Find(name); changesJob && given[name] != file.values[name] {
+		if _, changesJob := c.Job.Settings(nil).Find(name); changesJob && name != "value" && given["normal-loss"] == "" && given[name] != file.values[name] {
 			delete(c.Values, "normal-loss") // which was the saved job's
 		}
 	}

@@ -159,7 +159,8 @@ func (p *pass) finish() ([]results.Replayed, error) {
 	for i, r := range p.replayers {
 		if j := &jobs[i]; err == nil {
 			j.Breaches = append(p.o.Budget.Breaches(j.StreamCost), r.afterStop...)
-			j.Luck, j.Causes = luck(*j, p.o), append(j.Causes, r.blame.cause()...)
+			j.Luck, j.WorstPeriod, j.Causes = luck(*j, p.o), worstPeriod(*j, p.o), append(j.Causes, r.blame.cause()...)
+			failChangedPeriod(j, p.o)
 		}
 	}
 	return jobs, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -306,5 +307,45 @@ func TestPlaceholdersSetNoAdvice(t *testing.T) {
 	isPlaceholders := func(d results.Doubt) bool { return d.Code == "placeholder_times" }
 	if out.WatermarkS != nil || out.Nearest.WatermarkS > 1 || out.Nearest.LongestWaitS > 5 || !slices.ContainsFunc(out.Doubts, isPlaceholders) {
 		t.Errorf("got %v, nearest %+v, with doubts %v", out.WatermarkS, out.Nearest, out.Doubts)
+	}
+}
+
+// replayHour replays an event a second for an hour. Those for which late is true come half a minute late.
+func replayHour(t *testing.T, late func(second int) bool, settings map[string]string) results.Replayed {
+	lines := []string{"t,a"}
+	for s := range 3600 {
+		lag := map[bool]int{true: 30}[late(s)]
+		lines = append(lines, fmt.Sprintf("%d,%d", 1_800_000_000+s-lag, 1_800_000_000+s))
+	}
+	maps.Copy(settings, map[string]string{"event-time": "t", "arrival-time": "a", "window": "tumbling:10s"})
+	c, err := stream.Configure("", settings)
+	must(t, err)
+	r, err := stream.Replay(t.Context(), openLines(t, eventlog.Options{}, lines), c.Options)
+	must(t, err)
+	return r.Jobs[0]
+}
+
+func TestGoodPeriodsDoNotHideABadOne(t *testing.T) {
+	burst := func(s int) bool { return 1500 <= s && s < 1530 } // loses 20, as ten find their window still open
+	for normalLoss, breaches := range map[string]int{"2%": 1, "10%": 0} {
+		j := replayHour(t, burst, map[string]string{"max-lost": "1%", "normal-span": "10m", "normal-loss": normalLoss})
+		if p := j.WorstPeriod; p == nil || p.LostShare != 20.0/600 || len(j.Breaches) != breaches {
+			t.Errorf("with a normal loss of %s: got %v and %v", normalLoss, p, j.Breaches)
+		}
+	}
+	if j := replayHour(t, burst, map[string]string{"max-lost": "1%", "normal-span": "1h"}); j.WorstPeriod != nil {
+		t.Errorf("one period has the worst period %v", j.WorstPeriod)
+	}
+}
+
+func TestLossesThatLieFarApartAreNoOutage(t *testing.T) {
+	for want, late := range map[bool]func(int) bool{
+		true:  func(s int) bool { return 1500 <= s && s < 1530 },
+		false: func(s int) bool { return 1500 <= s && s < 2100 && s%100 < 5 },
+	} {
+		causes := replayHour(t, late, map[string]string{}).Causes
+		if got := slices.ContainsFunc(causes, func(c results.LossCause) bool { return c.Kind == "outage" }); got != want {
+			t.Errorf("got %v, and want an outage to be %v", causes, want)
+		}
 	}
 }

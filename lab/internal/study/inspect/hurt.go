@@ -31,6 +31,7 @@ func MostHurt(ctx context.Context, r *runner.Runner, run *results.Run, n int, f 
 			for k, row := range v.changed.Index {
 				h := v.hurt(k)
 				h.Simulated, h.TrueRank, h.Rank = simulated, placeOf(truePlaces, row), placeOf(servedPlaces, row)
+				h.Flips = run.Method.Flips(sc.Name, h.TrueScore, h.Score)
 				if held, ok := worst[h.Entity]; in.takes(sc.Test.Time[row]) && (!ok || worse(h, held) < 0) {
 					worst[h.Entity] = h
 				}
@@ -48,13 +49,16 @@ func MostHurt(ctx context.Context, r *runner.Runner, run *results.Run, n int, f 
 // worse orders the worst first.
 func worse(a, b results.Hurt) int {
 	harm := func(h results.Hurt) []int {
-		lost := 0
-		if h.NoRow {
-			lost = 1
-		}
-		return []int{max(h.Rank-h.TrueRank, h.TrueRank-h.Rank), lost, h.FeaturesDiffer, h.MissingEvents}
+		return []int{one(h.Flips), max(h.Rank-h.TrueRank, h.TrueRank-h.Rank), one(h.NoRow), h.FeaturesDiffer, h.MissingEvents}
 	}
 	return slices.Compare(harm(b), harm(a))
+}
+
+func one(b bool) int {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 // hurt describes the k-th row that the pipeline changed, but for its ranks.

@@ -52,7 +52,7 @@ func Story(ctx context.Context, r *runner.Runner, run *results.Run, id string, f
 	if err != nil {
 		return nil, err
 	}
-	k := mostChanged(truths, served, run.Method.Deployed)
+	k := mostChanged(truths, served, run.Method, sc.Name)
 	row := rows[k]
 	story := &results.Story{
 		Entity: id, Schedule: sc.Name, Delays: r.Study.Delays[delays].Name, Simulated: r.Study.InventedAt(delays), Seed: f.Seed,
@@ -79,18 +79,21 @@ func spellTexts(t *serve.Table, row []float64) (values []float64, texts []string
 	return values, texts
 }
 
-// mostChanged returns the row whose rank moves furthest, as in [MostHurt]. Of several, it is the latest of those that differ in the most pipelines.
-func mostChanged(truths []results.StoryRow, served [][]results.StoryRow, deployed *results.Deployed) (best int) {
-	var most [2]int
+// mostChanged returns the row that [MostHurt] would list. Of several, it is the latest of those that differ in the most pipelines.
+func mostChanged(truths []results.StoryRow, served [][]results.StoryRow, m results.Method, schedule string) (best int) {
+	var most results.Hurt
+	mostDiffer := 0
 	for k, pipelines := range served {
-		var harm [2]int
+		var worst results.Hurt
+		differ := 0
 		for _, row := range pipelines {
-			if row.Differs && deployed.Takes(row.Policy, row.Watermark) {
-				harm = [2]int{max(harm[0], row.Rank-truths[k].Rank, truths[k].Rank-row.Rank), harm[1] + 1}
+			if row.Differs && m.Deployed.Takes(row.Policy, row.Watermark) {
+				h := results.Hurt{Flips: m.Flips(schedule, truths[k].Score, row.Score), TrueRank: truths[k].Rank, Rank: row.Rank}
+				worst, differ = slices.MinFunc([]results.Hurt{worst, h}, worse), differ+1
 			}
 		}
-		if slices.Compare(harm[:], most[:]) >= 0 {
-			best, most = k, harm
+		if cmp.Or(worse(most, worst), differ-mostDiffer) >= 0 {
+			best, most, mostDiffer = k, worst, differ
 		}
 	}
 	return best

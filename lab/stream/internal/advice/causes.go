@@ -204,7 +204,11 @@ func (b blame) oneOutage() *suspect {
 	const fewest = 5 // an event or two is no burst
 	worst, from, to := worstBurst(b.slices)
 	all := sum(b.slices)
-	if !b.in.Timed() || 2*worst.lost <= all.lost || worst.lost < fewest || 3*worst.outOf > all.outOf && worst.share() < 2*all.share() {
+	busy, struck := 0, 0 // slices: a few losses that lie far apart are no burst
+	for _, c := range b.slices[from:to] {
+		busy, struck = busy+int(min(c.outOf, 1)), struck+int(min(c.lost, 1))
+	}
+	if !b.in.Timed() || 2*worst.lost <= all.lost || worst.lost < fewest || 4*struck < busy || 3*worst.outOf > all.outOf && worst.share() < 2*all.share() {
 		return nil
 	}
 	s := &suspect{LossCause: results.LossCause{Kind: "outage", From: b.start(from), To: b.start(to)}, from: from, to: to}
