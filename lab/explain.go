@@ -13,7 +13,7 @@ type Focus = inspect.Focus
 
 // Explain follows one entity through every pipeline. It takes the first
 // schedule and delay model that fit the focus and, with no cutoff given, the
-// one at which the entity's row differs in the most pipelines.
+// one at which the entity is hurt most.
 func Explain(ctx context.Context, run *results.Run, entity string, f Focus, o Options) (*results.Story, error) {
 	r, err := reload(ctx, run, o)
 	if err != nil {
@@ -24,8 +24,8 @@ func Explain(ctx context.Context, run *results.Run, entity string, f Focus, o Op
 }
 
 // MostHurt lists up to n entities whose rows were served worst, worst first: by
-// how far a row moved in the ranking or, with no model, by the features that
-// differ and the events that it lacks.
+// whether its decision flips and how far a row moved in the ranking or, with no
+// model, by the features that differ and the events that it lacks.
 func MostHurt(ctx context.Context, run *results.Run, n int, f Focus, o Options) ([]results.Hurt, error) {
 	r, err := reload(ctx, run, o)
 	if err != nil {
