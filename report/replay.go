@@ -124,6 +124,9 @@ func (r replayView) reasons(j results.Replayed) (lines []string) {
 		if passed := !r.Budget.IsZero() && len(j.Breaches) == 0; passed && cause.Kind != "fast_clocks" {
 			continue // a loss within the budget needs no explaining
 		}
+		if cause.Column == j.Job.Key && cause.Kind == "column" && slices.ContainsFunc(j.Causes, func(c results.LossCause) bool { return slices.Contains(c.Keys, *cause.Value) }) {
+			continue // that key has been named
+		}
 		if cause.Kind == "fast_clocks" && j.Job.MaxAhead == 0 {
 			cause.Sentence += " --max-ahead sets them aside."
 		}
@@ -131,7 +134,7 @@ func (r replayView) reasons(j results.Replayed) (lines []string) {
 	}
 	switch j.Luck {
 	case "unlucky":
-		lines = append(lines, "A loss of this size cannot tell a change from bad luck, so look at its cause.")
+		lines = append(lines, "A loss of this size cannot tell a change from bad luck.")
 	case "changed":
 		lines = append(lines, "Something has changed: no ordinary period is like this.")
 	}
@@ -149,7 +152,7 @@ func (r replayView) windowReasons(j results.Replayed, w *policies.Summary) (line
 		lines = append(lines, fmt.Sprintf("When the log ended, %s had not been sent, and the oldest had waited %s.", text.Plural(stall.Held, "window"), span.Words(stall.Oldest)))
 	}
 	waitsMatter := r.Budget.IsZero() || j.Stalls || slices.ContainsFunc(j.Breaches, func(b results.Breach) bool { return b.Limit != "max_lost" })
-	if waitsMatter && !j.Job.ColdStart && len(w.Holdbacks) > 0 && w.Holdbacks[0].Total > 0 {
+	if waitsMatter && (j.Stalls || !j.Job.Restarts()) && len(w.Holdbacks) > 0 && w.Holdbacks[0].Total > 0 {
 		h := w.Holdbacks[0]
 		line := fmt.Sprintf("Partition %q held the watermark back for %s from %s.", r.PartitionName(h.Partition), span.Words(h.Longest), span.Stamp(h.Since))
 		if j.Job.Idle == 0 {

@@ -170,7 +170,7 @@ func (v *runView) wrongSection() []page.Block {
 }
 
 func (v *runView) featureBlocks(focus results.Summary) []page.Block {
-	header := []string{"feature", "rows that differ", "with no row", "mean error", "mean absolute error", "change once repaired"}
+	header := []string{"feature", "rows that differ", "with no row", "mean error", "mean absolute error", "change left once repaired"}
 	all, own := keyed(header...), grid.Table{Header: header}
 	var bars []bar
 	for _, f := range v.Features {

@@ -21,7 +21,7 @@ func (v *runView) remedyChart(subject results.Summary) page.Figure {
 	}
 	styles := chart.Styles([]string{"gain", "cost"})
 	value, in := cost(subject)
-	add("lost to late events", styles["cost"], value, in)
+	add("the cost", styles["cost"], value, in)
 	for _, m := range v.verdict.Remedies[:min(len(v.verdict.Remedies), mostBars)] {
 		c.Title, c.X.Label = "The cost of late events, and what each remedy wins back", "share of test rows"
 		style := styles["gain"]

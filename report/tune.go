@@ -236,7 +236,7 @@ func (u tuningView) holding() (lines []string) {
 
 func (u tuningView) intervalLine() string {
 	test := u.Backtest
-	line := "Over all those periods it lost " + text.Percent(test.LostShare)
+	line := "Over all those periods, that earlier advice lost " + text.Percent(test.LostShare)
 	if test.Low == nil || test.High == nil {
 		return line + ". In the long run, " + test.IntervalNote + "."
 	}

@@ -40,6 +40,9 @@ func (j chooser) phrase() string {
 		case LimitAlerts:
 			parts = append(parts, "alerts on "+text.Percent(x)+" of rows")
 		case LimitLoss, LimitDiffer:
+			if l.when != "" && len(j.segments) > 0 {
+				l.when += " (over all rows, not in each segment)"
+			}
 			parts = append(parts, j.costPhrase(l.Kind, x)+l.when)
 		default: // the wait comes last
 		}

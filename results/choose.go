@@ -161,7 +161,9 @@ func (j chooser) choose(d *Decision, pipelines []Summary) {
 	grid, tooLong := judgeable(pipelines)
 	all := j.candidates(grid, true)
 	c := Choice{Policy: pipelines[0].Policy, Candidate: pick(all), Tried: all}
-	c.Segments = j.segmentChoices(grid)
+	if b := j.budget; cmp.Or(b.MaxLoss, b.MaxDiffer, b.MaxFlips) != nil { // no other limit is held in a segment
+		c.Segments = j.segmentChoices(grid)
+	}
 	c.Reason = j.reason(c, pipelines)
 	if c.Qualifies {
 		c.Settings = j.run.settings(j.run.Method.policy(c.Policy), c.Watermark, distinct(pipelines, func(s Summary) string { return s.Schedule }))

@@ -105,6 +105,10 @@ func TestChoose(t *testing.T) {
 			run: runOf(losing("dropped", 0, 0.05), losing("dropped", 90*time.Minute, 0.02), losing("dropped", 6*hour, 0))},
 		{name: "misses of a limit of zero are ranked", budget: Budget{MaxLoss: new(0.0)}, want: "dropped misses 1h", says: []string{"backfill: 24h"},
 			run: runOf(losing("dropped", 0, 0.05), losing("dropped", hour, 0.02))},
+		{name: "a limit on the bad day says that it is not held in segments", budget: Budget{MaxWorstDiffer: new(0.5)}, want: "kept 0", says: []string{"at the worst time (over all rows, not in each segment)"},
+			run: runOf(losing("kept", 0, 0)).with(func(r *Run) {
+				r.Summary[0].BadDiffer.Worst, r.Segments = 0.4, []SegmentFigures{{Pipeline: r.Summary[0].Pipeline, Segment: "rural", Rows: 10, RowsDiffer: 9}}
+			})},
 		{name: "a metric with no value never passes", run: runOf(pipeline("kept", 0, nan, nan, 0, 0)), budget: loss, want: "kept misses 0"},
 		{name: "a longer watermark that fails is named", run: runOf(losing("kept", 0, 0), losing("kept", hour, 1)), budget: loss, want: "kept 0", says: []string{"over budget again at 1 h"}},
 		{name: "the worst segment decides, and one with no metric cannot tell", budget: loss, want: "kept misses 1h; wifi 0; radio 1h; idle misses 0", says: []string{"cannot tell", `no value where link is \"idle\"`, `"segment":"radio"`},

@@ -51,7 +51,7 @@ type Replayed struct {
 	Causes []LossCause
 	// Luck says whether a loss that is over the budget is more than an ordinary dump has: "unlucky", "changed", or empty.
 	Luck string
-	// WorstPeriod is set if a long dump is within the limit on loss, and one of its periods is not.
+	// WorstPeriod is set if one of the periods of a long dump is over the limit on loss.
 	WorstPeriod *LostPeriod
 }
 

@@ -25,7 +25,8 @@ func (a *app) chooseCommand() *cobra.Command {
 		Short: "Name the shortest watermark within a budget, as engine settings",
 		Long: `For each policy of a run, choose names the shortest watermark whose whole
 interval is within budget: under every delay model, on every schedule and in
-every segment. Where answers go out on time, it names the one that costs least.
+every segment (but alerts and bad days go by all rows).
+Where answers go out on time, it names the one that costs least.
 A pipeline that still holds results when the log ends never qualifies, nor does
 a figure without an interval. With no limit given, it takes the study's budget.
 

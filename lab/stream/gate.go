@@ -70,10 +70,10 @@ func luck(j results.Replayed, o Options) string {
 	return "changed"
 }
 
-// worstPeriod cuts a dump that is within its budget into normal ones, and returns the one that loses most if that is over.
+// worstPeriod cuts a long dump into normal ones, and returns the one that loses most if that is over the budget.
 // It goes by the job's samples of its progress.
 func worstPeriod(j results.Replayed, o Options) (worst *results.LostPeriod) {
-	if len(j.Breaches) > 0 || o.Budget.MaxLost == nil || o.Normal.Span == 0 || j.Windows == nil || len(j.Windows.Progress) == 0 {
+	if o.Budget.MaxLost == nil || o.Normal.Span == 0 || j.Windows == nil || len(j.Windows.Progress) == 0 {
 		return nil
 	}
 	samples, length := j.Windows.Progress, o.Normal.Span.Microseconds()

@@ -14,14 +14,14 @@ import (
 	"github.com/latelab/latelab/results"
 )
 
-// askForColumns asks for all that the tables carry. For a job with a value, it
-// returns the columns in which to look for where the loss lies.
+// askForColumns asks for all that the tables carry. It returns the columns in which to look
+// for where the loss lies, unless that alone would have them read.
 func askForColumns(ctx context.Context, in *events.Input, o Options) (searched []int) {
 	s := in.Source()
 	if !o.NoTables {
 		s.CarryAll(ctx)
 	}
-	if o.Job.Value == "" || len(o.jobs()) > 1 {
+	if o.Job.Value == "" && (o.NoTables || o.Job.Joins() || o.Job.Deduplicates()) || len(o.jobs()) > 1 {
 		return nil
 	}
 	all, _ := s.Log.AllColumns(ctx) // the pass reports any fault

@@ -56,7 +56,7 @@ func (r *replayer) start(job policies.Job, o Options) (err error) {
 
 func (r *replayer) take(rows *feed.Rows, c *events.Chunk) error {
 	r.rows = rows
-	if r.job.Value != "" || r.in.Untimed() > 0 {
+	if r.job.Value != "" || r.blame != nil || r.in.Untimed() > 0 {
 		r.count(c)
 	}
 	return cmp.Or(r.run.Take(c), r.tables.err())

@@ -241,10 +241,15 @@ func worstBurst(counts []count) (worst count, from, to int) {
 	if edge := (to - from + 1) / 2; edge > 0 { // a burst swells and fades
 		from, to = max(from-edge, 0), min(to+edge, len(counts))
 	}
-	for from < to && counts[from].lost == 0 {
+	var peak int64
+	for _, c := range counts[from:to] {
+		peak = max(peak, c.lost)
+	}
+	const stray = 20 // times less than the peak: an ordinary loss, which happens to lie near the burst
+	for from < to && counts[from].lost <= peak/stray {
 		from++
 	}
-	for from < to && counts[to-1].lost == 0 {
+	for from < to && counts[to-1].lost <= peak/stray {
 		to--
 	}
 	return sum(counts[from:to]), from, to
