@@ -72,6 +72,8 @@ func (u tuningView) verdict() (c page.Callout) {
 		line := fmt.Sprintf("Today's %s of %s loses %s", u.knob(), exactSeconds(now.WatermarkS), now.Words())
 		if !now.WithinBudget {
 			line += ", and is over the budget"
+		} else if now.WorstPeriod != nil {
+			line += ", but is over the budget at times: it loses " + now.WorstPeriod.Words()
 		}
 		c.Lines = append(c.Lines, line+".")
 	}
@@ -198,7 +200,7 @@ func (u tuningView) choices() grid.Table {
 			revisions = grid.Count(j.Revisions)
 		}
 		t.Add(grid.Text(name), settingCell(span.FromSeconds(j.WatermarkS)), lateness, idle, grid.Count(j.Lost), grid.Percent(j.LostShare),
-			waitCell(j.MedianWaitS), grid.Seconds(j.LongestWaitS), stalled, revisions, grid.Count(j.PeakState), budgetCell(j.WithinBudget))
+			waitCell(j.MedianWaitS), grid.Seconds(j.LongestWaitS), stalled, revisions, grid.Count(j.PeakState), budgetCell(j.WithinBudget && j.WorstPeriod == nil))
 	}
 	if u.Deploy != nil {
 		add("advised", &u.Deploy.TunedJob)

@@ -232,8 +232,7 @@ func (j chooser) next(c Choice, all []Candidate, tooLong bool) []string {
 	if !slices.ContainsFunc(failed, func(k Check) bool { return k.Figure > k.Allowed || !k.FromInterval }) {
 		next = append(next, "Test on more entities or cutoffs: the figure itself is within budget, but its interval is too wide to prove it.")
 	}
-	looksFarBack := j.run.Method.RecentS == 0 || j.run.Method.RecentS > 2*span.Day.Seconds() // or else a daily batch job comes too late
-	if !waitFails && looksFarBack && policy.Job.Backfill == 0 && policy.Kind != "kept" && policy.Kind != "custom" {
+	if !waitFails && policy.Job.Backfill == 0 && policy.Kind != "kept" && policy.Kind != "custom" && j.backfillMayDo() {
 		next = append(next, fmt.Sprintf("Put the dropped events back with a batch job: give the policy a backfill, as in {kind: %s, backfill: 24h}.", policy.Kind))
 	}
 	var flags []string
@@ -244,6 +243,16 @@ func (j chooser) next(c Choice, all []Candidate, tooLong bool) []string {
 		next = append(next, fmt.Sprintf("Accept the cost: %s passes with %s.", span.Exact(c.Watermark), strings.Join(flags, " ")))
 	}
 	return next
+}
+
+// backfillMayDo is false if a daily batch job comes too late for the features, or if even keeping every event misses the budget.
+func (j chooser) backfillMayDo() bool {
+	if recent := j.run.Method.RecentS; recent > 0 && recent <= 2*span.Day.Seconds() {
+		return false
+	}
+	i := slices.IndexFunc(j.run.Method.Policies, func(p Policy) bool { return p.Kind == "kept" })
+	kept, _ := judgeable(where(j.run.Summary, func(s Summary) bool { return i >= 0 && s.Policy == j.run.Method.Policies[i].Name }))
+	return len(kept) == 0 || pick(j.candidates(kept, true)).Qualifies
 }
 
 // enough returns a flag with a round limit that the check would pass, or "" if none would do.

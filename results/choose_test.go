@@ -211,3 +211,17 @@ func TestLongerWatermarksAreAdvisedOnlyWhileWaitingPays(t *testing.T) {
 		}
 	}
 }
+
+func TestABackfillIsOfferedOnlyWhereItMayDo(t *testing.T) {
+	for _, c := range []struct {
+		keptLoses, recentS float64
+		offered            bool
+	}{{0, 0, true}, {0, 1800, false}, {0.04, 0, false}} {
+		run := runOf(pipeline("kept", 0, -c.keptLoses, 0, 0.1, 0), pipeline("dropped", 0, -0.05, 0, 0.1, 0))
+		run.Method.RecentS = c.recentS
+		d, err := run.ChooseFor("dropped", Budget{MaxLoss: new(0.01)}, "")
+		if err != nil || strings.Contains(strings.Join(d.Choices[0].Next, " "), "backfill") != c.offered {
+			t.Errorf("%+v: got %+v, %v", c, d, err)
+		}
+	}
+}

@@ -62,6 +62,28 @@ type LostPeriod struct {
 	LostShare float64   `json:"lost_share"`
 }
 
+// WorstOf cuts a long log into periods, and returns the one that loses most if that is over the budget.
+// It goes by the job's samples of its progress.
+func (j Replayed) WorstOf(period time.Duration, b StreamBudget) (worst *LostPeriod) {
+	if b.MaxLost == nil || period == 0 || j.Windows == nil || len(j.Windows.Progress) == 0 {
+		return nil
+	}
+	samples, length := j.Windows.Progress, period.Microseconds()
+	start, end := policies.Sample{At: samples[0].At}, samples[len(samples)-1].At
+	for i, s := range samples {
+		if last := i == len(samples)-1; !last && (s.At-start.At < length || end-s.At < length/2) {
+			continue
+		}
+		before, after := policies.Summary{Fates: start.Fates}, policies.Summary{Fates: s.Fates}
+		share := float64(after.Lost()-before.Lost()) / float64(max(after.Events()-before.Events(), 1))
+		if whole := start.At == samples[0].At && s.At == end; !whole && share > *b.MaxLost && (worst == nil || share > worst.LostShare) {
+			worst = &LostPeriod{Start: time.UnixMicro(start.At).UTC(), End: time.UnixMicro(s.At).UTC(), LostShare: share}
+		}
+		start = s
+	}
+	return worst
+}
+
 // Words says what the period loses.
 func (p LostPeriod) Words() string {
 	return fmt.Sprintf("about %s in the %s from %s", text.Percent(text.Round(p.LostShare, 2)), span.Words(p.End.Sub(p.Start)), p.Start.Format(time.RFC3339))

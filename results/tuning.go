@@ -73,6 +73,8 @@ type TunedJob struct {
 	StreamCost
 	Revisions    int64 `json:"revisions"`
 	WithinBudget bool  `json:"within_budget"`
+	// WorstPeriod is set for today's job, if one of the log's periods is over the limit on loss.
+	WorstPeriod *LostPeriod `json:"worst_period,omitempty"`
 }
 
 // Advice is the job to deploy.

@@ -210,7 +210,7 @@ func (r *Run) costliestSegment(s Summary) []string {
 		return nil
 	}
 	f := slices.MaxFunc(parts, func(a, b SegmentFigures) int { return cmp.Compare(loss(a), loss(b)) })
-	return []string{fmt.Sprintf("The loss is greatest where %s is %q: %s goes from %s to %s.", r.Method.Segment, f.Segment, r.Method.MetricName(),
+	return []string{fmt.Sprintf("The loss is greatest where %s is %q: %s goes from %s to %s. A remedy's gain is over all rows, and may lie elsewhere.", r.Method.Segment, f.Segment, r.Method.MetricName(),
 		text.Number(f.MetricTrue, 3), text.Number(f.MetricTrue+f.MetricChange, 3))}
 }
 

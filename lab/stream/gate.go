@@ -7,7 +7,6 @@ import (
 	"github.com/latelab/latelab/internal/span"
 	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/stream/internal/events"
-	"github.com/latelab/latelab/policies"
 	"github.com/latelab/latelab/results"
 )
 
@@ -68,28 +67,6 @@ func luck(j results.Replayed, o Options) string {
 		return "unlucky"
 	}
 	return "changed"
-}
-
-// worstPeriod cuts a long dump into normal ones, and returns the one that loses most if that is over the budget.
-// It goes by the job's samples of its progress.
-func worstPeriod(j results.Replayed, o Options) (worst *results.LostPeriod) {
-	if o.Budget.MaxLost == nil || o.Normal.Span == 0 || j.Windows == nil || len(j.Windows.Progress) == 0 {
-		return nil
-	}
-	samples, length := j.Windows.Progress, o.Normal.Span.Microseconds()
-	start, end := policies.Sample{At: samples[0].At}, samples[len(samples)-1].At
-	for i, s := range samples {
-		if last := i == len(samples)-1; !last && (s.At-start.At < length || end-s.At < length/2) {
-			continue
-		}
-		before, after := policies.Summary{Fates: start.Fates}, policies.Summary{Fates: s.Fates}
-		share := float64(after.Lost()-before.Lost()) / float64(max(after.Events()-before.Events(), 1))
-		if whole := start.At == samples[0].At && s.At == end; !whole && share > *o.Budget.MaxLost && (worst == nil || share > worst.LostShare) {
-			worst = &results.LostPeriod{Start: time.UnixMicro(start.At).UTC(), End: time.UnixMicro(s.At).UTC(), LostShare: share}
-		}
-		start = s
-	}
-	return worst
 }
 
 // failChangedPeriod keeps good periods from hiding one that no ordinary period is like.

@@ -159,7 +159,7 @@ func (p *pass) finish() ([]results.Replayed, error) {
 	for i, r := range p.replayers {
 		if j := &jobs[i]; err == nil {
 			j.Breaches = append(p.o.Budget.Breaches(j.StreamCost), r.afterStop...)
-			j.Luck, j.WorstPeriod, j.Causes = luck(*j, p.o), worstPeriod(*j, p.o), append(j.Causes, r.blame.cause()...)
+			j.Luck, j.WorstPeriod, j.Causes = luck(*j, p.o), j.WorstOf(p.o.Normal.Span, p.o.Budget), append(j.Causes, r.blame.cause()...)
 			failChangedPeriod(j, p.o)
 		}
 	}

@@ -310,8 +310,8 @@ func TestPlaceholdersSetNoAdvice(t *testing.T) {
 	}
 }
 
-// replayHour replays an event a second for an hour. Those for which late is true come half a minute late.
-func replayHour(t *testing.T, late func(second int) bool, settings map[string]string) results.Replayed {
+// hourOf is an event a second for an hour. Those for which late is true come half a minute late.
+func hourOf(t *testing.T, late func(second int) bool, settings map[string]string) (*eventlog.Log, stream.Options) {
 	lines := []string{"t,a"}
 	for s := range 3600 {
 		lag := map[bool]int{true: 30}[late(s)]
@@ -320,7 +320,12 @@ func replayHour(t *testing.T, late func(second int) bool, settings map[string]st
 	maps.Copy(settings, map[string]string{"event-time": "t", "arrival-time": "a", "window": "tumbling:10s"})
 	c, err := stream.Configure("", settings)
 	must(t, err)
-	r, err := stream.Replay(t.Context(), openLines(t, eventlog.Options{}, lines), c.Options)
+	return openLines(t, eventlog.Options{}, lines), c.Options
+}
+
+func replayHour(t *testing.T, late func(second int) bool, settings map[string]string) results.Replayed {
+	log, o := hourOf(t, late, settings)
+	r, err := stream.Replay(t.Context(), log, o)
 	must(t, err)
 	return r.Jobs[0]
 }
@@ -347,5 +352,14 @@ func TestLossesThatLieFarApartAreNoOutage(t *testing.T) {
 		if got := slices.ContainsFunc(causes, func(c results.LossCause) bool { return c.Kind == "outage" }); got != want {
 			t.Errorf("got %v, and want an outage to be %v", causes, want)
 		}
+	}
+}
+
+func TestTodaysWatermarkIsJudgedByPeriod(t *testing.T) {
+	log, o := hourOf(t, func(s int) bool { return 1500 <= s && s < 1530 }, map[string]string{"max-lost": "1%", "period": "10m", "watermark": "0"})
+	tuning, err := stream.Tune(t.Context(), log, o)
+	must(t, err)
+	if now := tuning.Current; !now.WithinBudget || now.WorstPeriod == nil || now.WorstPeriod.LostShare < 0.03 {
+		t.Errorf("got %+v", now)
 	}
 }

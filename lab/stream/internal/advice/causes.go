@@ -212,7 +212,7 @@ func (b blame) oneOutage() *suspect {
 		return nil
 	}
 	s := &suspect{LossCause: results.LossCause{Kind: "outage", From: b.start(from), To: b.start(to)}, from: from, to: to}
-	s.Sentence = fmt.Sprintf("One outage: %s of the late events arrived in one burst, from %s to %s.",
+	s.Sentence = fmt.Sprintf("One outage: %s of the late events arrived in one burst, between %s and %s.",
 		text.Percent(float64(worst.lost)/float64(all.lost)), s.From.Format(time.RFC3339), s.To.Add(time.Second-1).Format(time.RFC3339))
 	return s
 }

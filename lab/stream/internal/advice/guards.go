@@ -114,7 +114,9 @@ func (t *tuner) current(q Question) (*results.TunedJob, error) {
 		return nil, nil
 	}
 	tried, err := t.Judge(t.ctx, q.Job, t.budget)
-	return tuned(tried), err
+	current := tuned(tried)
+	current.WorstPeriod = tried.WorstOf(t.timeline.period, t.budget)
+	return current, err
 }
 
 // confluentDelay is the fixed tolerance of SOURCE_WATERMARK(), the default of Confluent Cloud for Apache Flink.
