@@ -65,13 +65,14 @@ type LostPeriod struct {
 // WorstOf cuts a long log into periods, and returns the one that loses most if that is over the budget.
 // It goes by the job's samples of its progress.
 func (j Replayed) WorstOf(period time.Duration, b StreamBudget) (worst *LostPeriod) {
-	if b.MaxLost == nil || period == 0 || j.Windows == nil || len(j.Windows.Progress) == 0 {
+	if b.MaxLost == nil || period < time.Microsecond || j.Windows == nil || len(j.Windows.Progress) == 0 {
 		return nil
 	}
 	samples, length := j.Windows.Progress, period.Microseconds()
 	start, end := policies.Sample{At: samples[0].At}, samples[len(samples)-1].At
+	number := func(s policies.Sample) int64 { return (s.At - samples[0].At) / length }
 	for i, s := range samples {
-		if last := i == len(samples)-1; !last && (s.At-start.At < length || end-s.At < length/2) {
+		if last := i == len(samples)-1; !last && (number(s) == number(start) || end-s.At < length/2) {
 			continue
 		}
 		before, after := policies.Summary{Fates: start.Fates}, policies.Summary{Fates: s.Fates}
