@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/latelab/latelab/internal/span"
+	"github.com/latelab/latelab/internal/text"
 	"github.com/latelab/latelab/lab/internal/rows/feed"
 )
 
@@ -61,9 +62,12 @@ func (r *rule) partitions(by *index) (of []int32, count int) {
 	w := r.whole
 	of, count = make([]int32, len(w.time)), 1
 	if column, ok := w.texts[r.PartitionOf(r.policy)]; ok {
-		inOrder := feed.InOrder(column.Names, r.feed.Recorded(r.PartitionOf(r.policy)))
+		inOrder := slices.Concat(column.Names, r.feed.Recorded(r.PartitionOf(r.policy)))
+		slices.SortFunc(inOrder, text.CompareNames)
+		inOrder = slices.Compact(inOrder)
 		for i, code := range column.Of {
-			of[i] = inOrder.Number(column.Names[code])
+			place, _ := slices.BinarySearchFunc(inOrder, column.Names[code], text.CompareNames)
+			of[i] = int32(place)
 		}
 		count = len(inOrder)
 	}

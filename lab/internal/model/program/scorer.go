@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -71,11 +72,10 @@ func (s *Scorer) receive(rows int) (scores []float64, err error) {
 }
 
 func numbers(column arrow.Array) ([]float64, error) {
-	value := model.NumberReader(column)
-	if id := column.DataType().ID(); value == nil || id == arrow.TIMESTAMP || id == arrow.BOOL {
+	if !slices.Contains([]arrow.Type{arrow.FLOAT64, arrow.FLOAT32, arrow.INT64, arrow.INT32}, column.DataType().ID()) {
 		return nil, fmt.Errorf("answered with scores of type %s: give float64", column.DataType())
 	}
-	scores := make([]float64, column.Len())
+	value, scores := model.NumberReader(column), make([]float64, column.Len())
 	for i := range scores {
 		scores[i] = value(i)
 	}
