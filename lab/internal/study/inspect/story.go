@@ -79,7 +79,7 @@ func spellTexts(t *serve.Table, row []float64) (values []float64, texts []string
 	return values, texts
 }
 
-// mostChanged returns the row that [MostHurt] would list. Of several, it is the latest of those that differ in the most pipelines.
+// mostChanged returns the row whose decision and rank change most. Of several, or with no model, it is the latest of those that differ in the most pipelines.
 func mostChanged(truths []results.StoryRow, served [][]results.StoryRow, m results.Method, schedule string) (best int) {
 	var most results.Hurt
 	mostDiffer := 0
