@@ -1,8 +1,6 @@
 package policies
 
-import (
-	"fmt"
-)
+import "fmt"
 
 // TraceStages is [Trace] for any job. sides gives each event's log, and groupTask is as in [Hooks].
 // After a join or a deduplication, an event is lost if that stage drops it, or if the windows refuse a row of it.

@@ -102,9 +102,7 @@ func (t *tracker) arrive(e *Event) {
 	t.now = max(t.now, e.Arrival)
 }
 
-func (t *tracker) mustWake(e *Event) bool {
-	return e.Arrival > t.alarm || t.numbered || t.kafkaIO || e.Arrival >= t.stopAt || t.race != nil
-}
+func (t *tracker) mustWake(e *Event) bool { return e.Arrival > t.calmUntil() }
 
 // calmUntil returns the last arrival for which there is no need to wake.
 func (t *tracker) calmUntil() int64 {

@@ -120,8 +120,9 @@ func (r replayView) reasons(j results.Replayed) (lines []string) {
 	if w := j.Windows; w != nil {
 		lines = append(lines, r.windowReasons(j, w)...)
 	}
+	passed := !r.Budget.IsZero() && len(j.Breaches) == 0
 	for _, cause := range j.Causes {
-		if passed := !r.Budget.IsZero() && len(j.Breaches) == 0; passed && cause.Kind != "fast_clocks" {
+		if passed && cause.Kind != "fast_clocks" {
 			continue // a loss within the budget needs no explaining
 		}
 		if cause.Column == j.Job.Key && cause.Kind == "column" && slices.ContainsFunc(j.Causes, func(c results.LossCause) bool { return slices.Contains(c.Keys, *cause.Value) }) {
@@ -151,8 +152,8 @@ func (r replayView) windowReasons(j results.Replayed, w *policies.Summary) (line
 	if _, stall := j.Waits(); j.Stalls {
 		lines = append(lines, fmt.Sprintf("When the log ended, %s had not been sent, and the oldest had waited %s.", text.Plural(stall.Held, "window"), span.Words(stall.Oldest)))
 	}
-	waitsMatter := r.Budget.IsZero() || j.Stalls || slices.ContainsFunc(j.Breaches, func(b results.Breach) bool { return b.Limit != "max_lost" })
-	if waitsMatter && (j.Stalls || !j.Job.Restarts()) && len(w.Holdbacks) > 0 && w.Holdbacks[0].Total > 0 {
+	waitsMatter := r.Budget.IsZero() || slices.ContainsFunc(j.Breaches, func(b results.Breach) bool { return b.Limit != "max_lost" })
+	if (j.Stalls || waitsMatter && !j.Job.Restarts()) && len(w.Holdbacks) > 0 && w.Holdbacks[0].Total > 0 {
 		h := w.Holdbacks[0]
 		line := fmt.Sprintf("Partition %q held the watermark back for %s from %s.", r.PartitionName(h.Partition), span.Words(h.Longest), span.Stamp(h.Since))
 		if j.Job.Idle == 0 {

@@ -122,7 +122,8 @@ func (r *Run) checkBudget(b Budget) error {
 	if b.IsZero() {
 		return errors.New("the budget sets no limit: give a loss, a share of rows that differ, or a wait")
 	}
-	if limit, why := b.Unmeasured(r.Method.Metric != "", !math.IsNaN(r.Summary[0].Alerts)); strings.HasSuffix(string(limit), "loss") {
+	limit, why := b.Unmeasured(r.Method.Metric != "", !math.IsNaN(r.Summary[0].Alerts))
+	if kind, _ := limit.kind(); kind == LimitLoss {
 		return fmt.Errorf("%s, as in --%s 1%%", why, strings.Replace(limit.Flag(), "loss", "differ", 1))
 	} else if why != "" {
 		return errors.New(why)

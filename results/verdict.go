@@ -107,7 +107,11 @@ func worthRunning(pipelines []Summary, y yardstick) (worth []Summary) {
 func (r *Run) lossAndRemedy(judged []Summary) Verdict {
 	switch {
 	case len(judged) == 0:
-		return Verdict{Headline: "The log is too short to judge " + map[bool]string{true: "any of these watermarks.", false: "the deployed watermark."}[r.Method.Deployed == nil],
+		which := "any of these watermarks"
+		if r.Method.Deployed != nil {
+			which = "the deployed watermark"
+		}
+		return Verdict{Headline: "The log is too short to judge " + which + ".",
 			Reasons: []string{"It ends before the last cutoff's result is due. Use a longer log, or end the test cutoffs earlier."}}
 	case !slices.ContainsFunc(judged, func(s Summary) bool { return s.RowsDiffer > 0 || r.Method.Loss(s.MetricChange) > 0 }):
 		if r.Method.Deployed != nil {

@@ -22,10 +22,10 @@ type column struct {
 	words            []string
 	rows             int
 	filled, distinct int
-	numbers, whole   int  // among the distinct values
-	likely           bool // to be a time, by its values alone
-	dates, clocks    int  // likewise: values with no time of day, and with nothing else
+	numbers, whole   int // among the distinct values
+	dates, clocks    int // likewise: values with no time of day, and with nothing else
 	long             bool
+	likely           bool    // to be a time, by its values alone
 	startsAtZero     bool    // it is named like a time and is 0 throughout the sample, but not after it
 	times            []int64 // by row, once it has been read as times
 }

@@ -75,12 +75,14 @@ func (s *Source) Reason(r Reason) string {
 // Omitted lists the rows that were left out, by reason. A study may have left out more, as not in its sample.
 func (s *Source) Omitted(a Account, unsampled int64) (all []results.LeftOut) {
 	for reason, o := range a.LeftOut {
-		if Reason(reason) == Repeated {
+		if Reason(reason) == Repeated && unsampled > 0 {
 			all = append(all, results.LeftOut{Reason: "not in the sample", Rows: unsampled})
 		}
-		all = append(all, results.LeftOut{Reason: s.Reason(Reason(reason)), Rows: o.Rows})
+		if o.Rows > 0 {
+			all = append(all, results.LeftOut{Reason: s.Reason(Reason(reason)), Rows: o.Rows})
+		}
 	}
-	return append([]results.LeftOut(nil), slices.DeleteFunc(all, func(o results.LeftOut) bool { return o.Rows == 0 })...)
+	return all
 }
 
 // LeftOut returns a sentence that counts the rows left out, or "" if none was.

@@ -47,7 +47,10 @@ func (s *Source) Partitions(column string) feed.Partitions {
 // Fit returns a policy's job as it runs on the source for the features that go by a key, with its groupBy if it has one.
 func (s *Source) Fit(p study.Policy, key study.Columns) (policies.Job, *GroupBy) {
 	job, column := p.Job, s.PartitionOf(p)
-	job.Partitions, job.RecordBytes = max(len(s.Partitions(column)), 1), cmp.Or(job.RecordBytes, s.Layout.RecordBytes)
+	job.Partitions, job.RecordBytes = max(len(s.Names(TextField(column))), 1), cmp.Or(job.RecordBytes, s.Layout.RecordBytes)
+	if len(s.Layout.Recorded[column]) > 0 { // only then is it worth a sort, as every pipeline asks
+		job.Partitions = len(s.Partitions(column))
+	}
 	for i, g := range s.Layout.GroupBys {
 		if s.MayRegroup(p) && g.Partition == column && slices.Equal(g.Key, key) && g.Stated == p.Tasks {
 			job.Repartitions, job.Tasks = true, g.Used
